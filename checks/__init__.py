@@ -1,0 +1,1 @@
+"""Claims as data, their verdicts, and Monte Carlo studies."""

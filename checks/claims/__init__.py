@@ -1,0 +1,1 @@
+"""The claims of the two texts, a module for each topic."""

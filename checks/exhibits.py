@@ -1,0 +1,46 @@
+"""Plots and tables as plain data, for a report to draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Numbers = Sequence[float] | np.ndarray
+
+
+@dataclass(frozen=True)
+class Series:
+    """One curve or set of points. `error` is the half-length of each error bar."""
+
+    label: str
+    x: Numbers
+    y: Numbers
+    style: Literal["line", "points", "reference"] = "line"
+    error: Numbers | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Series on one pair of axes. All text is plain Unicode."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    log_x: bool = False
+    log_y: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of formatted cells. `marked` lists the (row, column) of each cell that mismatches."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    marked: Sequence[tuple[int, int]] = ()
+    note: str = ""
+
+
+Exhibit = Plot | Table

@@ -1,0 +1,1 @@
+"""The kinds of experiment that claims share. Each returns findings."""

@@ -1,0 +1,1 @@
+"""The Numba steps of the production sampler."""

@@ -1,0 +1,1 @@
+"""Densities as formulas, with exact, interval and high-precision evaluation."""

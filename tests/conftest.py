@@ -1,0 +1,19 @@
+import zlib
+
+import numpy as np
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seed", type=int, default=0, help="seed of every statistical test")
+
+
+@pytest.fixture
+def seed(request):
+    return request.config.getoption("--seed")
+
+
+@pytest.fixture
+def rng(request, seed):
+    """A stream of the test's own, so that tests neither share draws nor depend on their order."""
+    return np.random.default_rng([seed, zlib.crc32(request.node.nodeid.encode())])

@@ -1,1 +1,2 @@
 from .errors import InputError as InputError
+from . import datasets as datasets

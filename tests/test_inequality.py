@@ -1,0 +1,91 @@
+import pytest
+import sympy as sp
+from flint import arb
+
+from symbvm.checks.evidence import Method
+from symbvm.checks.experiments.inequality import (
+    enclosed_at_most,
+    minimum_on,
+    nonnegative_on,
+    proved_at_most,
+)
+from symbvm.errors import InputError
+
+x, y = sp.symbols("x y", real=True)
+a, b = sp.symbols("a b", positive=True)
+n = sp.Symbol("n", integer=True, positive=True)
+
+
+@pytest.mark.parametrize(
+    ("lesser", "greater", "region"),
+    [
+        (2 * x * y, x**2 + y**2, {}),
+        (x**2, x, {x: (0, 1)}),
+        (abs(x - y), abs(x) + a, {y: (-a, a)}),
+        (sp.exp(-(x**2) / a) / b, sp.exp(-(x**2) / b) / a, {b: (a, sp.oo)}),
+    ],
+)
+def test_true_inequalities_are_proved_and_their_reverses_refuted(lesser, greater, region):
+    proof = proved_at_most("", lesser, greater, region)
+    assert (proof.holds, proof.method) == (True, Method.ALGEBRA)
+    assert proved_at_most("", greater, lesser, region).holds is False
+
+
+@pytest.mark.parametrize(
+    ("lesser", "greater", "region"),
+    [
+        (x**2, x, {x: (0, sp.Rational(1001, 1000))}),
+        (0, (x - 100) ** 2 - sp.Rational(1, 10**12), {}),
+        (0, sp.log(a), {}),
+        (0, sp.sqrt(x) ** 4 * x, {}),
+        (-sp.exp(a), -sp.exp(2 * a), {}),
+        (sp.floor(x), 0, {x: (0, 1)}),
+    ],
+)
+def test_false_inequalities_are_never_proved(lesser, greater, region):
+    assert proved_at_most("", lesser, greater, region).holds is not True
+
+
+def test_a_counterexample_respects_the_assumptions():
+    assert proved_at_most("", n, n**2).holds is None
+    assert proved_at_most("", a, a**2).holds is False
+
+
+def test_terms_complete_a_certificate_and_are_checked():
+    assert proved_at_most("", 0, x**2 - x + 1).holds is None
+    assert proved_at_most("", 0, x**2 - x + 1, terms=[(x - sp.S.Half) ** 2]).holds is True
+    assert proved_at_most("", 0, x**2 - x, terms=[x**2 - x]).holds is False
+
+
+def test_inexact_or_unordered_input_is_refused():
+    with pytest.raises(InputError, match="float"):
+        proved_at_most("", 0.1 * a, a)
+    with pytest.raises(InputError, match="earlier"):
+        proved_at_most("", x, y, {x: (0, y), y: (0, 1)})
+    with pytest.raises(InputError, match="finite"):
+        minimum_on(arb.exp, 0, float("inf"))
+
+
+def test_balls_decide_only_when_apart():
+    assert enclosed_at_most("", arb.pi(), 4).holds is True
+    assert enclosed_at_most("", arb.pi(), 3).holds is False
+    assert enclosed_at_most("", arb.pi(), arb.pi()).holds is None
+
+
+@pytest.mark.parametrize("slope", [None, lambda t: t.exp() - 2])
+def test_the_minimum_is_bracketed(slope):
+    found = minimum_on(lambda t: t.exp() - 2 * t, -3, 3, slope=slope, accuracy=1e-3)
+    least = 2 - 2 * arb(2).log()
+    assert found.floor <= least <= found.value < found.floor * 1.002
+
+
+def test_branch_and_bound_finds_a_dip_that_a_grid_would_miss():
+    def dipped(depth):
+        return lambda t: 1 - depth * (-1e12 * (t - 0.3137) * (t - 0.3137)).exp()
+
+    assert nonnegative_on("", dipped(1.01), 0, 1).holds is False
+    assert nonnegative_on("", dipped(0.99), 0, 1).holds is True
+
+
+def test_a_margin_undefined_somewhere_is_undecided():
+    assert nonnegative_on("", lambda t: 1 + t.sqrt(), -1, 1, budget=100).holds is None

@@ -1,2 +1,3 @@
 from .errors import InputError as InputError
 from . import datasets as datasets
+from . import testing as testing

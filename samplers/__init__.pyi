@@ -1,0 +1,2 @@
+from .design import Design as Design
+from .design import Factor as Factor

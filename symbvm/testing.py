@@ -138,8 +138,9 @@ def check_calibration(
     def experiment(rng: Generator, size: int) -> Iterator[Comparison]:
         for name, rank in _columns([ranks(rng) for _ in range(size)]).items():
             for low, high in _RANGES:
+                hits = int(np.sum((low <= rank) & (rank < high)))
                 event = f"true {name} between the posterior's {low:.0%} and {high:.0%} points"
-                yield _compare(event, np.sum((low <= rank) & (rank < high)), size, high - low)
+                yield _compare(event, hits, size, high - low)
 
     return _sequential("Calibration", experiment, size, seed, false_alarm)
 

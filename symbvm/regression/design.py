@@ -1,0 +1,180 @@
+"""From a formula and a table to the arrays that a sampler takes, with their names."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic import SimpleFormula
+from formulaic.materializers import PandasMaterializer
+
+from symbvm.errors import InputError
+from symbvm.regression import identification
+from symbvm.regression.formula import Bar, Formula, parse
+from symbvm.regression.variables import Values, evaluate, evaluate_groups
+from symbvm.samplers.design import Design, Factor
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The names that go with a `Factor`. Level k has the label `labels[k]`."""
+
+    name: str
+    columns: tuple[str, ...]
+    labels: pd.Index
+
+
+@dataclass(frozen=True)
+class NamedDesign:
+    """A design and its names. `design.response` has any offsets subtracted already.
+
+    `terms` name the columns of `design.fixed`, and `groupings` go with `design.factors`. `rows`
+    holds the table's labels of the rows kept, and `dropped` counts those with a missing value.
+    """
+
+    design: Design
+    response: str
+    terms: tuple[str, ...]
+    groupings: tuple[Grouping, ...]
+    rows: pd.Index
+    dropped: int
+
+
+def build_design(formula: str, data: Any) -> NamedDesign:
+    """The design of an lme4 formula on a pandas or polars frame, or on a dict of arrays."""
+    columns = _columns(data)
+    parsed = parse(formula, list(columns))
+    table, dropped = _complete_rows({name: data[columns[name]] for name in parsed.columns})
+    response = _response(parsed, table)
+    predictors = {key: evaluate(parsed.variables[key], table) for key in parsed.predictors}
+    encoder = _Encoder(parsed, predictors, len(table))
+
+    terms, fixed = encoder.matrix([parsed.fixed])[:2]
+    identification.check_fixed(fixed, terms, response)
+
+    merged: dict[frozenset[str], list[Bar]] = {}
+    for bar in parsed.bars:
+        merged.setdefault(frozenset(bar.grouping), []).append(bar)
+    random = [_random_effects(bars, parsed, table, encoder) for bars in merged.values()]
+    factors = tuple(factor for factor, _ in random)
+    groupings = tuple(grouping for _, grouping in random)
+    identification.check_factors(factors, [(each.name, each.columns) for each in groupings], fixed)
+
+    name = parsed.variables[parsed.response].name
+    return NamedDesign(
+        Design(response, fixed, factors), name, terms, groupings, table.index, dropped
+    )
+
+
+def _columns(data: Any) -> dict[str, Any]:
+    """The table's column keys, by the names that a formula calls them."""
+    if not (isinstance(data, Mapping) or hasattr(data, "columns")):
+        raise InputError(f"Give a data frame or a dict of arrays, not a {type(data).__name__}.")
+    return {str(key): key for key in (data if isinstance(data, Mapping) else data.columns)}
+
+
+def _complete_rows(columns: dict[str, Any]) -> tuple[pd.DataFrame, int]:
+    """The columns as a frame, without the rows that miss a value; and the number of those."""
+    arrays = {name: _array(name, column) for name, column in columns.items()}
+    lengths = {name: len(column) for name, column in arrays.items()}
+    if len(set(lengths.values())) != 1:
+        raise InputError(f"The columns must have one length, and theirs are {lengths}.")
+    table = pd.DataFrame(arrays, copy=False)
+    missing = table.isna().to_numpy()
+    incomplete = np.asarray(missing.any(axis=1))
+    if incomplete.all():
+        counts = dict(zip(arrays, missing.sum(axis=0).tolist(), strict=True))
+        raise InputError(f"None of the {len(table)} rows is complete. Missing values: {counts}.")
+    return table.loc[~incomplete] if incomplete.any() else table, int(incomplete.sum())
+
+
+def _array(name: str, column: Any) -> Any:
+    if np.ndim(column) != 1:
+        raise InputError(f"{name!r} must name exactly one column, with one value a row.")
+    if not type(column).__module__.startswith("polars"):
+        return column
+    if type(column.dtype).__name__ == "Enum":
+        return pd.Categorical(column.to_numpy(), column.dtype.categories.to_list())
+    return column.to_numpy()
+
+
+def _response(formula: Formula, table: pd.DataFrame) -> np.ndarray:
+    variable = formula.variables[formula.response]
+    if formula.response in formula.predictors:
+        raise InputError(f"The response {variable.name} is also among the terms.")
+    values = evaluate(variable, table)
+    if not isinstance(values, np.ndarray):
+        raise InputError(f"A continuous response is needed, and {variable.name} is not a number.")
+    low, high = values.min(), values.max()
+    if len(values) > 2 and np.all((values == low) | (values == high)):
+        taken = f"the value {low:g}" if low == high else f"the values {low:g} and {high:g}"
+        raise InputError(f"A continuous response is needed, and {variable.name} has only {taken}.")
+    return values - sum(
+        np.asarray(evaluate(formula.variables[key], table)) for key in formula.offsets
+    )
+
+
+class _Encoder:
+    """Turns terms into columns: formulaic chooses the contrasts and forms the interactions."""
+
+    def __init__(self, formula: Formula, predictors: dict[str, Values], rows: int) -> None:
+        self.names = {key: formula.variables[key].name for key in predictors}
+        self.labels: dict[str, pd.Index] = {}
+        context: dict[str, Any] = dict(predictors)
+        for key, values in predictors.items():
+            if isinstance(values, pd.Categorical):
+                identification.check_levels(self.names[key], len(values.categories), rows)
+                self.labels[key] = values.categories
+                context[key] = pd.Series(values.codes, dtype="category")
+        self.empty = pd.DataFrame(index=range(rows))
+        self.context = context
+
+    def matrix(
+        self, parts: Sequence[SimpleFormula]
+    ) -> tuple[tuple[str, ...], np.ndarray, list[int]]:
+        """The names and the columns of several sets of terms side by side, and each set's width."""
+        materializer = PandasMaterializer(self.empty, context=self.context)
+        frames: list[Any] = [
+            materializer.get_model_matrix(part, na_action="ignore") for part in parts
+        ]
+        columns = [item for frame in frames for item in frame.items()]
+        matrix = np.empty((len(self.empty), len(columns)), order="F")
+        for target, (_, column) in zip(matrix.T, columns, strict=True):
+            target[:] = column
+        names = tuple(
+            re.sub(r"(_v\d+_)(?:\[(T\.)?(\d+)\])?", self._name, name) for name, _ in columns
+        )
+        return names, matrix, [frame.shape[1] for frame in frames]
+
+    def _name(self, match: re.Match[str]) -> str:
+        key, contrast, code = match.groups("")
+        label = self.labels[key][int(code)] if key in self.labels else code
+        return f"{self.names[key]}[{contrast}{label}]" if code else self.names[key]
+
+
+def _random_effects(
+    bars: Sequence[Bar], formula: Formula, table: pd.DataFrame, encoder: _Encoder
+) -> tuple[Factor, Grouping]:
+    """One factor for all the bar terms that share a grouping."""
+    variables = [formula.variables[key] for key in bars[0].grouping]
+    levels, labels = _cross([evaluate_groups(variable, table) for variable in variables])
+    names, columns, widths = encoder.matrix([bar.terms for bar in bars])
+    blocks: list[int] = []
+    for bar, width in zip(bars, widths, strict=True):
+        blocks += [width] if bar.correlated else [1] * width
+    name = ":".join(variable.name for variable in variables)
+    return Factor(levels, columns, tuple(blocks)), Grouping(name, names, labels)
+
+
+def _cross(groups: Sequence[pd.Categorical]) -> tuple[np.ndarray, pd.Index]:
+    """Codes for the combinations of levels that occur, and their labels: tuples, if several."""
+    codes = groups[0].codes.astype(np.intp)
+    if len(groups) == 1:
+        return codes, groups[0].categories
+    for group in groups[1:]:
+        codes = pd.factorize(codes * len(group.categories) + group.codes, sort=True)[0]
+    example_row = np.empty(codes.max() + 1, dtype=np.intp)
+    example_row[codes] = np.arange(len(codes))
+    return codes, pd.MultiIndex.from_arrays([np.asarray(group[example_row]) for group in groups])

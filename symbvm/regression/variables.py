@@ -1,0 +1,205 @@
+"""Evaluate a formula's variables on a table, with a fixed list of functions and without `eval`."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic import transforms
+
+from symbvm.errors import InputError, suggestion
+from symbvm.regression.formula import Variable
+
+# One numeric column, a factor, or the named columns of a basis.
+Values = np.ndarray | pd.Categorical | dict[str, np.ndarray]
+
+_NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_LOOKS_NUMERIC = r"\s*[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*"
+
+
+def evaluate(variable: Variable, table: pd.DataFrame) -> Values:
+    """A variable as a term: finite numbers, or a factor if it is text, logical or categorical."""
+    values = _compute(variable, table)
+    if isinstance(values, dict):
+        return {name: _finite(column, variable, table) for name, column in values.items()}
+    if _is_number(values):
+        return _finite(_numbers(values), variable, table)
+    if values.dtype.kind in "mMc":
+        raise InputError(f"{variable.name} has type {values.dtype}. Convert it to real numbers.")
+    factor = _factor(values)
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        _refuse_numbers_as_text(factor, variable, table)
+    return factor
+
+
+def evaluate_groups(variable: Variable, table: pd.DataFrame) -> pd.Categorical:
+    """A variable as group labels, whatever its type."""
+    values = _compute(variable, table)
+    if isinstance(values, dict):
+        raise InputError(f"{variable.name} has several columns, so it cannot label groups.")
+    return _factor(values)
+
+
+def _compute(variable: Variable, table: pd.DataFrame) -> Any:
+    def walk(node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value=int() | float() | str() as constant):
+                return constant
+            case ast.Name(id=name):
+                return table[variable.columns[int(name[1:])]]
+            case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](walk(operand))
+            case (
+                ast.BinOp(left=left, op=op, right=right)
+                | ast.Compare(left=left, ops=[op], comparators=[right])
+            ) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](walk(left), walk(right))
+            case ast.BoolOp(op=op, values=operands):
+                return _OPERATORS[type(op)]([_numbers(walk(each)) for each in operands], axis=0)
+            case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
+                if name not in FUNCTIONS:
+                    raise ValueError(
+                        f"{name} is not a known function.{suggestion(name, FUNCTIONS)}"
+                    )
+                named = {str(keyword.arg): walk(keyword.value) for keyword in keywords}
+                return FUNCTIONS[name](*map(walk, args), **named)
+        raise ValueError("only arithmetic, comparisons and known functions are allowed.")
+
+    try:
+        with np.errstate(all="ignore"):
+            values = walk(variable.expression)
+    except (ValueError, TypeError, IndexError, OverflowError, RecursionError) as error:
+        raise InputError(f"Cannot compute {variable.name}: {error}") from None
+    if not isinstance(values, dict) and np.shape(values) != (len(table),):
+        raise InputError(f"{variable.name} does not give a value for each row.")
+    return values
+
+
+def _is_number(values: Any) -> bool:
+    return pd.api.types.infer_dtype(values) in _NUMBER_KINDS
+
+
+def _numbers(values: Any) -> np.ndarray:
+    """As floats, so that integer arithmetic cannot overflow. Logical values count as 0 and 1."""
+    if np.ndim(values) and pd.api.types.infer_dtype(values) not in {*_NUMBER_KINDS, "boolean"}:
+        raise ValueError(f"{getattr(values, 'name', 'an argument')} is not numeric.")
+    return np.asarray(values, dtype=float)
+
+
+def _finite(values: np.ndarray, variable: Variable, table: pd.DataFrame) -> np.ndarray:
+    bad = ~np.isfinite(values)
+    if bad.any():
+        first = int(bad.argmax())
+        raise InputError(
+            f"{variable.name} is not finite in {bad.sum()} of {len(bad)} rows."
+            f" The first is row {table.index[first]}, where it is {values[first]}."
+        )
+    return values
+
+
+def _factor(values: Any) -> pd.Categorical:
+    """The levels that occur, in the column's own order if it has one, and otherwise sorted."""
+    codes, levels = pd.factorize(pd.Series(values), sort=True)
+    return pd.Categorical.from_codes(codes, pd.Index(np.asarray(levels)))
+
+
+def _refuse_numbers_as_text(
+    factor: pd.Categorical, variable: Variable, table: pd.DataFrame
+) -> None:
+    numeric = np.asarray(factor.categories.astype(str).str.fullmatch(_LOOKS_NUMERIC))[factor.codes]
+    # A column of measurements may well hold one word, such as "n/a", in most of its rows.
+    if numeric.mean() < 0.5 and len(np.unique(factor.codes[numeric])) <= len(factor.categories) / 2:
+        return
+    row = int(numeric.argmin())
+    raise InputError(
+        f"{variable.name} looks numeric but is stored as text: row {table.index[row]} holds"
+        f" {factor[row]!r}. Convert it to numbers, or write factor({variable.name}) for categories."
+    )
+
+
+def _numeric(function: Callable[..., Any], arity: int = 1) -> Callable[..., Any]:
+    """`function` on exactly `arity` numeric arguments; NumPy would write into one more."""
+
+    def apply(*args: Any) -> Any:
+        if len(args) != arity:
+            raise ValueError(f"expected {arity} argument(s), not {len(args)}.")
+        return function(*map(_numbers, args))
+
+    return apply
+
+
+def _equal(left: Any, right: Any) -> np.ndarray:
+    for column, label in (left, right), (right, left):
+        if isinstance(label, str) and not np.any(np.asarray(column, dtype=object) == label):
+            raise ValueError(f"no row holds {label!r}.")
+    return np.asarray(left) == np.asarray(right)
+
+
+def _log(x: Any, base: float = np.e) -> np.ndarray:
+    return np.log(_numbers(x)) / np.log(base)
+
+
+def _relevel(x: Any, ref: Any) -> pd.Categorical:
+    factor = _factor(x)
+    levels = {str(level): level for level in factor.categories}
+    if str(ref) not in levels:
+        raise ValueError(f"{ref!r} is not a level.{suggestion(str(ref), levels)}")
+    return factor.reorder_categories([levels.pop(str(ref)), *levels.values()])
+
+
+def _scale(x: Any, center: bool = True, scale: bool = True) -> np.ndarray:
+    return transforms.scale(_numbers(x), center=center, scale=scale)
+
+
+def _poly(x: Any, degree: int = 1, raw: bool = False) -> dict[str, np.ndarray]:
+    if not 1 <= degree < len(np.unique(x)):
+        raise ValueError("the degree must be at least 1, and below the number of distinct values.")
+    basis = np.asarray(transforms.poly(_numbers(x), degree=degree, raw=raw))
+    return {str(power): column for power, column in enumerate(basis.T, 1)}
+
+
+def _spline(x: Any, df: int | None = None, *, degree: int = 3) -> dict[str, np.ndarray]:
+    if not 1 <= degree <= (df or degree) < len(np.unique(x)):
+        raise ValueError("df must be at least the degree, and below the number of distinct values.")
+    basis = transforms.basis_spline(_numbers(x), df=df, degree=degree)
+    return {str(name): np.asarray(column) for name, column in basis.items()}
+
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.UAdd: _numeric(np.positive),
+    ast.USub: _numeric(np.negative),
+    ast.Not: _numeric(np.logical_not),
+    ast.Add: _numeric(np.add, 2),
+    ast.Sub: _numeric(np.subtract, 2),
+    ast.Mult: _numeric(np.multiply, 2),
+    ast.Div: _numeric(np.divide, 2),
+    ast.Pow: _numeric(np.power, 2),
+    ast.Lt: _numeric(np.less, 2),
+    ast.LtE: _numeric(np.less_equal, 2),
+    ast.Gt: _numeric(np.greater, 2),
+    ast.GtE: _numeric(np.greater_equal, 2),
+    ast.Eq: _equal,
+    ast.NotEq: lambda left, right: ~_equal(left, right),
+    ast.And: np.all,
+    ast.Or: np.any,
+}
+
+_ELEMENTWISE = ["abs", "cos", "exp", "log10", "log1p", "log2", "sin", "sqrt"]
+_SUMMARIES = ["max", "mean", "median", "min"]
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: _numeric(getattr(np, name)) for name in _ELEMENTWISE + _SUMMARIES},
+    **dict.fromkeys(["factor", "as_factor", "C"], _factor),
+    **dict.fromkeys(["offset", "as_numeric"], _numbers),
+    "I": lambda x: x,
+    "bs": _spline,
+    "center": lambda x: _scale(x, scale=False),
+    "ifelse": _numeric(np.where, 3),
+    "log": _log,
+    "pmax": _numeric(np.maximum, 2),
+    "pmin": _numeric(np.minimum, 2),
+    "poly": _poly,
+    "relevel": _relevel,
+    "scale": _scale,
+    "sd": _numeric(lambda x: np.std(x, ddof=1)),
+}

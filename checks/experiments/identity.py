@@ -1,0 +1,125 @@
+"""Equalities: exact for generic symbols, between enclosures, or between numerical values."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+from flint import arb
+
+from symbvm.checks.evidence import Finding, Method
+from symbvm.checks.exhibits import Exhibit
+from symbvm.symbolic import Estimate, ball, precision, within
+from symbvm.symbolic.balls import Ball, Number
+
+_POINTS = 6
+_DIGITS = 40
+
+
+def identical(
+    label: str,
+    left: Any,
+    right: Any,
+    *,
+    seconds: float = 5,
+    example: Mapping[Any, Any] | None = None,
+    exhibits: Sequence[Exhibit] = (),
+) -> Finding:
+    """Whether two SymPy expressions, or matrices, are equal for all values of their symbols.
+
+    A false identity gets a counterexample in numbers. For that, `example` may fix some symbols, and
+    must give each abstract function a `sympy.Lambda`. If SymPy does not settle it in `seconds`,
+    agreement at a few points is reported as numerical evidence.
+    """
+    difference = left - right
+    gaps = list(difference) if isinstance(difference, sp.MatrixBase) else [sp.S(difference)]
+    trials = within(seconds, lambda: list(_trials(left, right, example or {}))) or []
+    for point, a, b in trials:
+        if abs(a - b) > (1 + abs(a) + abs(b)) * sp.Float(10) ** (10 - _DIGITS):
+            where = ", ".join(f"{symbol} = {value}" for symbol, value in point.items())
+            detail = f"{a.evalf(8)} against {b.evalf(8)}" + (f", at {where}" if where else "")
+            return Finding(label, False, Method.NUMERIC, detail, exhibits=exhibits)
+    if within(seconds, lambda: all(map(_vanishes, gaps))):
+        detail = "The difference simplifies to 0."
+        return Finding(label, True, Method.ALGEBRA, detail, exhibits=exhibits)
+    detail = f"SymPy did not settle it; {len(trials)} trial values agree to {_DIGITS - 10} digits."
+    return Finding(label, True if trials else None, Method.NUMERIC, detail, exhibits=exhibits)
+
+
+def _vanishes(gap: sp.Expr) -> bool:
+    gap = gap.doit()
+    return any(rewrite(gap) == 0 for rewrite in (sp.expand, _numerator, sp.simplify))
+
+
+def _numerator(gap: sp.Expr) -> sp.Expr:
+    return sp.expand(sp.together(gap).as_numer_denom()[0])
+
+
+def _trials(left: Any, right: Any, example: Mapping[Any, Any]) -> Iterator[tuple[dict, Any, Any]]:
+    """Both sides, entry by entry, at fixed points that respect the symbols' assumptions."""
+    sides = [sp.ImmutableMatrix([side]).subs(example).doit() for side in (left, right)]
+    symbols = sorted(sides[0].free_symbols | sides[1].free_symbols, key=str)
+    choose = random.Random(0)
+    for _ in range(_POINTS if symbols else 1):
+        point = {symbol: _value_for(symbol, choose) for symbol in symbols}
+        for a, b in zip(*(side.subs(point).evalf(_DIGITS) for side in sides), strict=True):
+            if all(part.is_Number and part.is_finite for z in (a, b) for part in z.as_real_imag()):
+                yield {**example, **point}, a, b
+
+
+def _value_for(symbol: sp.Symbol, choose: random.Random) -> sp.Rational:
+    size = sp.Integer(choose.randint(2, 7))
+    if symbol.is_even or symbol.is_odd:
+        size = 2 * size + bool(symbol.is_odd)
+    elif not symbol.is_integer:
+        size = sp.Rational(choose.randint(2, 19), 10)
+    if symbol.is_nonnegative or symbol.is_nonpositive:
+        return size if symbol.is_nonnegative else -size
+    return choose.choice([-1, 1]) * size
+
+
+def enclosures_agree(
+    label: str,
+    left: Ball | Number,
+    right: Ball | Number,
+    *,
+    width: float = 1e-10,
+    exhibits: Sequence[Exhibit] = (),
+) -> Finding:
+    """Whether two rigorous balls overlap. It is undecided unless they also pin the difference to
+    `width`, relative to their size if that is above 1: wide balls overlap whatever the truth."""
+    with precision(1024):
+        a, b = ball(left), ball(right)
+        gap = a - b
+        narrow = gap.rad() <= width * arb(1).max(abs(a.mid()))
+        holds = False if gap != 0 else True if narrow else None
+        detail = f"{_shown(a)} against {_shown(b)}: they differ by {_gap(gap)}."
+    return Finding(label, holds, Method.ENCLOSURE, detail, exhibits=exhibits)
+
+
+def values_agree(
+    label: str,
+    left: Estimate | Number,
+    right: Estimate | Number,
+    *,
+    error: float = 0.0,
+    width: float = 1e-6,
+    exhibits: Sequence[Exhibit] = (),
+) -> Finding:
+    """Whether two numerical values agree within their errors, plus `error` for a side that is a
+    plain float. It is undecided if the errors are above `width`, as in `enclosures_agree`."""
+    with precision(1024):
+        a, b = (side.ball if isinstance(side, Estimate) else ball(side) for side in (left, right))
+        finding = enclosures_agree(label, a + arb(0, error), b, width=width, exhibits=exhibits)
+    return replace(finding, method=Method.NUMERIC)
+
+
+def _shown(x: Ball) -> str:
+    return "0" if x.contains(0) and x.rad() < 1e-9 else x.mid().str(12, radius=False)
+
+
+def _gap(gap: Ball) -> str:
+    if gap.contains(0):
+        return f"at most {float(gap.abs_upper()):.1e}"
+    return f"{float(gap):.6g} ± {float(gap.rad()):.1e}"

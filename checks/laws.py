@@ -1,0 +1,95 @@
+"""The named error laws of the texts and of the controls, each built on first use."""
+
+from fractions import Fraction
+from functools import cache
+
+import sympy as sp
+
+from symbvm.symbolic import Density, Mixture, X, rational
+from symbvm.symbolic.balls import Number
+
+
+@cache
+def normal(scale: Number = 1, location: Number = 0) -> Mixture:
+    return Density.mixture([1], [location], scale, name=f"N({location}, {scale}²)")
+
+
+@cache
+def t(nu: Number) -> Density:
+    """Student's law; t(1) is Cauchy's."""
+    n = sp.S(rational(nu))
+    height = sp.gamma((n + 1) / 2) / sp.gamma(n / 2) / sp.sqrt(n * sp.pi)
+    return Density(
+        height * (1 + X**2 / n) ** (-(n + 1) / 2),
+        name=f"t({nu})",
+        normalised=True,
+        sampler=lambda rng, size: rng.standard_t(float(n), size),
+    )
+
+
+@cache
+def logistic() -> Density:
+    return Density(
+        1 / (4 * sp.cosh(X / 2) ** 2),
+        name="logistic",
+        normalised=True,
+        sampler=lambda rng, size: rng.logistic(size=size),
+    )
+
+
+@cache
+def laplace() -> Density:
+    return Density(
+        sp.exp(-abs(X)) / 2,
+        name="Laplace",
+        normalised=True,
+        sampler=lambda rng, size: rng.laplace(size=size),
+    )
+
+
+@cache
+def uniform(half_width: Number = 3) -> Density:
+    reach = rational(half_width)
+    return Density(
+        sp.S(1 / (2 * reach)),
+        support=(-reach, reach),
+        name=f"uniform(-{half_width}, {half_width})",
+        normalised=True,
+        sampler=lambda rng, size: rng.uniform(-float(reach), float(reach), size),
+    )
+
+
+@cache
+def gumbel() -> Density:
+    """Skewed to the right, with its mode at 0."""
+    return Density(
+        sp.exp(-X - sp.exp(-X)),
+        name="Gumbel",
+        normalised=True,
+        sampler=lambda rng, size: rng.gumbel(size=size),
+    )
+
+
+@cache
+def e4() -> Mixture:
+    """The paper's mixture with two modes, E8 in the thesis."""
+    return Density.mixture([2, 4, 3, 1], [0, 1.5, 2.5, 3.5], symmetrised=True, name="E4")
+
+
+@cache
+def e5() -> Mixture:
+    """The paper's mixture with three modes, E9 in the thesis."""
+    return Density.mixture([1, 3, 2, 4], [0, 1, 2, 4], symmetrised=True, name="E5")
+
+
+@cache
+def two_modes(location: Number, scale: Number = 1) -> Mixture:
+    """Half of N(location, scale²), and half of its mirror image."""
+    name = f"½N(±{location}, {scale}²)"
+    return Density.mixture([1], [location], scale, symmetrised=True, name=name)
+
+
+@cache
+def skewed() -> Mixture:
+    """A mixture with mean 0 that is not symmetric."""
+    return Density.mixture([2, 1], [Fraction(-3, 4), Fraction(3, 2)], name="⅔N(-¾, 1) + ⅓N(1½, 1)")

@@ -1,0 +1,16 @@
+from .balls import ball as ball
+from .balls import precision as precision
+from .balls import rational as rational
+from .density import Density as Density
+from .enclosure import Envelope as Envelope
+from .enclosure import enclose as enclose
+from .estimate import Estimate as Estimate
+from .evaluation import X as X
+from .evaluation import ball_function as ball_function
+from .evaluation import float_function as float_function
+from .mixture import Mixture as Mixture
+from .quadrature import Divergent as Divergent
+from .quadrature import Landmark as Landmark
+from .quadrature import Unresolved as Unresolved
+from .quadrature import integral as integral
+from .time_limit import within as within

@@ -1,0 +1,197 @@
+"""Evaluate a SymPy formula on arrays or on balls.
+
+A formula becomes a list of steps drawn from the table below. No source code is generated, so no
+name in a formula can be run.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+import sympy as sp
+from flint import acb, arb, ctx
+
+from symbvm.errors import InputError
+from symbvm.symbolic import balls
+from symbvm.symbolic.balls import Ball
+
+X = sp.Symbol("x", real=True)
+
+
+class LogAbs(sp.Function):
+    """log|u|, which SymPy's own functions would differentiate through real and imaginary parts."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return 1 / self.args[0]
+
+
+def log_abs(formula: sp.Expr) -> sp.Expr:
+    """log|formula|, taken through products and powers so that nothing underflows on the way."""
+    if formula.is_Mul:
+        return sp.Add(*map(log_abs, formula.args))
+    if isinstance(formula, sp.exp):
+        return formula.exp
+    if formula.is_Pow:
+        return formula.exp * log_abs(formula.base)
+    return LogAbs(formula)
+
+
+def _float_log_abs(u: np.ndarray) -> np.ndarray:
+    """NaN where `u` has lost digits to underflow."""
+    size = np.abs(u)
+    return np.log(np.where(size < np.finfo(float).tiny, np.nan, size))
+
+
+def _off_the_cuts(name: str) -> Callable[[Ball], Ball]:
+    """A function whose branch cuts run along the imaginary axis from ±i."""
+    return lambda z: getattr(z, name)() if abs(z.imag) < 1 or z.real != 0 else arb.nan()
+
+
+def _ball_abs(z: Ball) -> Ball:
+    return z.real_abs(analytic=not z.imag.is_zero()) if isinstance(z, acb) else abs(z)
+
+
+def _ball_power(base: Ball, exponent: Ball) -> Ball:
+    if isinstance(base, acb) or isinstance(exponent, acb):
+        return acb(base).pow(exponent, analytic=True)
+    return base**exponent
+
+
+class _Operation(NamedTuple):
+    on_floats: Callable[..., Any]
+    on_balls: Callable[..., Ball]
+
+
+def _special(name: str, method: str) -> _Operation:
+    return _Operation(lambda u: getattr(scipy.special, name)(u), operator.methodcaller(method))
+
+
+_OPERATIONS = {
+    sp.Add: _Operation(operator.add, operator.add),
+    sp.Mul: _Operation(operator.mul, operator.mul),
+    sp.Pow: _Operation(np.power, _ball_power),
+    sp.Abs: _Operation(np.abs, _ball_abs),
+    sp.log: _Operation(np.log, balls.log),
+    LogAbs: _Operation(_float_log_abs, lambda z: balls.log(-z if z.real < 0 else z)),
+    sp.atan: _Operation(np.arctan, _off_the_cuts("atan")),
+    sp.asinh: _Operation(np.arcsinh, _off_the_cuts("asinh")),
+    sp.sech: _Operation(lambda u: 1 / np.cosh(u), operator.methodcaller("sech")),
+    sp.erf: _special("erf", "erf"),
+    sp.erfc: _special("erfc", "erfc"),
+    sp.gamma: _special("gamma", "gamma"),
+} | {
+    getattr(sp, name): _Operation(getattr(np, name), operator.methodcaller(name))
+    for name in ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+}
+_SQUARE_ROOT = _Operation(np.sqrt, balls.sqrt)
+_CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler}
+
+
+def constant_ball(constant: sp.Expr) -> Ball:
+    """A ball around a SymPy constant such as `sqrt(2*pi)`, at the working precision."""
+    if constant.is_Number:
+        return balls.ball(constant)
+    if constant in _CONSTANTS:
+        return _CONSTANTS[constant]()
+    operate = _operation(constant).on_balls
+    first, *rest = map(constant_ball, constant.args)
+    for other in rest:
+        first = operate(first, other)
+    return first if rest else operate(first)
+
+
+def _operation(node: sp.Expr) -> _Operation:
+    if node.func not in _OPERATIONS:
+        raise InputError(f"Cannot evaluate {node} as a real number.")
+    return _OPERATIONS[node.func]
+
+
+class _Program:
+    """The steps that compute a formula, each shared part once.
+
+    Values are held in slots: the variables, then each step's result, with the constants at
+    negative indices.
+    """
+
+    def __init__(self, formula: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
+        self.constants: list[sp.Expr] = []
+        self.steps: list[tuple[_Operation, int, int | None]] = []
+        self._variables = variables
+        self._slots = {variable: slot for slot, variable in enumerate(variables)}
+        self.result = self._slot(formula)
+
+    def _slot(self, node: sp.Expr) -> int:
+        if node not in self._slots:
+            self._slots[node] = self._compile(node)
+        return self._slots[node]
+
+    def _step(self, operation: _Operation, first: int, second: int | None = None) -> int:
+        self.steps.append((operation, first, second))
+        return len(self._variables) + len(self.steps) - 1
+
+    def _compile(self, node: sp.Expr) -> int:
+        if not node.has_free(*self._variables):
+            self.constants.insert(0, node)
+            return -len(self.constants)
+        if node.is_Pow and node.exp.is_Rational and node.exp.q <= 2:
+            slot, n = self._slot(node.base), node.exp.p
+            slot = self._step(_SQUARE_ROOT, slot) if node.exp.q == 2 else slot
+            return self._step(_Operation(lambda u: u**n, lambda z: balls.power(z, n)), slot)
+        operation, parts = _operation(node), node.args
+        if node.is_Add or node.is_Mul:
+            fixed = [part for part in parts if not part.has_free(*self._variables)]
+            if len(fixed) > 1:
+                parts = (node.func(*fixed), *(part for part in parts if part not in fixed))
+        slot, *rest = map(self._slot, parts)
+        for other in rest:
+            slot = self._step(operation, slot, other)
+        return slot if rest else self._step(operation, slot)
+
+    def bind(self, kind: str, convert: Callable[[Ball], Any]) -> Callable[..., Any]:
+        """The formula as a function, with its constants at the working precision."""
+        steps = [(getattr(operation, kind), *slots) for operation, *slots in self.steps]
+        blank = [None] * len(steps) + [convert(constant_ball(c)) for c in self.constants]
+        start, result = len(self._variables), self.result
+
+        def run(*arguments: Any) -> Any:
+            slots = [*arguments, *blank]
+            for slot, (operate, i, j) in enumerate(steps, start):
+                slots[slot] = operate(slots[i]) if j is None else operate(slots[i], slots[j])
+            return slots[result]
+
+        return run
+
+
+@lru_cache(maxsize=1024)
+def ball_function(formula: sp.Expr, *variables: sp.Symbol) -> Callable[..., Ball]:
+    """The formula as a function of balls, one for each of `variables` (by default, x).
+
+    On a complex ball where the formula is not holomorphic the result is not finite.
+    """
+    program = _Program(formula, variables or (X,))
+    by_precision: dict[int, Callable[..., Ball]] = {}
+
+    def evaluate(*arguments: Ball) -> Ball:
+        bits = ctx.prec
+        if bits not in by_precision:
+            by_precision[bits] = program.bind("on_balls", lambda constant: constant)
+        return by_precision[bits](*arguments)
+
+    return evaluate
+
+
+@lru_cache(maxsize=1024)
+def float_function(formula: sp.Expr, *variables: sp.Symbol) -> Callable[..., np.ndarray]:
+    """The formula as a function of arrays. Overflow and invalid values pass without a warning."""
+    with balls.precision(128):
+        run = _Program(formula, variables or (X,)).bind("on_floats", np.float64)
+
+    def evaluate(*arguments: Any) -> np.ndarray:
+        arrays = [np.asarray(argument, dtype=float) for argument in arguments]
+        with np.errstate(all="ignore"):
+            return np.asarray(run(*arrays) + np.zeros(np.broadcast(*arrays).shape))
+
+    return evaluate

@@ -1,0 +1,161 @@
+"""Find where a formula has its features, however narrow or far away.
+
+A scan of the formula's values can miss a peak. But an elementary function changes character only
+where its argument is 0 or turns round, so those points of every argument are found instead, the
+innermost first.
+"""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+from flint import arb, fmpq, fmpq_poly
+
+from symbvm.symbolic.balls import FRACTION_BITS, Ball, ball, midpoint, precision, rational
+from symbvm.symbolic.evaluation import LogAbs, X, ball_function, float_function, log_abs
+from symbvm.symbolic.quadrature import End, Landmark
+
+_MAX_DEGREE = 24
+_MAX_ZEROS = 64  # of one argument: those nearest to 0. Subdivision must find a longer wave's.
+_COARSE_BITS = 128
+_DISTANCES = 2.0 ** np.arange(-200, 200, 0.25)
+
+
+def landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
+    """The features of an elementary formula on an interval."""
+    ends = [end for end in (lower, upper) if isinstance(end, Fraction)]
+    widths: dict[Fraction, End] = dict.fromkeys(ends, math.inf)
+    for argument, relative in dict.fromkeys(_arguments(formula)):
+        turns = _turns(argument, lower, upper, list(widths))
+        crossings = zeros(argument, lower, upper, [*widths, *turns]) if relative is not None else []
+        for point in (*turns, *crossings, *ends):
+            on_zero = relative and point in crossings
+            width = math.inf if on_zero else _width(argument, point, bool(relative))
+            widths[point] = min(width, widths.get(point, math.inf))
+    return [Landmark(*pair) for pair in sorted(widths.items())]
+
+
+def _arguments(formula: sp.Expr) -> Iterator[tuple[sp.Expr, bool | None]]:
+    """Each argument, and whether its relative change matters, as a base's does, or its absolute.
+
+    The logarithm of a product counts too, with None: its zeros mean nothing.
+    """
+    for node in sp.postorder_traversal(formula):
+        varying = [part for part in node.args if part.has_free(X)]
+        if node.is_Mul or node.is_Pow:
+            yield from ((part, True) for part in varying if part.is_Add or node.is_Pow)
+            if len(varying) > 1:
+                yield log_abs(node), None
+        elif varying and not node.is_Add:
+            yield varying[0], isinstance(node, sp.log | LogAbs)
+    if formula.is_Add and polynomial(formula) is not None:
+        yield formula, True
+
+
+def polynomial(formula: sp.Expr) -> fmpq_poly | None:
+    """The formula as a polynomial of modest degree, irrational coefficients rounded; or None."""
+    if formula == X:
+        return fmpq_poly([0, 1])
+    if not formula.has_free(X):
+        return fmpq_poly([fmpq(*rational(formula).as_integer_ratio())])
+    if formula.is_Pow and formula.exp.is_Integer and 0 < formula.exp <= _MAX_DEGREE:
+        parts = [polynomial(formula.base)] * int(formula.exp)
+    elif formula.is_Add or formula.is_Mul:
+        parts = []
+        for part in reversed(formula.args):  # constants come first, and are slow to round
+            parts.append(polynomial(part))
+            if parts[-1] is None:
+                return None
+    else:
+        return None
+    if parts[-1] is None:
+        return None
+    whole = sum(parts) if formula.is_Add else math.prod(parts)
+    return whole if whole.degree() <= _MAX_DEGREE else None
+
+
+def zeros(formula: sp.Expr, lower: End, upper: End, near: list[Fraction]) -> list[Fraction]:
+    """Where the formula is 0 inside the interval; found by a scan outwards from each of `near`,
+    unless it is a polynomial."""
+    exact = polynomial(formula)
+    found = _sign_changes(formula, lower, upper, near) if exact is None else _real_roots(exact)
+    return sorted({point for point in found if lower < point < upper})
+
+
+def _turns(formula: sp.Expr, lower: End, upper: End, near: list[Fraction]) -> list[Fraction]:
+    exact = polynomial(formula)
+    if exact is not None:
+        return [point for point in _real_roots(exact.derivative()) if lower < point < upper]
+    return list(_sign_changes(formula.diff(X), lower, upper, near, _COARSE_BITS))
+
+
+def _real_roots(exact: fmpq_poly) -> Iterator[Fraction]:
+    if exact.degree() < 1:
+        return
+    for factor, _ in exact.factor()[1]:
+        if factor.degree() == 1:
+            root = -factor[0] / factor[1]
+            yield Fraction(int(root.p), int(root.q))
+            continue
+        with precision(FRACTION_BITS):
+            roots = [root for root, _ in factor.complex_roots() if root.imag.is_zero()]
+        yield from (rational(midpoint(root.real)) for root in roots)
+
+
+def _sign_changes(
+    formula: sp.Expr, lower: End, upper: End, near: list[Fraction], bits: int = FRACTION_BITS
+) -> Iterator[Fraction]:
+    centres = np.array([0.0, *map(float, near)])
+    grid = np.unique(centres[:, None] + np.concatenate([-_DISTANCES, [0], _DISTANCES]))
+    grid = grid[(float(lower) < grid) & (grid < float(upper))]
+    signs = np.sign(float_function(formula)(grid))
+    grid, signs = grid[np.abs(signs) == 1], signs[np.abs(signs) == 1]
+    changes = np.flatnonzero(signs[:-1] != signs[1:])
+    for i in sorted(changes, key=lambda i: abs(grid[i]))[:_MAX_ZEROS]:
+        # Rounding can put a zero just outside its bracket.
+        margin = Fraction(max(abs(grid[i]), abs(grid[i + 1]))) / 2**44
+        root = _bisect(formula, Fraction(grid[i]) - margin, Fraction(grid[i + 1]) + margin, bits)
+        if root is not None:
+            yield root
+
+
+def _bisect(formula: sp.Expr, start: Fraction, stop: Fraction, bits: int) -> Fraction | None:
+    """The point where the sign changes, or None if floats only made it seem to."""
+    f = ball_function(formula)
+    with precision(bits + 64):
+        low, high = ball(start), ball(stop)
+        if not f(low) * f(high) < 0:
+            return None
+        sign = f(low).sgn()
+        for step in range(bits):
+            middle = ((low + high) / 2).mid()
+            low, high = (middle, high) if f(middle) * sign > 0 else (low, middle)
+            if step == _COARSE_BITS - 1:
+                simple = rational(midpoint(middle)).limit_denominator(10**12)
+                value = f(ball(simple))
+                if start < simple < stop and not (value > 0 or value < 0):
+                    return simple
+    return rational(midpoint(middle))
+
+
+def _width(argument: sp.Expr, point: Fraction, relative: bool) -> End:
+    """The distance, to a factor of 2, over which the argument changes by 1 or by its own size."""
+    f = ball_function(argument)
+    with precision(512):
+        centre = ball(point)
+        value = f(centre)
+        if not value.is_finite() or (relative and value.contains(0)):
+            return math.inf
+        level = abs(value) if relative else arb(1)
+
+        def changed(exponent: int) -> bool:
+            step: Ball = arb(2) ** exponent
+            return any(abs(f(centre + side) - value) > level for side in (step, -step))
+
+        direction = -1 if changed(0) else 1
+        for exponent in range(direction, 1100 * direction, direction):
+            if changed(exponent) == (direction > 0):
+                return Fraction(2) ** (exponent - (direction > 0))
+    return math.inf

@@ -1,0 +1,138 @@
+"""Split a formula at its kinks and jumps into elementary pieces."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from symbvm.errors import InputError
+from symbvm.symbolic.balls import Ball, ball, precision
+from symbvm.symbolic.evaluation import X, ball_function, float_function, log_abs
+from symbvm.symbolic.landmarks import landmarks, zeros
+from symbvm.symbolic.quadrature import End, Landmark
+
+MAX_PIECES = 64
+_SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.core.relational.Relational)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """An elementary formula on an interval."""
+
+    lower: End
+    upper: End
+    formula: sp.Expr
+    _balls: dict[tuple[bool, int], Callable[[Ball], Ball]] = field(
+        default_factory=dict, compare=False
+    )
+
+    @cached_property
+    def landmarks(self) -> list[Landmark]:
+        return landmarks(self.formula, self.lower, self.upper)
+
+    def derivative(self, logarithm: bool, order: int) -> sp.Expr:
+        if order == 0:
+            return log_abs(self.formula) if logarithm else self.formula
+        return self.derivative(logarithm, order - 1).diff(X)
+
+    def on_ball(self, z: Ball, logarithm: bool, order: int) -> Ball:
+        """A derivative of the formula, or of its logarithm."""
+        key = logarithm, order
+        if key not in self._balls:
+            self._balls[key] = ball_function(self.derivative(*key))
+        return self._balls[key](z)
+
+    def on_floats(self, x: np.ndarray, logarithm: bool, order: int) -> np.ndarray:
+        """The same in floats, but for the points at which they overflow or underflow."""
+        if self.formula == 0:
+            return np.full(x.shape, -np.inf if logarithm and not order else 0.0)
+        values = float_function(self.derivative(logarithm, order))(x)
+        spoilt = ~np.isfinite(values) & np.isfinite(x)
+        if spoilt.any():
+            with precision(256):
+                exact = (self.on_ball(ball(Fraction(t)), logarithm, order) for t in x[spoilt])
+                values[spoilt] = [float(value) for value in exact]
+        return values
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_balls": {}}
+
+
+def split(formula: sp.Expr, lower: End, upper: End) -> list[Piece]:
+    """Pieces that cover the line, for a formula that is 0 outside (lower, upper)."""
+    inside = list(itertools.islice(_resolve(formula, lower, upper), MAX_PIECES + 1))
+    if len(inside) > MAX_PIECES:
+        raise InputError(f"The formula has more than {MAX_PIECES} pieces.")
+    padded = [Piece(-math.inf, lower, sp.S.Zero), *inside, Piece(upper, math.inf, sp.S.Zero)]
+    pieces = []
+    for part, group in itertools.groupby(padded, key=lambda piece: piece.formula):
+        run = list(group)
+        if run[0].lower < run[-1].upper:
+            pieces += _cut_at_poles(Piece(run[0].lower, run[-1].upper, part))
+    return pieces
+
+
+def _resolve(formula: sp.Expr, lower: End, upper: End) -> Iterator[Piece]:
+    """Replace the innermost abs, max or comparison by its branch on each interval, and repeat."""
+    switches = (node for node in sp.postorder_traversal(formula) if isinstance(node, _SWITCHES))
+    switch = next((node for node in switches if node.has_free(X)), None)
+    if switch is None:
+        yield Piece(lower, upper, formula.replace(lambda node: node is sp.nan, lambda _: sp.S.Zero))
+        return
+    sides = switch.args[:1] if isinstance(switch, sp.Heaviside) else switch.args
+    gaps = [a - b for a, b in itertools.combinations(sides, 2)] or sides
+    cuts: set[End] = {lower, upper}
+    for gap in gaps:
+        near = [mark.position for mark in landmarks(sp.log(gap, evaluate=False), lower, upper)]
+        cuts.update(zeros(gap, lower, upper, near))
+    for start, stop in itertools.pairwise(sorted(cuts)):
+        branch = _branch(switch, interior(start, stop))
+        yield from _resolve(formula.xreplace({switch: branch}), start, stop)
+
+
+def _branch(switch: sp.Basic, point: Fraction) -> sp.Basic:
+    with precision(256):
+        values = {side: ball_function(side)(ball(point)).mid() for side in switch.args}
+    first = switch.args[0]
+    if isinstance(switch, sp.Max | sp.Min):
+        return (max if isinstance(switch, sp.Max) else min)(values, key=values.__getitem__)
+    other = values[switch.rhs] if switch.is_Relational else 0
+    sign = sp.Integer(int(values[first] > other) - int(values[first] < other))
+    if switch.is_Relational:
+        return switch.func(sign, 0)
+    return sign * first if isinstance(switch, sp.Abs) else switch.func(sign)
+
+
+def interior(lower: End, upper: End) -> Fraction:
+    """A point of the interval, off its centre so as to miss a zero put there by symmetry."""
+    if isinstance(lower, Fraction) and isinstance(upper, Fraction):
+        return lower + (upper - lower) * Fraction(408, 985)
+    if isinstance(lower, Fraction):
+        return lower + Fraction(408, 985)
+    return (upper if isinstance(upper, Fraction) else Fraction(0)) - Fraction(408, 985)
+
+
+def _cut_at_poles(piece: Piece) -> list[Piece]:
+    """Cut where a denominator, or what is under a root or a logarithm, is 0."""
+    bases = {node.args[0] for node in piece.formula.atoms(sp.log)}
+    bases |= {
+        node.base
+        for node in piece.formula.atoms(sp.Pow)
+        if not (node.exp.is_Integer and node.exp > 0)
+    }
+    near = [mark.position for mark in piece.landmarks]
+    cuts = {
+        cut
+        for base in bases
+        if base.has_free(X)
+        for cut in zeros(base, piece.lower, piece.upper, near)
+    }
+    if not cuts:
+        return [piece]
+    ends = [piece.lower, *sorted(cuts), piece.upper]
+    return [Piece(start, stop, piece.formula) for start, stop in itertools.pairwise(ends)]

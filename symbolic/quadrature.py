@@ -1,0 +1,302 @@
+"""Adaptive integration to any precision, with an estimated error.
+
+Each panel gets a Gauss-Legendre rule. Its error is judged by how well the polynomial through the
+nodes predicts the integrand at the two ends: far more than the rule's true error where the
+integrand is smooth, and able to see a step between the last node and the end. Tails and singular
+ends are integrated in the logarithm of the distance, where divergence shows as a failure to decay.
+The arithmetic is Arb's, so cancellation is seen and met with more precision, and nothing underflows.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from flint import arb, arb_mat
+
+from symbvm.errors import InputError
+from symbvm.symbolic.balls import FRACTION_BITS, Ball, Number, ball, bits_for, precision, rational
+from symbvm.symbolic.estimate import Estimate
+
+MAX_DIGITS = 300
+_MAX_PANELS = 3000
+_HALVINGS_BEFORE_RAY = 4
+# A ray is probed for divergence out to a distance of exp(±1024), and integrated no further than
+# exp(±32768).
+_FAR, _FURTHEST = 2**10, 2**15
+
+Integrand = Callable[[Ball], Ball]
+End = Fraction | float  # a float only if infinite
+
+
+class Landmark(NamedTuple):
+    """A peak, kink or other feature, with the distance over which the integrand changes there."""
+
+    position: Fraction
+    width: End = math.inf
+
+    def shifted(self, distance: Number) -> "Landmark":
+        return Landmark(self.position + rational(distance), self.width)
+
+
+class Unresolved(InputError):
+    """The integral could not be computed to the precision asked for."""
+
+
+class Divergent(InputError):
+    """The integral is infinite, with the given `sign`; or undefined, and `sign` is 0."""
+
+    def __init__(self, where: str, sign: int) -> None:
+        super().__init__(where, sign)
+        self.where, self.sign = where, sign
+
+    def __str__(self) -> str:
+        return f"the integral diverges {self.where}"
+
+
+def integral(
+    f: Integrand,
+    lower: Number = -math.inf,
+    upper: Number = math.inf,
+    *,
+    landmarks: Iterable[Landmark] = (),
+    digits: int = 30,
+    cancelling: int = 0,
+) -> Estimate:
+    """The integral of `f`, which maps a real ball to a real ball, to `digits` significant digits.
+
+    Give the `landmarks` of every density in `f`, shifted as the density is; without any, the
+    features are taken to be near 0 and about 1 wide. Where the positive and negative parts cancel
+    to more than `6 + cancelling` digits, the result has fewer, as its error shows.
+    """
+    if not isinstance(digits, int) or not 1 <= digits <= MAX_DIGITS:
+        raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}.")
+    lower, upper = as_end(lower), as_end(upper)
+    if not lower < upper:
+        raise InputError("The lower limit of an integral must be below the upper.")
+    rule = _rule(digits + cancelling)
+    with precision(rule.bits):
+        panels = _first_panels(f, rule, lower, upper, list(landmarks))
+        while len(panels) < _MAX_PANELS:
+            value = sum(panel.value for panel in panels)
+            floor = sum(abs(panel.value) for panel in panels) / 10 ** (6 + cancelling)
+            tolerance = max(abs(value).mid(), floor.mid()) / 10**digits / 4
+            error = sum(panel.error for panel in panels)
+            if not error.mid() > tolerance.mid():
+                _raise_if_divergent(panels)
+                return Estimate.of(value + arb(0, error))
+            worst = max(panel.error for panel in panels)
+            enough = max((tolerance / len(panels)).mid(), (worst / 10**8).mid())
+            panels = [new for old in panels for new in _refined(old, enough)]
+    raise Unresolved(f"The integral did not settle to {digits} digits in {_MAX_PANELS} panels.")
+
+
+def as_end(limit: Number) -> End:
+    """A limit of integration: exact, or infinite."""
+    if not isinstance(limit, str | Fraction) and math.isinf(limit):
+        return float(limit)
+    return rational(limit)
+
+
+def mesh(lower: End, upper: End, landmarks: Iterable[Landmark]) -> list[Fraction]:
+    """Points of the interval that are close together at each landmark and spread out from it."""
+    marks = list(landmarks)
+    if all(mark.width == math.inf for mark in marks):
+        marks.append(Landmark(Fraction(0), Fraction(1)))
+    sized = {mark for mark in marks if mark.width != math.inf}
+    anchors = {mark.position for mark in marks if lower < mark.position < upper}
+    anchors |= {end for end in (lower, upper) if isinstance(end, Fraction)}
+    ordered = sorted(anchors)
+
+    def reaches(point: Fraction) -> list[Fraction]:
+        return [rational(mark.width) + abs(mark.position - point) for mark in sized]
+
+    def steps(point: Fraction, limit: Fraction) -> Iterator[Fraction]:
+        step = 4 * min(reaches(point))
+        while step < abs(limit):
+            yield point + (step if limit > 0 else -step)
+            step *= 4
+
+    for left, right in itertools.pairwise(ordered):
+        anchors.update(steps(left, (right - left) / 2), steps(right, (left - right) / 2))
+    for end, point, sign in ((lower, ordered[0], -1), (upper, ordered[-1], 1)):
+        if isinstance(end, float):
+            anchors.update(steps(point, 5 * sign * max(reaches(point))))
+    return sorted(anchors)
+
+
+class _Rule(NamedTuple):
+    """Nodes on (-1, 1), and the rows that give the integral and the misfit at each end."""
+
+    nodes: list[Ball]
+    rows: arb_mat
+    bits: int
+
+
+@cache
+def _rule(digits: int) -> _Rule:
+    size, bits = 2 * (3 * digits // 4 + 6), bits_for(digits)
+    with precision(bits + 64):
+        roots = [arb.legendre_p_root(size, k, weight=True) for k in range(size)]
+        # Just inside the ends, where the integrand may jump or be singular.
+        edge = 1 - arb(2) ** (30 - bits)
+        barycentric = [(-1) ** k * ((1 - t * t) * w).sqrt() for k, (t, w) in enumerate(roots)]
+        pulls = [weight / (edge - t) for weight, (t, _) in zip(barycentric, roots, strict=True)]
+        total = sum(pulls)
+        right = [pull / total for pull in pulls]
+        rows = [[*(w for _, w in roots), 0, 0], [*right, -1, 0], [*reversed(right), 0, -1]]
+        return _Rule([*(t.mid() for t, _ in roots), edge, -edge], arb_mat(rows), bits)
+
+
+@dataclass(frozen=True)
+class _Path:
+    """An integrand in the variable of integration."""
+
+    f: Integrand
+    rule: _Rule
+
+    def __call__(self, u: Ball) -> Ball:
+        return self.f(u)
+
+    def place(self, u: Fraction) -> str:
+        return f"near x = {float(u):.6g}"
+
+    def precisions(self, u: Fraction) -> Iterator[int]:
+        """The precisions to try in turn, while rounding spoils the integrand near `u`."""
+        return (self.rule.bits << doublings for doublings in range(5))
+
+
+@dataclass(frozen=True)
+class _Ray(_Path):
+    """The integrand along x = origin + reach exp(±u), u > 0: out to infinity, or in to `origin`."""
+
+    origin: Fraction
+    reach: Fraction
+    outward: bool
+
+    def __call__(self, u: Ball) -> Ball:
+        distance = ball(self.reach) * (u if self.outward else -u).exp()
+        return self.f(ball(self.origin) + distance) * abs(distance)
+
+    def place(self, u: Fraction) -> str:
+        if self.outward:
+            return f"as x tends to {'+' if self.reach > 0 else '-'}infinity"
+        return f"at x = {float(self.origin):.6g}"
+
+    def precisions(self, u: Fraction) -> Iterator[int]:
+        yield from (self.rule.bits << doublings for doublings in range(3))
+        yield from (8 * self.rule.bits + factor * 2 ** int(u).bit_length() for factor in (1, 3, 9))
+
+    def probe(self, u: int) -> Ball:
+        for bits in self.precisions(Fraction(u)):
+            with precision(bits):
+                value = self(arb(u))
+            if value.rel_accuracy_bits() > 40:
+                break
+        return value
+
+    @cached_property
+    def probes(self) -> dict[int, Ball]:
+        """The integrand at u = 1, 2, 4, ..., until it is too small ever to matter again."""
+        found = {1: self.probe(1)}
+        while (u := 2 * max(found)) <= _FAR:
+            found[u] = self.probe(u)
+            if abs(found[u]) <= abs(found[1]).upper() * arb(2) ** -20000:
+                break
+        return found
+
+    @property
+    def divergence(self) -> int:
+        """The sign of the integral if the integrand fails to decay, and otherwise 0."""
+        if _FAR not in self.probes:
+            return 0
+        near, far = self.probes[_FAR // 2], self.probes[_FAR]
+        return (1 if far > 0 else -1) if far / near > 1 - 1e-9 else 0
+
+
+class _Panel:
+    """The integral from `start` to `stop`. `loose` flags the ends that may be singular."""
+
+    def __init__(
+        self, path: _Path, start: Fraction, stop: Fraction, loose: tuple[bool, bool], depth: int = 0
+    ) -> None:
+        self.path, self.start, self.stop, self.loose, self.depth = path, start, stop, loose, depth
+        rule = path.rule
+        for bits in path.precisions(stop):
+            with precision(bits):
+                centre, half = ball((start + stop) / 2), ball((stop - start) / 2)
+                values = [path(centre + half * node) for node in rule.nodes]
+                area, right, left = (rule.rows * arb_mat(len(values), 1, values)).entries()
+            size = abs(area.mid()) + abs(values[len(values) // 3].mid())
+            if area.is_finite() and area.rad() <= size * arb(2) ** (24 - rule.bits):
+                break
+        if not area.is_finite():
+            raise Unresolved(f"The integrand is not a finite real number {path.place(start)}.")
+        self.value = area * half
+        self.error = ((left.abs_lower() + right.abs_lower()) * half).mid()
+
+    def split(self) -> list["_Panel | _Remainder"]:
+        middle = (self.start + self.stop) / 2
+        parts: list[_Panel | _Remainder] = []
+        for end, loose in zip((self.start, self.stop), self.loose, strict=True):
+            start, stop = sorted((end, middle))
+            if loose and self.depth >= _HALVINGS_BEFORE_RAY:
+                parts += _along(_Ray(self.path.f, self.path.rule, end, middle - end, False))
+            else:
+                flags = (loose and end == start, loose and end == stop)
+                parts.append(_Panel(self.path, start, stop, flags, self.depth + 1))
+        return parts
+
+
+class _Remainder:
+    """The part of a ray beyond `start`, which counts as 0 with the error that its probes give."""
+
+    def __init__(self, ray: _Ray, start: int) -> None:
+        self.ray, self.start, self.value, self.error = ray, start, arb(0), arb(0)
+        if not ray.divergence:
+            probes = {u: g for u, g in ray.probes.items() if u >= start} or {
+                start: ray.probe(start)
+            }
+            self.error = sum(u * g.abs_upper() for u, g in probes.items()).mid()
+        # An irrational end is known only to so many bits.
+        rounded = ray.origin.denominator.bit_length() > FRACTION_BITS // 2
+        if start > (_FAR if rounded else _FURTHEST) or not self.error.is_finite():
+            raise Unresolved(f"Cannot tell if the integral converges {ray.place(Fraction(start))}.")
+
+    def split(self) -> list["_Panel | _Remainder"]:
+        start, stop = Fraction(self.start), Fraction(2 * self.start)
+        return [_Panel(self.ray, start, stop, (False, False)), _Remainder(self.ray, int(stop))]
+
+
+def _along(ray: _Ray) -> list[_Panel | _Remainder]:
+    return [_Panel(ray, Fraction(0), Fraction(1), (False, False)), _Remainder(ray, 1)]
+
+
+def _refined(panel: _Panel | _Remainder, enough: Ball) -> list[_Panel | _Remainder]:
+    return panel.split() if panel.error >= enough else [panel]
+
+
+def _first_panels(
+    f: Integrand, rule: _Rule, lower: End, upper: End, landmarks: list[Landmark]
+) -> list[_Panel | _Remainder]:
+    points = mesh(lower, upper, landmarks)
+    loose = {lower, upper, 0, *(mark.position for mark in landmarks)}
+    panels: list[_Panel | _Remainder] = [
+        _Panel(_Path(f, rule), start, stop, (start in loose, stop in loose))
+        for start, stop in itertools.pairwise(points)
+    ]
+    for end, inner, outer in ((lower, points[1], points[0]), (upper, points[-2], points[-1])):
+        if isinstance(end, float):
+            panels += _along(_Ray(f, rule, inner, outer - inner, True))
+    return panels
+
+
+def _raise_if_divergent(panels: list[_Panel | _Remainder]) -> None:
+    rays = [part.ray for part in panels if isinstance(part, _Remainder) and part.ray.divergence]
+    if rays:
+        signs = {ray.divergence for ray in rays}
+        places = dict.fromkeys(ray.place(Fraction(0)) for ray in rays)
+        raise Divergent(" and ".join(places), sum(signs))

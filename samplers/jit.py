@@ -21,14 +21,15 @@ STEP_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": _RELAXED}
 
 @cache
 def _sources_digest() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    folder = Path(__file__).parent
+    sources = [folder / "jit.py", *sorted(folder.glob("kernels/*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
 def compiled(function: F) -> F:
     """Compile an entry point, which releases the GIL and is cached on disk where possible."""
     # Numba names a cache file after its function and watches only that function's own file
-    # (numba/numba#9483), so the name is made to depend on every source that it might call.
+    # (numba/numba#9483), so the name is made to depend on the source of every step.
     function.__qualname__ += f"_{_sources_digest()}"
     try:
         return njit(cache=True, nogil=True, error_model="numpy")(function)

@@ -1,0 +1,169 @@
+"""The sweeps of the production sampler, put together from the steps."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from symbvm.samplers.jit import compiled, step
+from symbvm.samplers.kernels.atoms import LOCATION_SCALE, NORMAL, KNOWN, draw_atoms
+from symbvm.samplers.kernels.coefficients import Linear, draw_coefficients, move_coefficients
+from symbvm.samplers.kernels.covariance import (
+    Overlaps,
+    draw_covariance,
+    rescale_effects,
+    trade_effects,
+)
+from symbvm.samplers.kernels.discrete_effects import DiscreteEffects, draw_discrete_effects
+from symbvm.samplers.kernels.effects import LevelWork, draw_effects, move_effects
+from symbvm.samplers.kernels.mixture import Mixture, draw_labels, prepare
+from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate
+from symbvm.samplers.kernels.series import Series, draw_amplitudes, series_sd
+from symbvm.samplers.kernels.vectors import copy, dot
+
+TUNING = np.dtype(
+    [
+        ("sweeps", "i8"),
+        ("warmup", "i8"),  # the tuning is fixed once this many sweeps are done
+        ("information", "f8"),  # of the error law, per observation
+        ("pace", "f8"),  # of the coefficients' Langevin move
+        ("x", "f8", 8),
+    ]
+)
+SUMMARY = np.dtype([(name, "f8") for name in ("error_sd", "kernel_sd", "classes", "concentration")])
+
+_TARGET_ACCEPTANCE = 0.6
+
+
+class State(NamedTuple):
+    """All of a chain but its error law."""
+
+    tuning: Any
+    linear: Linear
+    overlaps: Overlaps
+    rows: Rows
+    trial: Rows
+    work: LevelWork
+    matrices: np.ndarray  # (3, Q, Q) of scratch
+
+
+class Trace(NamedTuple):
+    """A row for each sweep."""
+
+    coefficients: np.ndarray
+    effect_precision: np.ndarray  # (sweeps, F, Q, Q)
+    errors: np.ndarray  # of SUMMARY
+
+
+@compiled
+def mixture_sweeps(
+    rng: Generator,
+    state: State,
+    mixture: Mixture,
+    process: DiscreteEffects | None,
+    trace: Trace,
+) -> None:
+    _mixture_sweeps(rng, state, mixture, process, trace)
+
+
+@step
+def _mixture_sweeps(
+    rng: Generator,
+    state: State,
+    mixture: Mixture,
+    process: DiscreteEffects | None,
+    trace: Trace,
+) -> None:
+    tuning, linear, overlaps, rows, trial, work, matrices = state
+    effects, kind = linear.effects, mixture.base.kind
+    # The trial rows are idle while the labels are held.
+    kernels, scratch = Kernels(trial.log_density, trial.score), trial.residual
+    for row in range(trace.errors.size):
+        draw_atoms(rng, mixture, rows.residual)
+        prepare(mixture, kernels)
+
+        equal = kind != LOCATION_SCALE and kind != KNOWN
+        if kind == NORMAL or tuning.sweeps % int(tuning.x[0]) == 0:
+            draw_coefficients(rng, linear, kernels, equal, rows, scratch)
+        for f in range(effects.factors.size):
+            if process is None:
+                if kind == NORMAL or tuning.sweeps % int(tuning.x[1]) == 0:
+                    draw_effects(rng, effects, f, kernels, rows, work)
+                draw_covariance(rng, effects, f, matrices)
+                if effects.bound == np.inf and tuning.sweeps % int(tuning.x[2]) == 0:
+                    rescale_effects(rng, effects, f, kernels, rows, scratch)
+            else:
+                draw_discrete_effects(rng, process, effects, f, kernels, rows, work)
+        trade_effects(rng, effects, overlaps, work)
+
+        if kind != NORMAL:
+            _move_without_labels(
+                rng, state, mixture, process is None and tuning.sweeps % int(tuning.x[3]) == 0
+            )
+            draw_labels(rng, mixture, rows)
+        else:
+            tuning.information = kernels.precision[0]
+        _summarise(mixture, trace.errors[row])
+        _record(state, trace, row)
+
+
+@compiled
+def series_sweeps(rng: Generator, state: State, series: Series, trace: Trace) -> None:
+    effects = state.linear.effects
+    for row in range(trace.errors.size):
+        draw_amplitudes(rng, series, state.rows.residual)
+        for f in range(effects.factors.size):
+            draw_covariance(rng, effects, f, state.matrices)
+        trade_effects(rng, effects, state.overlaps, state.work)
+        _move_without_labels(rng, state, series, effects.factors.size > 0)
+        trace.errors[row].error_sd = series_sd(series)
+        _record(state, trace, row)
+
+
+@step
+def _move_without_labels(rng: Generator, state: State, law: Any, with_effects: bool) -> None:
+    """The Langevin moves. During warm-up they learn the information and their paces."""
+    tuning, linear, _, rows, trial, work, _ = state
+    gain = 1 / np.sqrt(1 + tuning.sweeps) if tuning.sweeps < tuning.warmup else 0.0
+    evaluate(law, rows)
+    if gain > 0:
+        information = dot(rows.score, rows.score) / rows.score.size
+        tuning.information *= min(max(information / tuning.information, 0.01), 100.0) ** (gain / 2)
+    for f in range(linear.effects.factors.size if with_effects else 0):
+        accepted = move_effects(rng, linear.effects, f, law, tuning.information, rows, trial, work)
+        factor = linear.effects.factors[f]
+        factor.pace = _adapted(factor.pace, accepted, gain, tuning.x[4])
+    for _ in range(int(tuning.x[6])):
+        taken = move_coefficients(rng, linear, law, tuning.information, tuning.pace, rows, trial)
+        tuning.pace = _adapted(tuning.pace, 1.0 * taken, gain, tuning.x[5])
+
+
+@step
+def _adapted(pace: float, accepted: float, gain: float, greatest: float) -> float:
+    return (
+        min(pace * np.exp(gain * (accepted - _TARGET_ACCEPTANCE)), greatest) if gain > 0 else pace
+    )
+
+
+@step
+def _summarise(mixture: Mixture, summary: Any) -> None:
+    mass = second_moment = kernel_variance = 0.0
+    for atom in mixture.atoms[: mixture.urn.slots]:
+        if atom.weight > 0:
+            mass += atom.weight
+            kernel_variance += atom.weight / atom.precision
+            second_moment += atom.weight * atom.location**2
+    summary.error_sd = np.sqrt((second_moment + kernel_variance) / mass)
+    summary.kernel_sd = np.sqrt(kernel_variance / mass)
+    summary.classes = mixture.urn.occupied
+    summary.concentration = mixture.urn.concentration
+
+
+@step
+def _record(state: State, trace: Trace, row: int) -> None:
+    precision = state.linear.effects.precision
+    copy(trace.coefficients[row], state.linear.coefficients.values)
+    for f in range(precision.shape[0]):
+        for j in range(precision.shape[1]):
+            copy(trace.effect_precision[row, f, j], precision[f, j])
+    state.tuning.sweeps += 1

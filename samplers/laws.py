@@ -1,0 +1,127 @@
+"""Lay the nonparametric laws out as the arrays that the kernels move, at a sensible start."""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from symbvm.samplers.kernels import atoms as kinds
+from symbvm.samplers.kernels.discrete_effects import EFFECT_ATOM, DiscreteEffects
+from symbvm.samplers.kernels.effects import Effects
+from symbvm.samplers.kernels.mixture import ATOM, BLOCK, Mixture
+from symbvm.samplers.kernels.series import Series
+from symbvm.samplers.kernels.sticks import URN, capacity, threshold
+from symbvm.samplers.prior import (
+    Errors,
+    Gamma,
+    KnownErrors,
+    Prior,
+    RandomSeries,
+    as_inverse_gamma,
+    mean_concentration,
+)
+
+MIXTURE_KINDS = {
+    "location-scale": kinds.LOCATION_SCALE,
+    "location": kinds.LOCATION,
+    "normal": kinds.NORMAL,
+}
+
+
+def new_mixture(errors: Errors, prior: Prior, residual: np.ndarray, scale: float) -> Mixture:
+    """A mixture whose classes are bands of the residuals' size. `prior` has no None left."""
+    rows = len(residual)
+    known = isinstance(errors, KnownErrors)
+    slots = len(errors.weights) if isinstance(errors, KnownErrors) else capacity(rows)
+    mixture = Mixture(
+        urn=_urns([rows], prior.concentration)[0],
+        base=_base(kinds.KNOWN if known else MIXTURE_KINDS[str(errors)], prior),
+        atoms=np.zeros(slots, ATOM),
+        active=np.zeros(slots, np.int64),
+        labels=np.zeros(rows, np.uint32),
+        held=np.zeros(rows + 1, np.int64),
+        scratch=np.zeros((3, BLOCK)),
+    )
+    if isinstance(errors, KnownErrors):
+        weights, locations, sds = np.array([errors.weights, errors.locations, errors.scales], float)
+        mixture.urn.threshold = 0
+        mixture.labels[:] = 2 * np.argmax(sds) + (residual * locations[np.argmax(sds)] < 0)
+    elif errors == "normal":
+        weights, locations, sds = np.ones(1), np.zeros(1), np.array([scale])
+    else:
+        # Bands widen with the size, so that outliers start in classes of their own.
+        bands = np.rint(np.arcsinh(np.abs(residual) / scale) * 1.5)
+        _, classes, weights = np.unique(bands, return_inverse=True, return_counts=True)
+        locations, sds = (
+            np.bincount(classes, np.abs(residual)) / weights,
+            np.full(len(weights), scale),
+        )
+        if prior.box:
+            locations = np.minimum(locations, prior.box.location_bound)
+            sds = np.clip(sds, prior.box.least_sd, prior.box.greatest_sd)
+        mixture.labels[:] = 2 * classes + (residual < 0)
+    used = len(weights)
+    mixture.urn.slots = mixture.urn.active = mixture.urn.occupied = used
+    mixture.active[:used] = np.arange(used)
+    mixture.atoms["weight"][:used] = weights / weights.sum()
+    mixture.atoms["location"][:used] = locations
+    mixture.atoms["precision"][:used] = sds**-2.0
+    return mixture
+
+
+def _urns(members: list[int], concentration: float | Gamma) -> np.recarray:
+    urns = np.zeros(len(members), URN).view(np.recarray)
+    urns.members, urns.threshold = members, [threshold(count) for count in members]
+    urns.concentration = mean_concentration(concentration)
+    if isinstance(concentration, Gamma):
+        urns.concentration_shape, urns.concentration_rate = concentration.shape, concentration.rate
+    return urns
+
+
+def _base(kind: int, prior: Prior) -> Any:
+    assert prior.kernel_variance is not None
+    shape, scale, scale_mean = as_inverse_gamma(prior.kernel_variance)
+    box = (inf, -inf, inf)
+    if prior.box:
+        box = (prior.box.location_bound, *np.log([prior.box.least_sd, prior.box.greatest_sd]))
+    return np.rec.array([(kind, prior.atom_sd, shape, scale, scale_mean, *box)], kinds.BASE)[0]
+
+
+def new_series(prior: RandomSeries) -> Series:
+    """The uniform density. The paper's terms 2m and 2m + 1 are the cosine and sine of frequency m."""
+    assert prior.width is not None
+    terms = np.arange(2, 2 * prior.frequencies + 2)
+    points = max(128, 4 * prior.frequencies)
+    angles = 2 * np.pi * np.outer(terms // 2, (np.arange(points) + 0.5) / points - 0.5)
+    return Series(
+        width=float(prior.width),
+        circle=bool(prior.circle),
+        amplitudes=np.zeros(len(terms)),
+        bounds=prior.bound * terms ** -float(prior.smoothness),
+        basis=np.where(terms[:, None] % 2, np.sin(angles), np.cos(angles)),
+        exponent=np.zeros(points),
+        sums=np.zeros(len(terms)),
+    )
+
+
+def new_discrete_effects(
+    prior: Prior, base_sds: list[np.ndarray], effects: Effects
+) -> DiscreteEffects:
+    """A process in which each level starts in a class of its own, at its present effects."""
+    factors, count, width = effects.values.shape
+    slots = capacity(count)
+    process = DiscreteEffects(
+        urns=_urns(effects.factors["count"].tolist(), prior.effect_concentration).view(np.ndarray),
+        base_sd=np.ones((factors, width)),
+        atoms=np.zeros((factors, slots), EFFECT_ATOM),
+        locations=np.zeros((factors, slots, width)),
+        labels=np.tile(2 * np.arange(count, dtype=np.uint32), (factors, 1)),
+        active=np.zeros(slots, np.int64),
+        curvature=np.zeros((slots, width, width)),
+        move=np.zeros((slots, width)),
+    )
+    process.urns["slots"] = effects.factors["count"]
+    process.locations[:, :count] = effects.values
+    for f, sds in enumerate(base_sds):
+        process.base_sd[f, : len(sds)] = sds
+    return process

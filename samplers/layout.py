@@ -1,0 +1,136 @@
+"""Lay a design and its prior out as the arrays that the kernels move: all but the error law."""
+
+from itertools import combinations
+from math import inf
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from symbvm.samplers.design import Design, Factor
+from symbvm.samplers.gaussian_model import GaussianModel
+from symbvm.samplers.kernels.coefficients import Coefficients, Directions, DirectionWork, Linear
+from symbvm.samplers.kernels.covariance import OVERLAP, Overlaps
+from symbvm.samplers.kernels.effects import COLUMN, FACTOR, Effects, LevelWork
+from symbvm.samplers.kernels.rows import new_rows
+from symbvm.samplers.kernels.sweep import TUNING, State
+from symbvm.samplers.prior import Prior, VariancePrior, as_inverse_gamma
+
+
+def padded_shape(design: Design) -> tuple[int, int, int]:
+    """The number of factors, and the most levels and columns that any has."""
+    count = max((factor.count for factor in design.factors), default=0)
+    width = max((factor.width for factor in design.factors), default=0)
+    return len(design.factors), count, width
+
+
+def lay_out_effects(design: Design, priors: list[list[VariancePrior]], bound: float) -> Effects:
+    """The effects, all zero, with a prior for each column of each factor."""
+    factors, count, width = padded_shape(design)
+    rows = len(design.response)
+    effects = Effects(
+        bound=float(bound),
+        factors=np.array([(f.count, f.width, 1.0) for f in design.factors], FACTOR),
+        priors=np.zeros((factors, width), COLUMN),
+        levels=np.zeros((factors, rows), np.uint32),
+        columns=np.zeros((factors, width, rows)),
+        grams=np.zeros((factors, count, width, width)),
+        values=np.zeros((factors, count, width)),
+        precision=np.tile(np.eye(width), (factors, 1, 1)),
+    )
+    for f, factor in enumerate(design.factors):
+        effects.levels[f] = factor.levels
+        effects.columns[f, : factor.width] = factor.columns.T
+        for j, k in zip(*np.tril_indices(factor.width), strict=True):
+            products = factor.columns[:, j] * factor.columns[:, k]
+            effects.grams[f, :, j, k] = np.bincount(effects.levels[f], products, count)
+        for run, size in zip(factor.runs, factor.blocks, strict=True):
+            for j in range(run.start, run.stop):
+                shape, scale, scale_mean = as_inverse_gamma(priors[f][j])
+                freedom = 2 * shape + size - 1
+                effects.priors[f, j] = (size * (j == run.start), freedom, scale, scale_mean)
+    return effects
+
+
+def find_overlaps(design: Design, effects_are_free: bool) -> Overlaps:
+    """Every pair of equal columns in two factors. Bounded or discrete effects cannot trade."""
+    pairs, parts = [], []
+    factors = list(enumerate(design.factors)) if effects_are_free else []
+    count = padded_shape(design)[1]
+    for (f, first), (g, second) in combinations(factors, 2):
+        number, part = _connected_parts(first, second, count)
+        for j, k in np.ndindex(first.width, second.width):
+            if np.array_equal(first.columns[:, j], second.columns[:, k]):
+                pairs.append(((f, g), (j, k), number))
+                parts.append(part)
+    return Overlaps(
+        np.array(pairs, OVERLAP), np.array(parts, np.uint32).reshape(len(pairs), 2, count)
+    )
+
+
+def _connected_parts(first: Factor, second: Factor, count: int) -> tuple[int, np.ndarray]:
+    """Levels are joined when they share a row. Returns each level's part, padded to `count`."""
+    size = first.count + second.count
+    edges = (first.levels, second.levels.astype(np.int64) + first.count)
+    graph = sparse.coo_array((np.ones(len(first.levels)), edges), shape=(size, size))
+    number, labels = connected_components(graph, directed=False)
+    part = np.zeros((2, count))
+    part[0, : first.count], part[1, : second.count] = np.split(labels, [first.count])
+    return number, part
+
+
+def find_directions(
+    model: GaussianModel, prior: Prior, information: float, precisions: list[np.ndarray]
+) -> Directions:
+    """The coefficients' directions, for errors of this information and effects of these precisions.
+
+    With no precisions the effects stay still.
+    """
+    factors, count, width = padded_shape(model.design)
+    size, rows = model.basis.shape
+    effects, fitted = np.zeros((size, factors, width, count)), model.basis
+    if precisions:
+        absorbed = model.absorb(model.basis, np.full(rows, information), precisions)
+        fitted = model.basis.copy()
+        for row, part in zip(fitted, absorbed, strict=True):
+            row -= model.effects @ part
+        for f, values in enumerate(model.by_factor(absorbed)):
+            effects[:, f, : values.shape[2], : values.shape[1]] = -values.transpose(0, 2, 1)
+    return Directions(
+        coefficients=model.to_coefficients,
+        effects=effects,
+        fitted=np.ascontiguousarray(fitted),
+        fitted_gram=fitted @ fitted.T,
+        prior_gram=model.to_coefficients @ model.to_coefficients.T / prior.coefficient_sd**2,
+        effects_gram=np.ascontiguousarray(np.einsum("dfjl,efkl->fjkde", effects, effects)),
+    )
+
+
+def new_state(
+    prior: Prior,
+    effects: Effects,
+    overlaps: Overlaps,
+    directions: Directions,
+    information: float,
+    warmup: int,
+) -> State:
+    """A chain's own state, at zero. It shares the arrays that never change."""
+    size, rows = directions.fitted.shape
+    _, count, width = effects.values.shape
+    changing = ("factors", "priors", "values", "precision")
+    linear = Linear(
+        Coefficients(float(prior.coefficient_bound), prior.coefficient_sd**-2.0, np.zeros(size)),
+        effects._replace(**{name: getattr(effects, name).copy() for name in changing}),
+        directions,
+        DirectionWork(*np.zeros((2, size, size)), *np.zeros((4, size)), np.zeros(count)),
+    )
+    # Two factors can have twice as many connected parts as either has levels.
+    work = LevelWork(
+        np.zeros((count, width, width)), *np.zeros((2, 2 * count, width)), np.zeros(2 * count)
+    )
+    tuning = np.rec.array([(0, warmup, information, 1.0, X)], TUNING)[0]
+    matrices = np.zeros((3, width, width))
+    return State(tuning, linear, overlaps, new_rows(rows), new_rows(rows), work, matrices)
+
+
+X = np.array([1, 1, 1, 1, 1, 1, 1, 1.0])

@@ -2,24 +2,81 @@
 
 import importlib
 import pkgutil
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cache
 
-from symbvm.checks import claims
 from symbvm.checks.claim import Claim
+from symbvm.errors import InputError, suggestion
+
+# Modules in the order in which a reader meets them. Any other module follows, by name.
+READING_ORDER = ("folding", "expansion", "information")
+
+
+@dataclass(frozen=True)
+class Topic:
+    """The claims of one module. The heading is the first line of its docstring."""
+
+    name: str
+    heading: str
+    claims: tuple[Claim, ...]
+
+
+class Catalogue(Mapping[str, Claim]):
+    """The claims in a package's modules, by id and in reading order."""
+
+    def __init__(self, package: str) -> None:
+        self.package = package
+        self.topics = list(_topics(package))
+        self._claims = {claim.id: claim for topic in self.topics for claim in topic.claims}
+        covered = {name: claim for claim in self.values() for name in claim.covers}
+        self.names = covered | self._claims  # every id, with the claim that settles it
+
+    def __getitem__(self, claim_id: str) -> Claim:
+        return self._claims[claim_id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._claims)
+
+    def __len__(self) -> int:
+        return len(self._claims)
+
+    def select(self, patterns: Iterable[str]) -> list[Claim]:
+        """The claims that match any id or glob, whatever its case; all if none is given."""
+        chosen = set()
+        for pattern in list(patterns) or ["*"]:
+            matches = [name for name in self.names if fnmatchcase(name.lower(), pattern.lower())]
+            if not matches:
+                hint = suggestion(pattern, self.names)
+                raise InputError(f"No claim matches {pattern!r}.{hint} `symbvm claims` lists them.")
+            chosen.update(self.names[name].id for name in matches)
+        return [claim for claim in self.values() if claim.id in chosen]
+
+    def steps(self, claim_id: str) -> list[str]:
+        """The other claims that a claim's proof uses directly."""
+        used = (self.names[name].id for name in self[claim_id].rests_on if name in self.names)
+        return [step for step in dict.fromkeys(used) if step != claim_id]
+
+    def all_steps(self, claim_id: str) -> list[str]:
+        """The claims that a claim's proof uses, directly or not, nearest first."""
+        found = [claim_id]
+        for user in found:
+            found.extend(step for step in self.steps(user) if step not in found)
+        return found[1:]
 
 
 @cache
-def topics() -> dict[str, list[Claim]]:
-    """The claims under each topic, which is the first line of their module's docstring."""
-    found = {}
-    for info in pkgutil.iter_modules(claims.__path__):
-        module = importlib.import_module(f"{claims.__name__}.{info.name}")
-        records = [value for value in vars(module).values() if isinstance(value, Claim)]
-        if records:
-            found[(module.__doc__ or info.name).splitlines()[0].rstrip(".")] = records
-    return found
+def catalogue(package: str = "symbvm.checks.claims") -> Catalogue:
+    return Catalogue(package)
 
 
-@cache
-def catalogue() -> dict[str, Claim]:
-    return {claim.id: claim for records in topics().values() for claim in records}
+def _topics(package: str) -> Iterator[Topic]:
+    present = [
+        info.name for info in pkgutil.iter_modules(importlib.import_module(package).__path__)
+    ]
+    for name in dict.fromkeys([*(name for name in READING_ORDER if name in present), *present]):
+        module = importlib.import_module(f"{package}.{name}")
+        claims = tuple(value for value in vars(module).values() if isinstance(value, Claim))
+        if claims:
+            yield Topic(name, (module.__doc__ or name).splitlines()[0].rstrip("."), claims)

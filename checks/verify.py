@@ -1,0 +1,71 @@
+"""Plan a run of the catalogue, and carry it out."""
+
+import platform
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from numbers import Integral
+
+from loky import cpu_count
+
+from symbvm.checks.catalogue import Catalogue
+from symbvm.checks.claim import Claim, Tier
+from symbvm.checks.results import Results
+from symbvm.checks.workers import Settings, Watcher, judge_all
+from symbvm.errors import InputError
+
+# The libraries on which a verdict depends.
+LIBRARIES = ("symbvm", "sympy", "mpmath", "python-flint", "numpy", "scipy", "numba")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The claims to judge, and those that were asked for but are too slow for a quick run."""
+
+    catalogue: Catalogue
+    claims: list[Claim]
+    left_out: list[Claim]
+    settings: Settings
+
+
+def plan(
+    catalogue: Catalogue, patterns: Sequence[str], tier: Tier, seed: int, jobs: int | None
+) -> Plan:
+    """Check the options and choose the claims. A quick run keeps a slow claim named in full."""
+    seed = _whole_number("seed", seed, least=0)
+    jobs = cpu_count() if jobs is None else _whole_number("jobs", jobs, least=1)
+    named = {pattern.lower() for pattern in patterns}
+    claims, left_out = [], []
+    for claim in catalogue.select(patterns):
+        is_named = any(name.lower() in named for name in (claim.id, *claim.covers))
+        if tier == "quick" and claim.slow and not is_named:
+            left_out.append(claim)
+        else:
+            claims.append(claim)
+    if not claims:
+        slow = ", ".join(claim.id for claim in left_out)
+        raise InputError(f"A quick run leaves out every claim selected: {slow}.")
+    return Plan(catalogue, claims, left_out, Settings(catalogue.package, seed, tier, jobs))
+
+
+def carry_out(plan: Plan, watcher: Watcher) -> Results:
+    started, clock = datetime.now(UTC), time.perf_counter()
+    outcomes = judge_all(plan.claims, plan.settings, watcher)
+    return Results(
+        catalogue=plan.catalogue,
+        outcomes=outcomes,
+        left_out=[claim.id for claim in plan.left_out],
+        settings=plan.settings,
+        versions={name: version(name) for name in LIBRARIES}
+        | {"python": platform.python_version()},
+        started=started,
+        seconds=time.perf_counter() - clock,
+    )
+
+
+def _whole_number(name: str, value: int, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number, at least {least}; got {value!r}.")
+    return int(value)

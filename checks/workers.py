@@ -1,0 +1,168 @@
+"""Judge claims in this process or in worker processes, with the same outcomes either way.
+
+Workers are processes because mpmath, Arb and SymPy hold the GIL and keep their precision in
+globals. They start through loky, which does not import the caller's main module again, so a script
+needs no `__main__` guard. Each has a pipe of its own: when one dies, only its claim is lost.
+"""
+
+import importlib
+import signal
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection, wait
+from typing import Protocol
+
+import flint
+import mpmath
+import sympy.core.random
+from threadpoolctl import threadpool_limits
+
+from symbvm.checks.catalogue import catalogue
+from symbvm.checks.claim import Claim, Run, Tier
+from symbvm.checks.judge import Outcome, judge
+
+DOUBLE_BITS = 53
+
+
+class Watcher(Protocol):
+    """Is told how a run is going."""
+
+    def started(self, claim: Claim) -> None: ...
+    def advanced(self, claim: Claim, fraction: float) -> None: ...
+    def finished(self, claim: Claim, outcome: Outcome) -> None: ...
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that a process needs to judge a claim from its id."""
+
+    package: str
+    seed: int
+    tier: Tier
+    jobs: int
+
+
+def judge_all(claims: Sequence[Claim], settings: Settings, watcher: Watcher) -> dict[str, Outcome]:
+    """The outcome of each claim, in the order given."""
+    if min(settings.jobs, len(claims)) == 1:
+        outcomes = _judge_here(claims, settings, watcher)
+    else:
+        outcomes = _judge_in_workers(claims, settings, watcher)
+    return {claim.id: outcomes[claim.id] for claim in claims}
+
+
+def _judge_afresh(claim: Claim, settings: Settings, progress: Callable[[float], None]) -> Outcome:
+    """Judge a claim from the same global state, whatever ran before it."""
+    run = Run(
+        claim.id, settings.seed, settings.tier, settings.jobs if claim.threaded else 1, progress
+    )
+    sympy.core.random.seed(0)  # SymPy tests some equalities at random points
+    importlib.import_module("scipy.linalg")  # a BLAS can be limited only once it is loaded
+    with threadpool_limits(1), mpmath.workprec(DOUBLE_BITS), flint.ctx.workprec(DOUBLE_BITS):
+        return judge(claim, run)
+
+
+def _judge_here(
+    claims: Sequence[Claim], settings: Settings, watcher: Watcher
+) -> dict[str, Outcome]:
+    outcomes = {}
+    for claim in claims:
+        watcher.started(claim)
+        outcomes[claim.id] = _judge_afresh(claim, settings, partial(watcher.advanced, claim))
+        watcher.finished(claim, outcomes[claim.id])
+    return outcomes
+
+
+def _serve(pipe: Connection, settings: Settings) -> None:
+    """A worker's life: for each id received, send fractions done and then the outcome."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its workers
+    lock = threading.Lock()
+
+    def progress(fraction: float) -> None:
+        with lock:
+            pipe.send(float(fraction))
+
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        while True:
+            claim = catalogue(settings.package)[pipe.recv()]
+            pipe.send(_judge_afresh(claim, settings, progress))
+
+
+class _Worker:
+    """The parent's handle on a worker process."""
+
+    def __init__(self, settings: Settings) -> None:
+        context = importlib.import_module("loky.backend").get_context("loky")
+        self.pipe, far_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(far_end, settings))
+        self.process.start()
+        far_end.close()
+
+    def assign(self, claim: Claim) -> None:
+        self.claim, self.started = claim, time.perf_counter()
+        with suppress(ConnectionError):  # `receive` reports the death
+            self.pipe.send(claim.id)
+
+    def receive(self) -> float | Outcome:
+        try:
+            return self.pipe.recv()
+        except (EOFError, OSError):
+            self.stop()
+            error = f"its worker process died with status {self.process.exitcode}"
+            reason = f"The check failed to run: {error}"
+            seconds = time.perf_counter() - self.started
+            return Outcome(self.claim.id, reason=reason, error=error, seconds=seconds)
+
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.join()
+        self.pipe.close()
+
+
+def next_claim(waiting: Sequence[Claim], running: Sequence[Claim]) -> Claim | None:
+    """The claim to start now, slow ones first, or None if a free worker should wait.
+
+    A threaded claim can fill every core. So one runs at a time beside the other claims, and when
+    only threaded claims are left, two do: each fills the gaps that the other leaves.
+    """
+    threaded = sum(claim.threaded for claim in running)
+    allowed = 2 if all(claim.threaded for claim in waiting) else 1
+    ready = (claim for claim in waiting if not claim.threaded or threaded < allowed)
+    return max(ready, key=lambda claim: (claim.slow, claim.threaded), default=None)
+
+
+def _judge_in_workers(
+    claims: Sequence[Claim], settings: Settings, watcher: Watcher
+) -> dict[str, Outcome]:
+    waiting = list(claims)
+    outcomes: dict[str, Outcome] = {}
+    idle: list[_Worker] = []
+    busy: list[_Worker] = []
+    try:
+        while waiting or busy:
+            claim = next_claim(waiting, [worker.claim for worker in busy])
+            if claim and len(busy) < settings.jobs:
+                waiting.remove(claim)
+                busy.append(idle.pop() if idle else _Worker(settings))
+                busy[-1].assign(claim)
+                watcher.started(claim)
+                continue
+            speaker = wait([worker.pipe for worker in busy])[0]
+            worker = next(worker for worker in busy if worker.pipe is speaker)
+            message = worker.receive()
+            if isinstance(message, float):
+                watcher.advanced(worker.claim, message)
+                continue
+            outcomes[message.id] = message
+            if not worker.pipe.closed:
+                idle.append(worker)
+            busy.remove(worker)
+            watcher.finished(worker.claim, message)
+    finally:
+        for worker in [*busy, *idle]:
+            worker.stop()
+    return outcomes

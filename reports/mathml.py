@@ -1,0 +1,157 @@
+"""Turn prose with $LaTeX$ into HTML with MathML.
+
+latex2mathml writes MathML 3, but browsers implement MathML Core, which has no script letters by
+attribute, no space after "log" and no line breaks. This module supplies those, by TeX's rules.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from xml.etree.ElementTree import Element, tostring
+
+from latex2mathml.converter import convert_to_element
+from markupsafe import Markup, escape
+
+FORMULA = re.compile(r"\$\$?([^$]+)\$\$?")
+
+RELATIONS = set("=<>≤≥≠≈∼≃≡∝∈∉⊂⊆⊃→↦⇒⇔⟹⟺⟶↓↑⇝≲≳≪≫≍∣⊥:")
+BINARY = set("+−±∓×·⋅∗∘∧∨∩∪⊗")
+OPENING, CLOSING = set("([{⟨⌊⌈"), set(")]}⟩⌋⌉")
+TIGHT = OPENING | CLOSING | set("|‖/!")
+SCRIPTED = {"msub", "msup", "msubsup", "munder", "mover", "munderover"}
+ROWS = {"mrow", "mstyle", "msqrt", "mtd"}
+ALPHABETS = {"script": "SCRIPT", "double-struck": "DOUBLE-STRUCK", "bold": "BOLD"}
+THIN, MEDIUM, THICK = "0.17em", "0.22em", "0.28em"
+
+
+def typeset(text: str) -> Markup:
+    """Escaped HTML for `text`. A formula that cannot be converted is shown as its source."""
+    parts = FORMULA.split(text)
+    return Markup().join(_formula(part) if i % 2 else escape(part) for i, part in enumerate(parts))
+
+
+@cache
+def to_mathml(latex: str) -> str:
+    """One <math> element for each stretch of a formula after which a line may break."""
+    root = convert_to_element(latex)
+    for node in root.iter():
+        _repair_token(node)
+    for node in list(root.iter()):
+        if node.tag in ROWS:
+            _join_upright_letters(node)
+    _space(root, script=False)
+    return "<wbr/>".join(tostring(piece, "unicode") for piece in _pieces(root[0]))
+
+
+def _formula(latex: str) -> Markup:
+    try:
+        return Markup(to_mathml(latex))
+    except Exception:  # latex2mathml's errors share no base class
+        return Markup('<code class="latex">{}</code>').format(latex)
+
+
+def _repair_token(node: Element) -> None:
+    if not node.text:
+        return
+    node.text = html.unescape(node.text).replace("~", "∼")
+    if node.tag == "mi" and node.text in RELATIONS | BINARY | TIGHT | {";"}:
+        node.tag = "mo"
+    if node.tag == "mo" and node.text in {"∞", "∂", "∇", "…", "⋯", "⊤"}:
+        node.tag = "mi"
+        node.set("mathvariant", "normal")
+    if alphabet := ALPHABETS.get(node.get("mathvariant", "")):
+        node.text = "".join(_styled(letter, alphabet) for letter in node.text)
+
+
+def _styled(letter: str, alphabet: str) -> str:
+    """A letter of a mathematical alphabet. Unicode names some of them without "MATHEMATICAL"."""
+    name = unicodedata.name(letter, "").removeprefix("LATIN ").removeprefix("GREEK ")
+    for prefix in ("MATHEMATICAL ", ""):
+        try:
+            return unicodedata.lookup(f"{prefix}{alphabet} {name.replace('LETTER ', '')}")
+        except KeyError:
+            continue
+    return letter
+
+
+def _join_upright_letters(row: Element) -> None:
+    r"""Make one name of the letters of \mathrm{Var}."""
+    if len(row) > 1 and all(node.get("mathvariant") == "normal" and node.text for node in row):
+        name = Element("mi")
+        name.text = "".join(row.itertext())
+        row[:] = [name]
+
+
+def _nucleus(node: Element) -> Element:
+    """The symbol that carries a node's scripts."""
+    while len(node) and (node.tag in SCRIPTED or (node.tag == "mrow" and len(node) == 1)):
+        node = node[0]
+    return node
+
+
+def _symbol(node: Element) -> str:
+    return _nucleus(node).text or ""
+
+
+def _is_name(node: Element) -> bool:
+    """Whether a node is a word such as "log" or "sup"."""
+    word = _symbol(node)
+    return _nucleus(node).tag in {"mi", "mo"} and len(word) > 1 and word[0].isalpha()
+
+
+def _space(node: Element, script: bool) -> None:
+    """Set the space around each operator. Scripts have none, as in TeX."""
+    if node.tag in ROWS:
+        for i, child in enumerate(node):
+            before = node[i - 1] if i else None
+            after = node[i + 1] if i + 1 < len(node) else None
+            _space_atom(before, child, after, script)
+    for i, child in enumerate(node):
+        _space(child, script or (node.tag in SCRIPTED and i > 0))
+
+
+def _space_atom(before: Element | None, atom: Element, after: Element | None, script: bool) -> None:
+    token, symbol = _nucleus(atom), _symbol(atom)
+    follows_operand = before is not None and not (
+        _is_name(before) or _symbol(before) in RELATIONS | BINARY | OPENING | {",", ";", "/"}
+    )
+    left = right = "0"
+    if _is_name(atom):
+        token.tag = "mo"
+        token.set("movablelimits", "true")
+        left = THIN if follows_operand else "0"
+        right = "0" if after is None or _symbol(after) in TIGHT | RELATIONS | {","} else THIN
+    elif token.tag != "mo":
+        return
+    elif symbol in RELATIONS:
+        left = right = "0" if script else THICK
+    elif symbol in BINARY:
+        left = right = MEDIUM if follows_operand and not script else "0"
+    elif symbol in {",", ";"}:
+        right = THIN
+    elif symbol not in TIGHT:
+        return
+    token.set("lspace", left)
+    token.set("rspace", right)
+    if token.get("stretchy") is None and not _encloses_table(before, after):
+        token.set("stretchy", str("minsize" in token.attrib).lower())
+
+
+def _encloses_table(before: Element | None, after: Element | None) -> bool:
+    return any(node is not None and node.tag == "mtable" for node in (before, after))
+
+
+def _pieces(row: Element) -> Iterator[Element]:
+    """Split a row after each relation, sum or comma that lies outside all brackets."""
+    piece, depth = Element("math"), 0
+    for node in row:
+        piece.append(node)
+        depth += (_symbol(node) in OPENING) - (_symbol(node) in CLOSING)
+        is_break = node.text in RELATIONS | {"+", "−", ",", ";"} and node.get("rspace") != "0"
+        if is_break and (depth <= 0 or len(piece) > 12):
+            yield piece
+            piece = Element("math")
+    if len(piece):
+        yield piece

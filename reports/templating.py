@@ -1,0 +1,65 @@
+"""The templates that every page shares. They escape all text."""
+
+import re
+from decimal import ROUND_CEILING, Context
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from symbvm.checks.exhibits import Plot
+from symbvm.reports import plot, tables
+from symbvm.reports.mathml import typeset
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.{2 if seconds < 1 else 1}f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s"
+
+
+def percent_at_most(chance: float) -> str:
+    """A bound as a percentage, rounded up to two digits."""
+    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(f'{100 * chance:.12g}'):f}%"
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"\W+", "-", text.lower()).strip("-")
+
+
+def _data_url(text: str, media_type: str) -> str:
+    return f"data:{media_type};charset=utf-8,{quote(text)}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("symbvm.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        as_csv=tables.as_csv,
+        as_latex=tables.as_latex,
+        counted=counted,
+        data_url=_data_url,
+        duration=duration,
+        figure=plot.figure,
+        percent_at_most=percent_at_most,
+        slug=_slug,
+        typeset=lambda text: typeset(str(text)),
+    )
+    environment.tests["plot"] = lambda exhibit: isinstance(exhibit, Plot)
+    return environment

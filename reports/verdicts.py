@@ -1,0 +1,115 @@
+"""The report of `symbvm verify`."""
+
+from collections import Counter
+from dataclasses import replace
+
+from symbvm.checks.claim import Claim
+from symbvm.checks.evidence import PASSING, Method, Verdict
+from symbvm.checks.exhibits import Table
+from symbvm.checks.results import Results
+from symbvm.reports import graph
+from symbvm.reports.templating import render
+
+# The Bernstein-von Mises theorems, for location, regression and mixed models.
+THEOREMS = ("T-thm-3.1.1", "T-thm-3.3.1", "T-thm-3.3.2", "T-thm-3.3.3")
+
+# The kinds of erratum, gravest first, each with its name for one and for many.
+CONSEQUENCES = {
+    "overturns a result": ("error that overturns a result", "errors that overturn a result"),
+    "gap in a proof": ("gap in a proof", "gaps in proofs"),
+    "misleads": ("statement that misleads", "statements that mislead"),
+    "slip": ("slip", "slips"),
+}
+
+# Each state of a claim has a sign, so that none depends on colour, and a meaning.
+STATES = {
+    Verdict.PROVED: ("■", "Exact algebra, for all values of the symbols."),
+    Verdict.CERTIFIED: ("◆", "Exact or rigorously enclosed, on the instances named."),
+    Verdict.SUPPORTED: ("●", "Numerical or Monte Carlo evidence, with its error. Not a proof."),
+    Verdict.REFUTED: ("✕", "A counterexample to the statement as printed."),
+    Verdict.NOT_APPLICABLE: ("⊘", "The instance breaks a hypothesis."),
+    Verdict.INCONCLUSIVE: ("?", "The check could not decide, or its control was not rejected."),
+    Verdict.NOT_CHECKABLE: ("○", "No machine check exists; the card says why."),
+    "failed": ("!", "The check failed to run."),
+    "not-run": ("–", "Too slow for a quick run."),
+}
+METHODS = {
+    Method.ALGEBRA: "exact, for all values of the symbols",
+    Method.EXACT_INSTANCE: "exact arithmetic, on the instance named",
+    Method.ENCLOSURE: "rigorous interval arithmetic, tails included, on the instance named",
+    Method.NUMERIC: "converged numerics, with an estimated error",
+    Method.SIMULATION: "Monte Carlo, with a stated false-alarm rate",
+}
+
+
+def verdicts_page(results: Results) -> str:
+    catalogue = results.catalogue
+    state = _states(results)
+    judged = [catalogue[claim_id] for claim_id in results.outcomes]
+    steps = {user: [step for step in catalogue.steps(user) if step in state] for user in state}
+    known = (catalogue.names[name].id for name in THEOREMS if name in catalogue.names)
+    theorems = [claim_id for claim_id in dict.fromkeys(known) if claim_id in state]
+    tables = [claim_id for claim_id in state if "-table-" in claim_id]
+    topics = [
+        replace(topic, claims=claims)
+        for topic in catalogue.topics
+        if (claims := tuple(claim for claim in topic.claims if claim.id in state))
+    ]
+    return render(
+        "verdicts.html",
+        results=results,
+        catalogue=catalogue,
+        state=state,
+        states=STATES,
+        methods=METHODS,
+        consequences=CONSEQUENCES,
+        counts={name: count for name in STATES if (count := list(state.values()).count(name))},
+        theorems=theorems,
+        support=_support(results, theorems),
+        tables=tables,
+        mismatches=_mismatches(results, tables),
+        topics=topics,
+        passed=[claim.id for claim in judged if state[claim.id] in PASSING],
+        errata=_by_consequence([claim for claim in judged if state[claim.id] is Verdict.REFUTED]),
+        panels=graph.panels(steps, theorems),
+        users={step: [user for user in steps if step in steps[user]] for step in steps},
+    )
+
+
+def _states(results: Results) -> dict[str, str]:
+    """The state of each claim that has a card, in reading order."""
+    states: dict[str, str] = {}
+    for claim_id in results.catalogue:
+        if outcome := results.outcomes.get(claim_id):
+            states[claim_id] = "failed" if outcome.error else outcome.verdict
+        elif claim_id in results.left_out:
+            states[claim_id] = "not-run"
+    return states
+
+
+def _support(results: Results, theorems: list[str]) -> Counter[str]:
+    """How many of the steps that the theorems rest on fared in each way."""
+    steps = set().union(*map(results.catalogue.all_steps, theorems)) - {*theorems}
+    fates = dict.fromkeys(PASSING, "passed") | {Verdict.REFUTED: "refuted"}
+    return Counter(
+        fates.get(results.standing(step), "unchecked") if step in results.outcomes else "not run"
+        for step in steps
+    )
+
+
+def _mismatches(results: Results, tables: list[str]) -> int:
+    """The number of cells that differ from the printed tables."""
+    outcomes = [results.outcomes[claim_id] for claim_id in tables if claim_id in results.outcomes]
+    findings = [finding for outcome in outcomes for finding in outcome.findings]
+    exhibits = [exhibit for finding in findings for exhibit in finding.exhibits]
+    return sum(len(exhibit.marked) for exhibit in exhibits if isinstance(exhibit, Table))
+
+
+def _by_consequence(refuted: list[Claim]) -> dict[str, list[Claim]]:
+    """The errata among the refuted claims, gravest first, and by number within each kind."""
+    ordered = sorted(refuted, key=lambda claim: (len(claim.id), claim.id))
+    groups = {
+        kind: [claim for claim in ordered if claim.erratum and claim.erratum.consequence == kind]
+        for kind in CONSEQUENCES
+    }
+    return {kind: claims for kind, claims in groups.items() if claims}

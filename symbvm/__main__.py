@@ -1,0 +1,5 @@
+"""`python -m symbvm`."""
+
+from symbvm.cli import main
+
+main()

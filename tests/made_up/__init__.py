@@ -1,0 +1,1 @@
+"""A small catalogue for testing the runner and the report."""

@@ -53,10 +53,9 @@ class Panel:
 def panels(steps: Steps, theorems: Collection[str]) -> list[Panel]:
     """Panels that show each edge once: those of `theorems` first, then from results to lemmas."""
     drawn = [_lay_out(goal, part, steps) for goal, part in _cut(steps, theorems)]
+    drawn.reverse()
     rank = {goal: i for i, goal in enumerate(theorems)}
-    return sorted(
-        reversed(drawn), key=lambda p: (p.goal is None, rank.get(p.goal or "", len(rank)))
-    )
+    return sorted(drawn, key=lambda p: (p.goal is None, rank.get(p.goal or "", len(rank))))
 
 
 def _cut(steps: Steps, theorems: Collection[str]) -> Iterator[tuple[str | None, Steps]]:

@@ -9,17 +9,21 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, zip_longest
 from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 FORMULA = re.compile(r"\$\$?([^$]+)\$\$?")
+PUNCTUATED_FORMULA = re.compile(rf"(\(?){FORMULA.pattern}([-.,;:)?]*)")
 
 RELATIONS = set("=<>≤≥≠≈∼≃≡∝∈∉⊂⊆⊃→↦⇒⇔⟹⟺⟶↓↑⇝≲≳≪≫≍∣⊥:")
 BINARY = set("+−±∓×·⋅∗∘∧∨∩∪⊗")
 OPENING, CLOSING = set("([{⟨⌊⌈"), set(")]}⟩⌋⌉")
 TIGHT = OPENING | CLOSING | set("|‖/!")
+UPRIGHT = set("∞∂∇…⋯⊤ΓΔΘΛΞΠΣΦΨΩ")
+PRIMES = set("′″‴⁗")
 SCRIPTED = {"msub", "msup", "msubsup", "munder", "mover", "munderover"}
 ROWS = {"mrow", "mstyle", "msqrt", "mtd"}
 ALPHABETS = {"script": "SCRIPT", "double-struck": "DOUBLE-STRUCK", "bold": "BOLD"}
@@ -28,28 +32,27 @@ THIN, MEDIUM, THICK = "0.17em", "0.22em", "0.28em"
 
 def typeset(text: str) -> Markup:
     """Escaped HTML for `text`. A formula that cannot be converted is shown as its source."""
-    parts = FORMULA.split(text)
-    return Markup().join(_formula(part) if i % 2 else escape(part) for i, part in enumerate(parts))
+    parts = PUNCTUATED_FORMULA.split(text)
+    formulas = (_formula(*parts[i : i + 3]) for i in range(1, len(parts), 4))
+    return Markup().join(chain(*zip_longest(parts[::4], formulas, fillvalue="")))
 
 
 @cache
-def to_mathml(latex: str) -> str:
-    """One <math> element for each stretch of a formula after which a line may break."""
-    root = convert_to_element(latex)
+def _formula(opening: str, latex: str, closing: str) -> Markup:
+    """A formula in pieces between which a line may break, joined to its punctuation."""
+    try:
+        root = convert_to_element(latex)
+    except Exception:  # latex2mathml's errors share no base class
+        return Markup('{}<code class="latex">{}</code>{}').format(opening, latex, closing)
     for node in root.iter():
         _repair_token(node)
-    for node in list(root.iter()):
-        if node.tag in ROWS:
-            _join_upright_letters(node)
+    for row in [node for node in root.iter() if node.tag in ROWS]:
+        _join_upright_letters(row)
     _space(root, script=False)
-    return "<wbr/>".join(tostring(piece, "unicode") for piece in _pieces(root[0]))
-
-
-def _formula(latex: str) -> Markup:
-    try:
-        return Markup(to_mathml(latex))
-    except Exception:  # latex2mathml's errors share no base class
-        return Markup('<code class="latex">{}</code>').format(latex)
+    pieces = '</span><wbr/><span class="formula">'.join(
+        tostring(piece, "unicode") for piece in _pieces(root[0])
+    )
+    return Markup('<span class="formula">{}{}{}</span>').format(opening, Markup(pieces), closing)
 
 
 def _repair_token(node: Element) -> None:
@@ -58,9 +61,11 @@ def _repair_token(node: Element) -> None:
     node.text = html.unescape(node.text).replace("~", "∼")
     if node.tag == "mi" and node.text in RELATIONS | BINARY | TIGHT | {";"}:
         node.tag = "mo"
-    if node.tag == "mo" and node.text in {"∞", "∂", "∇", "…", "⋯", "⊤"}:
+    if node.text in UPRIGHT:
         node.tag = "mi"
-        node.set("mathvariant", "normal")
+        node.attrib.setdefault("mathvariant", "normal")
+    if node.text in PRIMES:
+        node.set("class", "prime")
     if alphabet := ALPHABETS.get(node.get("mathvariant", "")):
         node.text = "".join(_styled(letter, alphabet) for letter in node.text)
 

@@ -132,7 +132,7 @@ def _log_ticks(low: float, high: float) -> list[float]:
     """Round values between 10^low and 10^high."""
     if high - low < 1:
         return _round_ticks(10**low, 10**high)
-    if high - low < 2.2:
+    if high - low < 2.5:
         powers = range(math.floor(low), math.ceil(high))
         values = (factor * 10.0**power for power in powers for factor in (1, 2, 5))
         return [value for value in values if low <= math.log10(value) <= high]
@@ -144,7 +144,7 @@ def _log_ticks(low: float, high: float) -> list[float]:
 def _labels(values: list[float]) -> list[str]:
     """All in decimals if those are short, and otherwise all in powers of ten."""
     decimals = [f"{value:.11g}" for value in values]
-    if all(value == 0 or 1e-3 <= abs(value) < 1e5 for value in values):
+    if all(value == 0 or 1e-4 <= abs(value) < 1e5 for value in values):
         return [label.replace("-", "−") for label in decimals]
     return [_scientific(value).replace("-", "−") if value else "0" for value in values]
 

@@ -33,6 +33,11 @@ def percent_at_most(chance: float) -> str:
     return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(f'{100 * chance:.12g}'):f}%"
 
 
+def _capitalised(text: str) -> str:
+    """`text` with a capital, unless it opens with a symbol such as "n" or "log"."""
+    return re.sub(r"^[a-z](?=[a-z]{3}|he )", lambda letter: letter[0].upper(), text)
+
+
 def _slug(text: str) -> str:
     return re.sub(r"\W+", "-", text.lower()).strip("-")
 
@@ -53,6 +58,7 @@ def _environment() -> Environment:
     environment.filters.update(
         as_csv=tables.as_csv,
         as_latex=tables.as_latex,
+        capitalised=_capitalised,
         counted=counted,
         data_url=_data_url,
         duration=duration,

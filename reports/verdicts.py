@@ -45,7 +45,7 @@ METHODS = {
 def verdicts_page(results: Results) -> str:
     catalogue = results.catalogue
     state = _states(results)
-    judged = [catalogue[claim_id] for claim_id in results.outcomes]
+    refuted = [catalogue[claim_id] for claim_id in state if state[claim_id] is Verdict.REFUTED]
     steps = {user: [step for step in catalogue.steps(user) if step in state] for user in state}
     known = (catalogue.names[name].id for name in THEOREMS if name in catalogue.names)
     theorems = [claim_id for claim_id in dict.fromkeys(known) if claim_id in state]
@@ -69,8 +69,9 @@ def verdicts_page(results: Results) -> str:
         tables=tables,
         mismatches=_mismatches(results, tables),
         topics=topics,
-        passed=[claim.id for claim in judged if state[claim.id] in PASSING],
-        errata=_by_consequence([claim for claim in judged if state[claim.id] is Verdict.REFUTED]),
+        passed=[claim_id for claim_id in state if state[claim_id] in PASSING],
+        errata=_by_consequence(refuted),
+        also_refuted=[claim.id for claim in refuted if not claim.erratum],
         panels=graph.panels(steps, theorems),
         users={step: [user for user in steps if step in steps[user]] for step in steps},
     )

@@ -155,12 +155,14 @@ def test_a_large_proof_shows_each_edge_once_and_no_nodes_overlap(rng):
 
 
 DRIVER = """<script>
-const visible = () => [...document.querySelectorAll(".card")].filter(c => c.offsetHeight).map(c => c.id);
+const cards = [...document.querySelectorAll(".card")];
+const visible = () => cards.filter(card => card.offsetHeight).map(card => card.id);
 const seen = {power: document.querySelector("msup").children[1].getBoundingClientRect().bottom
     < document.querySelector("msup").children[0].getBoundingClientRect().bottom};
 document.querySelector("[data-show=refuted]").click();
 seen.filtered = visible();
-document.querySelector(".node[data-id=axiom]").dispatchEvent(new MouseEvent("click", {bubbles: true}));
+const node = document.querySelector(".node[data-id=axiom]");
+node.dispatchEvent(new MouseEvent("click", {bubbles: true}));
 seen.linked = visible().includes("axiom");
 const search = document.querySelector("[type=search]");
 search.value = "no CHECK exists";

@@ -1,8 +1,10 @@
 """The box of Example 3.2.1: symmetric normal mixtures with atoms in [-M, M] x [σ1, σ2].
 
 Everything here is in floats and vectorised over members, so that a search can try thousands.
+For one mixture with exact parameters and rigorous evaluation, use `symbolic.Mixture`.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -38,14 +40,19 @@ class Mixture:
         return Mixture(self.weights[index], self.locations[index], self.scales[index])
 
     def __str__(self) -> str:
-        pairs = zip(self.weights, self.locations, self.scales, strict=True)
-        return " + ".join(f"{w:.3g} N(±{z:.3g}, {s:.3g}²)" for w, z, s in pairs if w > 0)
+        pairs: dict[str, float] = defaultdict(float)
+        for w, z, s in zip(self.weights, self.locations, self.scales, strict=True):
+            pairs[f"N({'±' if z else ''}{z:.3g}, {s:.3g}²)"] += w
+        return " + ".join(f"{w:.3g} {pair}".removeprefix("1 ") for pair, w in pairs.items() if w)
 
     def log_density(self, x: ArrayLike) -> np.ndarray:
         return _normalise(self._atoms(x)[0])[0]
 
     def density(self, x: ArrayLike) -> np.ndarray:
         return np.exp(self.log_density(x))
+
+    def slope(self, x: ArrayLike) -> np.ndarray:
+        return self.density(x) * self.derivative_ratios(x)[0]
 
     def derivative_ratios(self, x: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """p'/p, p''/p and p'''/p, which stay finite where p underflows."""
@@ -159,6 +166,16 @@ class Box:
         """A member with uniform atoms and flat Dirichlet weights, or a batch of `size` of them."""
         weights = rng.dirichlet(np.ones(pairs), size)
         return self._member(weights, rng.random(weights.shape), rng.random(weights.shape))
+
+    def handover(self, x: np.ndarray) -> Mixture:
+        """For each x, the blend of N(0, σ1²) and N(0, σ2²) in which the wide part is 1/4 of p(x).
+
+        Derivatives of log p are large there. The wide weight is too small for a search to meet.
+        """
+        ends = (self.narrowest, self.widest)
+        narrow, wide = (Mixture.pair(0, scale).log_density(x) for scale in ends)
+        weights = _normalise(np.stack([wide + np.log(3), narrow], axis=-1))[1]
+        return Mixture(weights, np.zeros_like(weights), np.broadcast_to(ends, weights.shape))
 
     def worst_case(
         self,

@@ -61,3 +61,10 @@ def test_the_search_finds_the_highest_density(rng):
 def test_a_margin_that_is_not_a_number_decides_nothing(rng):
     worst = BOX.worst_case(lambda p, x: np.where(x > 0.5, np.nan, 1.0), rng, {"x": (0, 1)})
     assert worst.finding("").holds is None
+
+
+def test_the_wide_kernel_has_a_quarter_of_the_density_at_the_handover():
+    x = np.array([1.0, 5.0, 15.0])
+    blend = BOX.handover(x)
+    wide = blend.weights[:, 1] * norm.pdf(x, scale=BOX.widest)
+    assert wide / blend.density(x) == pytest.approx(0.25)

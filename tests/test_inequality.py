@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import sympy as sp
 from flint import arb
@@ -5,6 +6,8 @@ from flint import arb
 from symbvm.checks.evidence import Method
 from symbvm.checks.experiments.inequality import (
     enclosed_at_most,
+    integrable_tail,
+    isolate_roots,
     minimum_on,
     nonnegative_on,
     proved_at_most,
@@ -89,3 +92,45 @@ def test_branch_and_bound_finds_a_dip_that_a_grid_would_miss():
 
 def test_a_margin_undefined_somewhere_is_undecided():
     assert nonnegative_on("", lambda t: 1 + t.sqrt(), -1, 1, budget=100).holds is None
+
+
+def test_no_false_inequality_among_random_rational_functions_is_proved(rng):
+    shares, at_a = np.meshgrid(np.linspace(0, 1, 40), np.geomspace(0.01, 100, 40))
+    monomials = [x**i * a**j for i in range(3) for j in range(2)]
+    outcomes = set()
+    for coefficients in rng.integers(-2, 5, (100, len(monomials))):
+        margin = np.dot(coefficients, monomials) / (1 + a)
+        holds = proved_at_most("", 0, margin, {x: (0, a)}).holds
+        least = np.min(sp.lambdify((x, a), margin)(shares * at_a, at_a))
+        assert holds is not True or least > -1e-9
+        outcomes.add(holds)
+    assert outcomes >= {True, False}
+
+
+def test_constants_and_counterexamples_are_enclosed():
+    constant, refuted = proved_at_most("", sp.pi, 4), proved_at_most("", sp.exp(a), 1 + a)
+    assert (constant.holds, constant.method) == (True, Method.ENCLOSURE)
+    assert (refuted.holds, refuted.method) == (False, Method.ENCLOSURE)
+
+
+@pytest.mark.parametrize(
+    ("exponent", "holds"),
+    [(b * x - a * x**2, True), (a * x**2 - x, False), (0, False), ((a - b) * x**2, None)],
+)
+def test_a_tail_is_judged_by_its_leading_exponent(exponent, holds):
+    assert integrable_tail("", (1 + x) ** 3 * sp.exp(exponent), x).holds is holds
+
+
+def test_a_tail_of_another_form_is_refused():
+    with pytest.raises(InputError, match="polynomial"):
+        integrable_tail("", sp.exp(-(x**2)) / x, x)
+
+
+def test_roots_are_isolated_with_their_directions():
+    roots = isolate_roots(arb.sin, arb.cos, -1, 10)
+    assert [rising for _, rising in roots] == [True, False, True, False]
+    assert all(root.contains(k * arb.pi()) for k, (root, _) in enumerate(roots))
+
+
+def test_a_double_root_is_not_isolated():
+    assert isolate_roots(lambda t: t * t, lambda t: 2 * t, -1, 2) is None

@@ -10,12 +10,14 @@ import numpy as np
 import sympy as sp
 from flint import arb
 from sympy.core.assumptions import check_assumptions
-from sympy.polys.fields import sfield
 
 from symbvm.checks.evidence import Finding, Method
+from symbvm.checks.experiments.positivity import is_nonnegative
 from symbvm.errors import InputError
+from symbvm.symbolic import float_function, precision
+from symbvm.symbolic.evaluation import constant_ball
 
-# Each symbol's closed range. An end may involve earlier symbols; the upper may be `sp.oo`.
+# Each symbol's closed, nonempty range. Ends may involve earlier symbols; the upper may be `sp.oo`.
 Region = Mapping[sp.Symbol, tuple[Any, Any]]
 BallFunction = Callable[[arb], arb]
 
@@ -38,29 +40,46 @@ def proved_at_most(
     The region is written as the image of positive parameters. The proof is that the difference
     is then a ratio of polynomials with coefficients of one sign, up to square factors. `terms`
     are further summands of the difference, such as squares, and are each checked in that way.
-    `lesser` may be an absolute value, and each side may have an exponential factor. A symbol
+    `lesser` may hold absolute values, and each side may have an exponential factor. A symbol
     that `region` leaves out ranges over all the real values that its assumptions allow.
     """
-    lesser, greater = sp.S(lesser), sp.S(greater)
+    lesser, greater, region = sp.S(lesser), sp.S(greater), region or {}
     margin = greater - lesser
     if margin.has(sp.Float):
         raise InputError(f"An exact proof needs exact numbers, and {margin} holds a float.")
-    charts = list(
-        _charts(margin.free_symbols.union(*(t.free_symbols for t in terms)), region or {})
-    )
+    symbols = set().union(*(part.free_symbols for part in (lesser, greater, *terms)))
+    region = _relevant(region, symbols)
+    charts = list(_charts(symbols, region))
     if not margin.has(*_DISCONTINUOUS) and all(
-        _is_at_most(lesser.xreplace(c), greater.xreplace(c), [term.xreplace(c) for term in terms])
+        _is_at_most(case.xreplace(c), greater.xreplace(c), [term.xreplace(c) for term in terms])
+        for case in _cases(lesser, region)
         for c in charts
     ):
-        if not margin.free_symbols:
-            return Finding(label, True, Method.EXACT_INSTANCE, "By exact arithmetic.")
-        detail = f"${sp.latex(lesser)} \\le {sp.latex(greater)}${_describe(region or {})}"
-        return Finding(label, True, Method.ALGEBRA, f"{detail}: a sum of nonnegative terms.")
-    for chart in charts:
-        for point in _suspects(margin, chart):
-            if _lies_in(point, region or {}) and margin.xreplace(point).is_negative:
-                return _counterexample(label, lesser, greater, point)
+        detail = f"${sp.latex(lesser)} \\le {sp.latex(greater)}${_describe(region)}."
+        return Finding(label, True, Method.ALGEBRA if symbols else Method.EXACT_INSTANCE, detail)
+    if not symbols:
+        return _at_point(label, lesser, greater, {})
+    for point in (p for chart in charts for p in _suspects(margin, chart) if _lies_in(p, region)):
+        if (found := _at_point(label, lesser, greater, point)).holds is False:
+            return found
     return Finding(label, None, Method.ALGEBRA, "Neither a proof nor a counterexample was found.")
+
+
+def _relevant(region: Region, symbols: set[sp.Symbol]) -> Region:
+    """The ranges of the symbols, and of those that their ends involve."""
+    kept = {symbol: ends for symbol, ends in region.items() if symbol in symbols}
+    needed = symbols.union(*(sp.S(end).free_symbols for ends in kept.values() for end in ends))
+    return kept if needed == symbols else _relevant(region, needed)
+
+
+def _cases(expression: sp.Expr, region: Region) -> list[sp.Expr]:
+    """The expression with each |e| read as e or -e, unless the charts fix the sign of e."""
+    for absolute in sp.ordered(expression.atoms(sp.Abs)):
+        inner = absolute.args[0]
+        if inner in region or not inner.is_Symbol:
+            branches = (expression.xreplace({absolute: sign * inner}) for sign in (1, -1))
+            return [case for branch in branches for case in _cases(branch, region)]
+    return [expression]
 
 
 def _charts(symbols: set[sp.Symbol], region: Region) -> Iterator[dict[sp.Symbol, sp.Expr]]:
@@ -79,13 +98,11 @@ def _charts(symbols: set[sp.Symbol], region: Region) -> Iterator[dict[sp.Symbol,
 
 
 def _is_at_most(lesser: sp.Expr, greater: sp.Expr, terms: Sequence[sp.Expr] = ()) -> bool:
-    if isinstance(lesser, sp.Abs):
-        return all(_is_at_most(sign * lesser.args[0], greater, terms) for sign in (1, -1))
-    if all(map(_is_nonnegative, [*terms, greater - lesser - sp.Add(*terms)])):
-        return True
     # a exp(u) ≤ b exp(v) if a ≤ b, 0 ≤ b and u ≤ v.
     (a, u), (b, v) = _split_exponential(lesser), _split_exponential(greater)
-    return (u, v) != (0, 0) and _is_at_most(a, b) and _is_nonnegative(b) and _is_at_most(u, v)
+    if (u, v) != (0, 0) and is_nonnegative(b) and _is_at_most(a, b) and _is_at_most(u, v):
+        return True
+    return all(map(is_nonnegative, [*terms, greater - lesser - sp.Add(*terms)]))
 
 
 def _split_exponential(expression: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -94,46 +111,19 @@ def _split_exponential(expression: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return rest, sp.Add(*(factor.exp for factor in factors if isinstance(factor, sp.exp)))
 
 
-def _is_nonnegative(expression: sp.Expr) -> bool:
-    if expression.is_Rational:
-        return bool(expression >= 0)
-    fraction = sfield(expression)[1]
-    return not fraction or _sign(fraction.numer) * _sign(fraction.denom) > 0
-
-
-def _sign(polynomial: Any) -> int:
-    """1 or -1 if the polynomial never takes the other sign; 0 if that is not evident."""
-    if not (polynomial.ring.domain.is_ZZ and all(g.is_real for g in polynomial.ring.symbols)):
-        return 0
-    if sign := _sign_of_terms(polynomial):
-        return sign
-    constant, factors = polynomial.factor_list()
-    signs = [_sign_of_terms(factor) for factor, power in factors if power % 2]
-    return int(np.prod([1 if constant > 0 else -1, *signs]))
-
-
-def _sign_of_terms(polynomial: Any) -> int:
-    signed = [i for i, symbol in enumerate(polynomial.ring.symbols) if not symbol.is_nonnegative]
-    if any(powers[i] % 2 for powers in polynomial for i in signed):
-        return 0
-    signs = {1 if coefficient > 0 else -1 for coefficient in polynomial.values()}
-    return signs.pop() if len(signs) == 1 else 0
-
-
 def _suspects(margin: sp.Expr, chart: Mapping[sp.Symbol, sp.Expr]) -> Iterator[dict]:
     """A few simple points of the chart at which the margin is negative in floats."""
-    if not chart:
-        yield {}
-        return
-    parameters = sorted(
-        set().union(*(v.free_symbols for v in chart.values())), key=sp.Dummy.sort_key
-    )
+    images = sp.Tuple(*chart.values())
+    parameters = list(dict.fromkeys(t for t in sp.preorder_traversal(images) if t.is_Dummy))
     picks = np.random.default_rng(0).integers(len(_TRIAL_VALUES), size=(_TRIALS, len(parameters)))
     picks = np.unique(picks, axis=0)
     picks = picks[np.argsort(picks.sum(1), kind="stable")]
-    with np.errstate(all="ignore"):
-        evaluate = sp.lambdify(parameters, margin.xreplace(chart), ["scipy", "numpy"])
-        values = np.broadcast_to(evaluate(*np.array(_TRIAL_VALUES, float)[picks.T]), len(picks))
+    trials = np.array(_TRIAL_VALUES, float)[picks.T]
+    points = (float_function(image, *parameters)(*trials) for image in images)
+    try:
+        values = float_function(margin, *chart)(*points)
+    except InputError:
+        return  # An abstract function has no values to try.
     for pick in picks[np.isfinite(values) & (values < -1e-9)][:20]:
         at = {t: _TRIAL_VALUES[index] for t, index in zip(parameters, pick, strict=True)}
         yield {symbol: value.xreplace(at) for symbol, value in chart.items()}
@@ -145,12 +135,18 @@ def _lies_in(point: Mapping[sp.Symbol, sp.Expr], region: Region) -> bool:
     )
 
 
-def _counterexample(label: str, lesser: sp.Expr, greater: sp.Expr, point: Mapping) -> Finding:
+def _at_point(label: str, lesser: sp.Expr, greater: sp.Expr, point: Mapping) -> Finding:
     left, right = lesser.xreplace(point), greater.xreplace(point)
-    method = Method.EXACT_INSTANCE if (right - left).is_Rational else Method.NUMERIC
     where = ", ".join(f"${sp.latex(symbol)} = {sp.latex(v)}$" for symbol, v in point.items())
-    reads = f"{float(left):.6g} ≤ {float(right):.6g}"
-    return Finding(label, False, method, f"At {where} it reads {reads}." if point else reads)
+    if (right - left).is_Rational:
+        holds: bool | None = bool(right - left >= 0)
+        method = Method.EXACT_INSTANCE
+    else:
+        with precision(256):
+            found = enclosed_at_most(label, constant_ball(left), constant_ball(right))
+        holds, method = found.holds, found.method
+    detail = f"{f'At {where} it' if point else 'It'} reads {float(left):.6g} ≤ {float(right):.6g}."
+    return Finding(label, holds, method, detail)
 
 
 def _describe(region: Region) -> str:
@@ -159,6 +155,24 @@ def _describe(region: Region) -> str:
         for symbol, (low, high) in region.items()
     ]
     return " for " + ", ".join(f"${text}$" for text in ranges) if ranges else ""
+
+
+def integrable_tail(label: str, integrand: sp.Expr, variable: sp.Symbol) -> Finding:
+    """That a polynomial times exp(a quadratic) is integrable towards +∞, for generic symbols."""
+    factor, exponent = _split_exponential(sp.expand_power_base(integrand))
+    polynomials = [part.as_poly(variable) for part in (factor, exponent)]
+    if any(part is None for part in polynomials) or polynomials[1].degree() > 2:
+        raise InputError(f"{integrand} is not a polynomial times the exponential of a quadratic.")
+    square, linear = (sp.factor(polynomials[1].nth(power)) for power in (2, 1))
+    grows = square.is_positive or (square.is_zero and linear.is_nonnegative)
+    holds = (
+        True if square.is_negative else False if grows and polynomials[0].LC().is_nonzero else None
+    )
+    v = sp.latex(variable)
+    detail = (
+        f"The integrand is a polynomial times $\\exp(a {v}^2 + b {v})$, $a = {sp.latex(square)}$."
+    )
+    return Finding(label, holds, Method.ALGEBRA, detail)
 
 
 def enclosed_at_most(label: str, lesser: Any, greater: Any) -> Finding:
@@ -233,3 +247,29 @@ def nonnegative_on(
         f"it is {found.value.str(6)} at {found.where:.6g}."
     )
     return Finding(label, holds, Method.ENCLOSURE, detail)
+
+
+def isolate_roots(
+    function: BallFunction, slope: BallFunction, low: float, high: float, width: float = 1e-9
+) -> list[tuple[arb, bool]] | None:
+    """Every root in [low, high], in order: a ball that holds it, and whether the function rises.
+
+    None if a root may be multiple, or lies on a point of bisection.
+    """
+    roots, cells = [], [(low, high)]
+    while cells:
+        left, right = cells.pop()
+        ball, middle = arb(left).union(arb(right)), (left + right) / 2
+        gradient = slope(ball)
+        image = function(arb(middle)) + gradient * (ball - middle)
+        ends = function(arb(left)) * function(arb(right))
+        # Comparisons of balls are true only when certain.
+        if image != 0 or (gradient != 0 and ends > 0):
+            continue
+        if right - left > width:
+            cells += [(middle, right), (left, middle)]
+        elif gradient != 0 and ends < 0:
+            roots.append((ball, gradient > 0))
+        else:
+            return None
+    return roots

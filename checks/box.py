@@ -218,7 +218,7 @@ class Box:
 
 
 def _evolve(
-    objective: Callable[[np.ndarray], np.ndarray],
+    objective: Callable[[np.ndarray], Any],
     dimension: int,
     rng: np.random.Generator,
     population: int,
@@ -228,7 +228,7 @@ def _evolve(
     low, high = -0.25, 1.25
     return scipy.optimize.differential_evolution(
         objective,
-        [(low, high)] * dimension,
+        scipy.optimize.Bounds(np.full(dimension, low), np.full(dimension, high)),
         init=rng.uniform(low, high, (population, dimension)),
         maxiter=generations,
         tol=0,

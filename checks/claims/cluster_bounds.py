@@ -52,7 +52,7 @@ def _even_and_dominated(run: Run, share: sp.Expr = sp.S.Half) -> Iterator[Findin
         factor.subs(x, -x),
         factor.subs(b, -b),
     )
-    pair = sum(w * errors(y1 - at) * errors(y2 - at) for w, at in [(share, b), (1 - share, -b)])
+    pair = share * errors(y1 - b) * errors(y2 - b) + (1 - share) * errors(y1 + b) * errors(y2 + b)
     yield identical(
         r"So intercepts $\pm b$ give an even density, here for $m = 2$",
         pair,
@@ -82,7 +82,8 @@ EVEN = Claim(
         ),
     ),
     expected=Verdict.PROVED,
-    note="A symmetric law is a mixture of mirrored pairs, so a generic pair settles it.",
+    note="A symmetric law is a mixture of mirrored pairs, so a generic pair settles it. The bound "
+    r"on the log ratio, printed as $O(|x|)$, carries a factor $|\theta|$, as (3.25) needs.",
 )
 
 
@@ -90,9 +91,9 @@ def _integrated_hessian(run: Run, along: bool = True) -> Iterator[Finding]:
     t = sp.Symbol("t", real=True)
     point, step = (y1, y2), sp.symbols("h_1 h_2", real=True)
     path = {y: y + t * shift for y, shift in zip(point, step, strict=True)}
-    quartic = sum(sp.Symbol(f"a_{j}{k}") * y1**j * y2**k for j in range(5) for k in range(5 - j))
-    slope = quartic.diff(y1)
-    rate = sum(slope.diff(y) * shift for y, shift in zip(point, step, strict=True))
+    quartic = (sp.Symbol(f"a_{j}{k}") * y1**j * y2**k for j in range(5) for k in range(5 - j))
+    slope = sp.Add(*quartic).diff(y1)
+    rate = slope.diff(y1) * step[0] + slope.diff(y2) * step[1]
     yield identical(
         "The integral, for the general quartic",
         slope.xreplace(path).subs(t, 1) - slope,

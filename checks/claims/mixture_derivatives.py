@@ -165,7 +165,9 @@ KERNEL = Claim(
 def _slope_in_the_tail(run: Run, centre: sp.Expr = M) -> Iterator[Finding]:
     bound = sigma2 * (x + M) * phi(x - centre, sigma2) / sigma1**3
     slope = abs(phi(x - z, sigma).diff(x))
-    yield proved_at_most("Every kernel", slope, bound, {**ATOMS.region, x: (M, sp.oo)})
+    yield proved_at_most(
+        "Every kernel, and so every mixture", slope, bound, {**ATOMS.region, x: (M, sp.oo)}
+    )
     yield searched(run, "|p′|", lambda p, x: abs(p.slope(x)), bound, {x: (BOX.reach, FAR)})
 
 
@@ -200,7 +202,7 @@ def _proof_line(run: Run, sign: int) -> Iterator[Finding]:
         bound.subs(instance),
     )
     yield replace(finding, illustration=True)
-    yield proved_at_most("Every kernel", lesser, bound, {**ATOMS.region, x: (0, sp.oo)})
+    yield proved_at_most("Kernel by kernel", lesser, bound, {**ATOMS.region, x: (0, sp.oo)})
 
 
 SIGN_SLIP = Claim(
@@ -348,4 +350,5 @@ SLOPE_INCREMENT = Claim(
         ),
     ),
     expected=Verdict.PROVED,
+    note="The increment is $h$ times an average of the kernels' second derivatives over the step.",
 )

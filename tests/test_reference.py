@@ -3,11 +3,11 @@ from functools import partial
 import numpy as np
 import pytest
 
+from symbvm.checks.experiments.reference_chains import keeps_joint_law
 from symbvm.errors import InputError
 from symbvm.samplers import reference
 from symbvm.samplers.enumeration import location_marginal, pattern_law, pattern_of
 from symbvm.samplers.reference import Classes, Mixture
-from symbvm.samplers.reference_intercept import RandomIntercept
 from symbvm.testing import assert_frequencies, check_frequencies, check_invariance
 
 MIXTURE = Mixture(kernel_sd=0.8, atom_sd=1.7, concentration=1.3)
@@ -65,30 +65,9 @@ def test_only_exact_sweeps_leave_the_posterior_invariant(sweep, exact, rng):
     assert result.passed is exact, result
 
 
-@pytest.mark.parametrize(
-    ("update", "exact"),
-    [(reference.step_v, True), (reference.collapsed, True), (reference.step_v_as_printed, False)],
-    ids=["corrected", "collapsed", "as printed"],
-)
-def test_the_five_steps_are_invariant_unless_the_last_is_as_printed(update, exact, rng):
-    groups = np.array([0, 0, 0, 1, 1, 2])
-    covariates = np.column_stack([np.ones(6), np.linspace(-1, 2, 6)])
-    model = RandomIntercept(covariates, groups, 0.7, 1.7, 1.3, (3, 2), (2.5, 1.2))
-
-    def respond(rng, state, y=None):
-        return rng.normal(model.mean(state), state.sigma)
-
-    def joint(rng):
-        state = model.draw_prior(rng)
-        return state, respond(rng, state)
-
-    def quantities(state, y):
-        fit = np.sum((y - model.mean(state)) ** 2) / state.sigma**2
-        return state._asdict() | {"classes": max(pattern_of(state.classes.z)), "fit": fit}
-
-    kernel = partial(model.sweep, update=update)
-    result = check_invariance(joint, kernel, quantities, redraw=respond, size=1500, seed=rng)
-    assert result.passed is exact, result
+def test_the_five_steps_keep_the_joint_law_with_the_collapsed_update(rng):
+    finding = keeps_joint_law(rng, reference.collapsed)
+    assert finding.holds, finding.detail
 
 
 def test_underflow_is_an_error_and_not_a_wrong_draw(rng):

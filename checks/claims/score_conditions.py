@@ -1,0 +1,373 @@
+"""Conditions on the scores and their curvature.
+
+Conditions (3.5) to (3.9) of the general theorem, as the thesis asserts them of its models.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import combinations_with_replacement
+
+import numpy as np
+import sympy as sp
+
+from symbvm.checks import laws
+from symbvm.checks.box import BOX, Box, Cluster, Mixture
+from symbvm.checks.claim import Claim, Erratum, Run, Variant
+from symbvm.checks.evidence import Finding, Method, Verdict
+from symbvm.checks.experiments.identity import enclosures_agree, identical
+from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
+from symbvm.checks.experiments.lattice import SIZES, Sample, largest, simulated_ladder
+from symbvm.checks.experiments.rate import Ladder, stays_bounded, tends_to_zero
+from symbvm.checks.nets import (
+    EPSILON_0,
+    SETTING,
+    SHRINKING_NET,
+    Net,
+    cluster_lattice,
+    net_around_truth,
+    pair_grid,
+    shrinking_net,
+    true_information,
+    true_lattice,
+    true_score,
+)
+from symbvm.symbolic import Mixture as ExactMixture
+from symbvm.symbolic import X, enclose
+from symbvm.symbolic.balls import Ball
+
+
+def expected_product(truth: ExactMixture, *models: ExactMixture) -> Ball:
+    """A ball that holds the expectation, under `truth`, of the product of the models' scores."""
+    tail = math.prod((model.log_pdf_envelope(1) for model in models), start=truth.pdf_envelope())
+    return enclose(
+        lambda x: math.prod(
+            (-model.log_pdf_ball(x, 1) for model in models), start=truth.pdf_ball(x)
+        ),
+        tail=tail,
+        digits=12,
+    )
+
+
+def expected_score_is_zero(run: Run, model: Callable[[], ExactMixture]) -> Iterator[Finding]:
+    label = f"The score of {model().name} has mean zero under E4"
+    finding = enclosures_agree(label, expected_product(laws.e4(), model()), 0)
+    yield replace(finding, illustration=True)
+
+
+def score_is_unbiased(run: Run) -> Iterator[Finding]:
+    for size in (1, 2, 3):
+        y = sp.symbols(f"y1:{size + 1}", real=True)
+        # The even functions of y are the functions of its pairwise products.
+        products = [a * b for a, b in combinations_with_replacement(y, 2)]
+        truth, model = sp.Function("f")(*products), sp.Function("g")(*products)
+        integrand = -truth * sp.Matrix([model.diff(entry) for entry in y]) / model
+        mirrored = integrand.subs({entry: -entry for entry in y}, simultaneous=True)
+        yield identical(rf"In dimension {size}, $p_0 s_\eta$ is odd", mirrored, -integrand)
+    yield from expected_score_is_zero(run, laws.e5)
+
+
+NO_BIAS = Claim(
+    id="T-eq-3.5",
+    title="A symmetric model's score has mean zero, even when the model is wrong",
+    source="Thesis, equation (3.5)",
+    statement=(
+        r"$\sup_{\eta \in \mathcal{H}_n} |P_0 \dot\ell^{(n)}_{\theta_0,\eta}| = o(\sqrt{n})$. "
+        r"Indeed $E_0 s_\eta = 0$ for every even $p_\eta$."
+    ),
+    hypotheses=(r"$p_0$ and $p_\eta$ are even.", r"$s_\eta$ is integrable under $p_0$."),
+    rests_on=("T-lemma-3.3.4",),
+    check=score_is_unbiased,
+    controls=(
+        Variant(
+            r"It is enough that $p_\eta$ has mean zero.",
+            partial(expected_score_is_zero, model=laws.skewed),
+        ),
+    ),
+    expected=Verdict.PROVED,
+    note=(
+        r"The thesis argues that $\theta_0$ maximises the expected log likelihood, which needs "
+        r"$\eta$ near $\eta_0$; oddness does not. A regression's score is a sum of such terms "
+        "times fixed covariates. The algebra is done for single errors and clusters of 2 and 3."
+    ),
+)
+
+
+def unshrinking_net(n: int) -> Net:
+    return net_around_truth(0.1)
+
+
+UNSHRINKING = r"The same, with the share held at $0.1$."
+
+
+def score_sums_merge(run: Run, net: Callable[[int], Net] = shrinking_net) -> Iterator[Finding]:
+    def gap(sample: Sample) -> np.ndarray:
+        differences = net(sample.n).score(sample.points) - true_score()[:, None]
+        return largest(sample.total(differences)) / np.sqrt(sample.n)
+
+    yield tends_to_zero(
+        r"The largest gap over $\mathcal{H}_n$, divided by $\sqrt{n}$, vanishes",
+        simulated_ladder(run, true_lattice(), gap, "largest gap / √n"),
+    )
+
+
+EQUICONTINUITY = Claim(
+    id="T-eq-3.6",
+    covers=("P-eq-2.3",),
+    title="Nearby error laws give nearly the same score sum",
+    source="Thesis, equation (3.6); paper, equation (2.3)",
+    statement=(
+        r"$\sup_{\eta \in \mathcal{H}_n} |\dot\ell^{(n)}_{\theta_0,\eta} - "
+        r"\dot\ell^{(n)}_{\theta_0,\eta_0}| = o_P(\sqrt{n})$."
+    ),
+    hypotheses=(r"$\mathcal{H}_n$ lies in the box, and shrinks to $\eta_0$.",),
+    rests_on=("T-eq-3.7", "T-lemma-3.3.2-donsker", "T-lemma-3.3.1", "T-thm-2.2.1"),
+    check=score_sums_merge,
+    controls=(Variant(UNSHRINKING, partial(score_sums_merge, net=unshrinking_net)),),
+    expected=Verdict.SUPPORTED,
+    note=f"{SETTING} {SHRINKING_NET}",
+)
+
+COVARIATES = (-1.0, 0.25, 0.5, 1.0)
+CLUSTER_COVARIATES = np.array([1.0, -0.5])
+CLUSTER_STEP = 0.4
+
+
+def growing_net(rng: np.random.Generator, box: Box, size: int) -> tuple[Mixture, np.ndarray]:
+    """The corners of the box and `size` random members, with a value of θ for each."""
+    corners, others = pair_grid(box, locations=2, scales=2), box.random(rng, 2, size)
+    members = Mixture(
+        np.vstack([np.tile(corners.weights / 2, 2), others.weights]),
+        np.vstack([np.tile(corners.locations, 2), others.locations]),
+        np.vstack([np.tile(corners.scales, 2), others.scales]),
+    )
+    return members, rng.uniform(-EPSILON_0, EPSILON_0, len(members.weights))
+
+
+def regression_process_is_bounded(run: Run, narrowing: float = 0) -> Iterator[Finding]:
+    """The box's σ1 falls as n^-`narrowing`."""
+    rng = run.rng("regression")
+
+    def supremum(n: int) -> np.ndarray:
+        box = replace(BOX, narrowest=BOX.narrowest * (n / SIZES[0]) ** -narrowing)
+        members, thetas = growing_net(rng, box, math.isqrt(n))
+        process = np.zeros(())
+        for z in COVARIATES:
+            sample = true_lattice().sample(rng, n // len(COVARIATES))
+            slopes = members.derivative_ratios(sample.points[:, None] - z * thetas)[0]
+            process = process + sample.centred_total(-z * slopes)
+        return largest(process) / np.sqrt(n)
+
+    yield stays_bounded(
+        r"Regression: the supremum over a net of $\sqrt{n}$ points $(\theta, \eta)$ is bounded",
+        Ladder.of_means(SIZES, map(supremum, SIZES), value_name="supremum / √n"),
+    )
+
+
+def score_processes_are_bounded(run: Run) -> Iterator[Finding]:
+    yield from regression_process_is_bounded(run)
+    rng = run.rng("cluster nets")
+
+    def supremum(sample: Sample) -> np.ndarray:
+        errors, thetas = growing_net(rng, BOX, round(sample.n ** (1 / 3)))
+        intercepts = rng.uniform(0, 1, (len(thetas), 1))
+        residuals = sample.points[:, None] - thetas[:, None] * CLUSTER_COVARIATES
+        gradient, _ = Cluster(errors, np.ones(1), intercepts).log_derivatives(residuals)
+        return largest(sample.centred_total(-gradient @ CLUSTER_COVARIATES)) / np.sqrt(sample.n)
+
+    yield stays_bounded(
+        r"Random intercept: the supremum over a net of $n^{1/3}$ points is bounded",
+        simulated_ladder(run, cluster_lattice(7, CLUSTER_STEP), supremum, "supremum / √n"),
+    )
+
+
+TIGHTNESS = Claim(
+    id="T-eq-3.7",
+    covers=("T-lemma-3.3.5", "T-lemma-3.3.7", "P-eq-3.19", "P-eq-4.27"),
+    title="The centred score process is of order √n",
+    source="Thesis, equation (3.7) and Lemmas 3.3.5 and 3.3.7; paper, equations (3.19) and (4.27)",
+    statement=(
+        r"$\sup_{|\theta - \theta_0| < \epsilon_0} \sup_{\eta \in \mathcal{H}} "
+        r"|\dot\ell^{(n)}_{\theta,\eta} - P_0 \dot\ell^{(n)}_{\theta,\eta}| = O_P(\sqrt{n})$, in "
+        "the regression and random-intercept models."
+    ),
+    hypotheses=("The error laws are in the box.", "Covariates and random intercepts are bounded."),
+    rests_on=(
+        "T-lemma-3.3.2-donsker",
+        "T-thm-2.2.1",
+        "T-lemma-3.2.3-iii",
+        "T-lemma-3.2.5",
+        "T-lemma-3.3.5-shift",
+        "T-lemma-3.3.2",
+        "erratum-X3",
+    ),
+    check=score_processes_are_bounded,
+    controls=(
+        Variant(
+            r"The same, in a box whose $\sigma_1$ falls as $n^{-1/4}$.",
+            partial(regression_process_is_bounded, narrowing=1 / 4),
+        ),
+    ),
+    expected=Verdict.SUPPORTED,
+    note=(
+        "The lemmas assert asymptotic tightness; what is measured is its consequence (3.7), on "
+        f"finite nets that hold the corners of the box {BOX} and random members, with "
+        f"$\\epsilon_0 = {EPSILON_0}$. Errors are counted on a lattice, of step {CLUSTER_STEP} for "
+        "clusters of two, and the scores are centred under the lattice law."
+    ),
+)
+
+
+def curvature_converges(run: Run, net: Callable[[int], Net]) -> Iterator[Finding]:
+    gaps = [np.abs(net(n).curvature() - true_information()).max() for n in SIZES]
+    finding = tends_to_zero(
+        r"On a net of such blends, with $\epsilon = n^{-1/3}$, the largest gap vanishes",
+        Ladder(SIZES, gaps, value_name="largest |V − I|"),
+    )
+    yield replace(finding, illustration=True)
+
+
+def curvature_is_continuous(run: Run) -> Iterator[Finding]:
+    share = sp.Symbol("epsilon", positive=True)
+    p, q = sp.Function("p")(X), sp.Function("q")(X)
+    blend = (1 - share) * p + share * q
+    s_p, s_q, s_blend = (-density.diff(X) / density for density in (p, q, blend))
+    yield identical(
+        r"For $p_\eta = (1 - \epsilon) p_0 + \epsilon q$, the integrand of $V_\eta - I$ is "
+        r"$\epsilon (p_0/p_\eta) \, q (s_q - s_0) s_0$",
+        p * (s_blend - s_p) * s_p,
+        share * p / blend * q * (s_q - s_p) * s_p,
+    )
+    a, b = sp.symbols("p_0 q", positive=True)
+    yield proved_at_most(
+        r"There $p_0/p_\eta \le 2$ if $\epsilon \le 1/2$, so the gap is $O(\epsilon)$ over the box",
+        a / ((1 - share) * a + share * b),
+        2,
+        {share: (0, sp.S.Half)},
+    )
+    truth = laws.e4()
+    information = expected_product(truth, truth, truth)
+    for model in (laws.e5(), laws.two_modes(2), laws.normal(2)):
+        curvature = expected_product(truth, truth, model)
+        score_distance = expected_product(truth, model, model) - 2 * curvature + information
+        yield enclosed_at_most(
+            rf"$(V_\eta - I)^2 \le I \, E_0 (s_\eta - s_0)^2$ for {model.name} against E4",
+            (curvature - information) ** 2,
+            information * score_distance,
+        )
+    yield from curvature_converges(run, shrinking_net)
+
+
+CURVATURE_CONTINUITY = Claim(
+    id="T-eq-3.8",
+    covers=("P-eq-2.4",),
+    title="The curvature tends to the information",
+    source="Thesis, equation (3.8); paper, equation (2.4)",
+    statement=(
+        r"$\sup_{\eta \in \mathcal{H}_n} |V_\eta - I| \to 0$ when $\mathcal{H}_n$ holds the blends "
+        r"$(1 - \epsilon_n) p_0 + \epsilon_n q$, with $q$ in the box and $\epsilon_n \to 0$. For "
+        r"any $\eta$, $(V_\eta - I)^2 \le I \, E_0 (s_\eta - s_0)^2$."
+    ),
+    hypotheses=("The error laws are in the box, where scores grow at most linearly.",),
+    rests_on=("T-lemma-3.3.1", "T-lemma-3.2.3-ii"),
+    check=curvature_is_continuous,
+    controls=(Variant(UNSHRINKING, partial(curvature_converges, net=unshrinking_net)),),
+    expected=Verdict.CERTIFIED,
+    note=(
+        r"The thesis takes Hellinger balls for $\mathcal{H}_n$, which are larger. For those the "
+        "limit follows from the inequality, certified here on instances, and from Lemma 3.3.1. In "
+        r"regression $V_{n,\eta}$ is $V_\eta$ times a bounded design matrix."
+    ),
+)
+
+
+def eigenvalues_stay_put(
+    run: Run, covariate: Callable[[np.ndarray], np.ndarray] = np.cos
+) -> Iterator[Finding]:
+    sizes, spectra = [4**k for k in range(2, 8)], []
+    for n in sizes:
+        design = np.column_stack([np.ones(n), covariate(np.arange(1, n + 1))])
+        spectra.append(np.linalg.eigvalsh(true_information() * design.T @ design / n))
+    least, greatest = np.transpose(spectra)
+    yield stays_bounded(
+        r"$\rho_{\min}(V_n)$ stays away from zero", Ladder(sizes, 1 / least, value_name="1 / ρ min")
+    )
+    yield stays_bounded(
+        r"$\rho_{\max}(V_n)$ stays bounded", Ladder(sizes, greatest, value_name="ρ max")
+    )
+
+
+def curvature_is_nonsingular(run: Run) -> Iterator[Finding]:
+    a, z = sp.Matrix(sp.symbols("a1:4", real=True)), sp.Matrix(sp.symbols("z1:4", real=True))
+    yield identical(
+        r"$|a|^2 |Z|^2 - (a^T Z)^2$ is a sum of squares, so $\rho_{\max}(V_n) \le I L^2$",
+        a.dot(a) * z.dot(z) - a.dot(z) ** 2,
+        a.cross(z).dot(a.cross(z)),
+    )
+    yield from eigenvalues_stay_put(run)
+
+
+NONSINGULARITY = Claim(
+    id="T-eq-3.9",
+    covers=("P-eq-2.5",),
+    title="The information matrix neither degenerates nor explodes",
+    source="Thesis, equation (3.9); paper, equation (2.5)",
+    statement=(
+        r"$0 < \liminf \rho_{\min}(V_{n,\eta_0}) \le \limsup \rho_{\max}(V_{n,\eta_0}) < \infty$, "
+        r"where $V_{n,\eta_0} = I n^{-1} \sum Z_i Z_i^T$ in regression."
+    ),
+    hypotheses=(
+        r"$|Z_i| \le L$, and the least eigenvalue of the design matrix stays away from zero.",
+        r"$0 < I < \infty$.",
+    ),
+    rests_on=("P-eq-3.16", "T-eq-3.43"),
+    check=curvature_is_nonsingular,
+    controls=(
+        Variant(
+            r"Full rank at every $n$ is enough: $Z_i = (1, 1/i)$.",
+            partial(eigenvalues_stay_put, covariate=lambda i: 1 / i),
+        ),
+    ),
+    expected=Verdict.SUPPORTED,
+    note=(
+        r"The middle sign is the paper's; see erratum-X12. The algebra is for up to three "
+        r"covariates, and the design tried is $Z_i = (1, \cos i)$."
+    ),
+)
+
+
+def location_eigenvalues_obey(run: Run, relation: type[sp.Rel]) -> Iterator[Finding]:
+    n, i = sp.symbols("n i", positive=True, integer=True)
+    information = sp.Symbol("I", positive=True)
+    curvature = information * sp.Matrix([sp.summation(1, (i, 1, n)) / n])
+    least, greatest = sp.Min(*curvature.eigenvals()), sp.Max(*curvature.eigenvals())
+    yield Finding(
+        r"In the location model, the least and the greatest eigenvalue of $V_n$ compare as stated",
+        bool(relation(least, greatest)),
+        Method.ALGEBRA,
+        f"They are ${sp.latex(least)}$ and ${sp.latex(greatest)}$ at every $n$: both 1 for "
+        "standard normal errors.",
+    )
+
+
+X12 = Claim(
+    id="erratum-X12",
+    title="A strict inequality that excludes the location model",
+    source="Thesis, equation (3.9)",
+    statement=(
+        r"$0 < \liminf \rho_{\min}(V_{n,\eta_0}) < \limsup \rho_{\max}(V_{n,\eta_0}) < \infty$ "
+        "holds in the location model."
+    ),
+    check=partial(location_eigenvalues_obey, relation=sp.Lt),
+    erratum=Erratum(
+        correction=Variant(
+            r"The middle sign is $\le$, as in the paper's (2.5).",
+            partial(location_eigenvalues_obey, relation=sp.Le),
+        ),
+        consequence="slip",
+        effect="None: the proofs use only the two outer inequalities.",
+        may_be_ocr=True,
+    ),
+    expected=Verdict.REFUTED,
+)

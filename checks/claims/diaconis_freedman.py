@@ -151,9 +151,9 @@ def beside_mixture_prior(run: Run) -> list[Exhibit]:
         note=(
             "The Dirichlet posterior is in closed form; the mixture's is four chains. This true "
             "density is outside the box of Theorem 3.3.1. The mixture's likelihood has local modes "
-            "near ±1.5, where the outer clusters have no mirror image. They lie about "
-            "0.9 n log 2 = 125 log units below the mode at 0, so a chain found there is trapped, "
-            "and does not show the posterior."
+            "near ±1.5, where the outer clusters have no mirror image. Each outer observation "
+            "then loses about log 2, which puts those modes some 100 log units below the mode at "
+            "0. A chain found there is trapped, and does not show the posterior."
         ),
     )
     return [Plot("Posterior of θ, averaged over the samples", "θ", "mass in bin", curves), table]

@@ -28,7 +28,8 @@ def even_grid(reach: float, step: float) -> Grid:
 
 def focused_grid(reach: float, focus: float, size: int) -> Grid:
     """The same rule in u, where x = `focus` sinh u. An even `size` puts no node at zero."""
-    u, step = np.linspace(*np.arcsinh([-reach / focus, reach / focus]), size, retstep=True)
+    end = np.arcsinh(reach / focus)
+    u, step = np.linspace(-end, end, size, retstep=True)
     return Grid(focus * np.sinh(u), focus * np.cosh(u) * step)
 
 

@@ -1,0 +1,32 @@
+"""Limits and growth: each way that a finding can come out."""
+
+import pytest
+import sympy as sp
+
+from symbvm.checks.evidence import Method
+from symbvm.checks.experiments.calculus import grows_no_faster, limit_is, limit_is_finite
+
+t, a = sp.symbols("t a", positive=True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "point", "is_a", "is_finite"),
+    [
+        (sp.sin(a * t) / t, 0, True, True),
+        (sp.sin(2 * a * t) / t, 0, False, True),
+        (sp.log(t), sp.oo, False, False),
+        (sp.sin(t), sp.oo, None, None),
+    ],
+)
+def test_limits(formula, point, is_a, is_finite):
+    assert limit_is("", formula, t, point, a).holds is is_a
+    assert limit_is_finite("", formula, t, point).holds is is_finite
+
+
+def test_ordered_slopes_prove_an_inequality():
+    found = grows_no_faster("", sp.log(1 + a * t), a * t, t)
+    assert (found.holds, found.method) == (True, Method.ALGEBRA)
+
+
+def test_ordered_slopes_are_not_enough_from_a_higher_start():
+    assert grows_no_faster("", 1 + sp.log(1 + t), t, t).holds is False

@@ -1,7 +1,6 @@
 """Lay a design and its prior out as the arrays that the kernels move: all but the error law."""
 
 from itertools import combinations
-from math import inf
 
 import numpy as np
 from scipy import sparse
@@ -128,9 +127,6 @@ def new_state(
     work = LevelWork(
         np.zeros((count, width, width)), *np.zeros((2, 2 * count, width)), np.zeros(2 * count)
     )
-    tuning = np.rec.array([(0, warmup, information, 1.0, X)], TUNING)[0]
+    tuning = np.rec.array([(0, warmup, information, 1.0)], TUNING)[0]
     matrices = np.zeros((3, width, width))
     return State(tuning, linear, overlaps, new_rows(rows), new_rows(rows), work, matrices)
-
-
-X = np.array([1, 1, 1, 1, 1, 1, 1, 1.0])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import step
+from symbvm.samplers.kernels.gaussian import redraw_gamma, redraw_normal
 from symbvm.samplers.kernels.mixture import Mixture, sign
 from symbvm.samplers.kernels.slices import slice_sampler
 from symbvm.samplers.kernels.sticks import draw_weights
@@ -29,7 +30,7 @@ BASE = np.dtype(
 
 
 @step
-def draw_atoms(rng: Generator, mixture: Mixture, residual: np.ndarray) -> None:
+def draw_atoms(rng: Generator, mixture: Mixture, residual: np.ndarray, pace: float) -> None:
     """Draw the occupied atoms, then the weights, then the new atoms from the base measure."""
     base, urn, atoms = mixture.base, mixture.urn, mixture.atoms
     if base.kind == KNOWN:
@@ -41,22 +42,24 @@ def draw_atoms(rng: Generator, mixture: Mixture, residual: np.ndarray) -> None:
         if atom.count == 0:
             continue
         if base.kind != NORMAL:
-            _draw_location(rng, base, atom)
+            _draw_location(rng, base, atom, pace)
         if base.kind == LOCATION_SCALE:
-            atom.precision = _draw_precision(rng, base, atom.precision, atom.count, atom.squares)
+            atom.precision = _draw_precision(
+                rng, base, atom.precision, atom.count, atom.squares, pace
+            )
         squares += atom.squares
         precisions += atom.precision
         occupied += 1
 
     shared = precisions / occupied
     if base.kind != LOCATION_SCALE:
-        shared = _draw_precision(rng, base, shared, residual.size, squares)
+        shared = _draw_precision(rng, base, shared, residual.size, squares, pace)
         precisions, occupied = shared, 1
     if base.scale_mean > 0:
         rate = 0.5 / base.scale_mean + precisions
         base.scale = rng.standard_gamma(0.5 + occupied * base.shape) / rate
     if base.kind != NORMAL:
-        draw_weights(rng, urn, atoms, mixture.active)
+        draw_weights(rng, urn, atoms, mixture.active, pace)
 
     for k in range(urn.slots):
         atom = atoms[k]
@@ -66,7 +69,7 @@ def draw_atoms(rng: Generator, mixture: Mixture, residual: np.ndarray) -> None:
         if base.kind != LOCATION_SCALE:
             atom.precision = shared
         elif is_new:
-            atom.precision = _draw_precision(rng, base, shared, atom.count, 0.0)
+            atom.precision = _draw_precision(rng, base, shared, atom.count, 0.0, 1.0)
 
 
 @step
@@ -105,7 +108,7 @@ _slice_log_sd = slice_sampler(_log_sd_density)
 
 
 @step
-def _draw_location(rng: Generator, base: Any, atom: Any) -> None:
+def _draw_location(rng: Generator, base: Any, atom: Any, pace: float) -> None:
     """Also moves `atom.squares` to the new location."""
     old, bound = atom.location, base.location_bound
     offset, precision = atom.total / atom.count, atom.count * atom.precision
@@ -114,15 +117,19 @@ def _draw_location(rng: Generator, base: Any, atom: Any) -> None:
         atom.location = _slice_location(rng, old, -bound, bound, (mean, precision))
     else:
         posterior = precision + 1 / base.location_sd**2
-        atom.location = (mean * precision + rng.standard_normal() * np.sqrt(posterior)) / posterior
+        centre, root = mean * precision / posterior, np.sqrt(posterior)
+        atom.location = centre + redraw_normal(rng, (old - centre) * root, pace) / root
     within = max(atom.squares - atom.total * offset, 0.0)
     atom.squares = within + atom.count * (mean - atom.location) ** 2
 
 
 @step
-def _draw_precision(rng: Generator, base: Any, old: float, count: int, squares: float) -> float:
-    """With no members this is a draw from the base measure, whatever `old` is."""
+def _draw_precision(
+    rng: Generator, base: Any, old: float, count: int, squares: float, pace: float
+) -> float:
+    """With no members and pace 1 this is a draw from the base measure, whatever `old` is."""
     if base.location_bound == np.inf:
-        return rng.standard_gamma(base.shape + count / 2) / (base.scale + squares / 2)
+        rate = base.scale + squares / 2
+        return redraw_gamma(rng, old * rate, base.shape + count / 2, pace) / rate
     least, greatest = base.least_log_sd, base.greatest_log_sd
     return np.exp(-2 * _slice_log_sd(rng, -np.log(old) / 2, least, greatest, (count, squares)))

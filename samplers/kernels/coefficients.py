@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from symbvm.samplers.jit import step
 from symbvm.samplers.kernels.effects import Effects, prior_pull, stays_within
-from symbvm.samplers.kernels.gaussian import accept, cholesky, gibbs_pace, propose, return_density
+from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, propose, return_density
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
 from symbvm.samplers.kernels.vectors import add_multiple, copy, dot
 
@@ -121,7 +121,13 @@ def _take_move(linear: Linear) -> None:
 
 @step
 def draw_coefficients(
-    rng: Generator, linear: Linear, kernels: Kernels, equal: bool, rows: Rows, scratch: np.ndarray
+    rng: Generator,
+    linear: Linear,
+    kernels: Kernels,
+    equal: bool,
+    rows: Rows,
+    scratch: np.ndarray,
+    pace: float,
 ) -> None:
     """The Gibbs step given the labels (thesis 4.1, (i)). `equal` says that all kernels are as wide."""
     fitted, gram, weight = linear.directions.fitted, linear.directions.fitted_gram, 1.0
@@ -135,7 +141,7 @@ def draw_coefficients(
             for e in range(d + 1):
                 gram[d, e] = dot(scratch, fitted[e])
     score_given_labels(kernels, rows)
-    pace = gibbs_pace(rng, linear.coefficients.bound)
+    pace = pace_within(rng, pace, linear.coefficients.bound)
     if _propose_move(rng, linear, rows.score, weight, gram, pace) < np.inf:
         _subtract_move(linear, rows.residual)
         _take_move(linear)

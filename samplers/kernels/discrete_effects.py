@@ -15,7 +15,7 @@ from symbvm.samplers.kernels.effects import (
     sum_curvatures,
     sum_scores,
 )
-from symbvm.samplers.kernels.gaussian import cholesky, gibbs_pace, propose
+from symbvm.samplers.kernels.gaussian import cholesky, pace_within, propose
 from symbvm.samplers.kernels.mixture import sign
 from symbvm.samplers.kernels.rows import Kernels, Rows, score_given_labels
 from symbvm.samplers.kernels.sticks import ATOM_FIELDS, draw_weights
@@ -58,7 +58,7 @@ def draw_discrete_effects(
         atoms[k].count = 0
     for level in range(count):
         atoms[labels[level] >> 1].count += 1
-    draw_weights(rng, urn, atoms, process.active)
+    draw_weights(rng, urn, atoms, process.active, 1.0)
     for k in range(urn.slots):
         if atoms[k].count == 0:
             for j in range(width):
@@ -136,7 +136,7 @@ def _draw_locations(
             continue
         root, move = process.curvature[k], process.move[k]
         cholesky(root, width)
-        propose(rng, root, move, width, gibbs_pace(rng, effects.bound))
+        propose(rng, root, move, width, pace_within(rng, 1.0, effects.bound))
         if stays_within(locations[k], move, width, effects.bound):
             for j in range(width):
                 locations[k, j] += move[j]

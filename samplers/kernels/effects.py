@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import inlined, step
-from symbvm.samplers.kernels.gaussian import accept, cholesky, gibbs_pace, propose, return_density
+from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, propose, return_density
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
 from symbvm.samplers.kernels.vectors import copy
 
@@ -115,13 +115,19 @@ def _propose_levels(rng: Generator, effects: Effects, f: int, work: LevelWork, p
 
 @step
 def draw_effects(
-    rng: Generator, effects: Effects, f: int, kernels: Kernels, rows: Rows, work: LevelWork
+    rng: Generator,
+    effects: Effects,
+    f: int,
+    kernels: Kernels,
+    rows: Rows,
+    work: LevelWork,
+    pace: float,
 ) -> None:
     """The Gibbs step given the labels (thesis 4.1, (iii))."""
     score_given_labels(kernels, rows)
     sum_scores(effects, f, rows.score, work.move)
     sum_curvatures(effects, f, kernels.precision, work.curvature)
-    _propose_levels(rng, effects, f, work, gibbs_pace(rng, effects.bound))
+    _propose_levels(rng, effects, f, work, pace_within(rng, pace, effects.bound))
     width = effects.factors[f].width
     for level in range(effects.factors[f].count):
         values, move = effects.values[f, level], work.move[level]

@@ -1,14 +1,15 @@
 """Normal proposals from a gradient and a curvature, in place, on the leading `size` entries.
 
 With curvature H and gradient g, a move is N(pace H⁻¹g, pace (2 - pace) H⁻¹). For a normal target
-of precision H it is reversible at any pace below 2, and pace 1 is an exact Gibbs draw. For other
-targets it is a Langevin proposal, which needs the Metropolis correction.
+of precision H it is reversible at any pace below 2: pace 1 is a Gibbs draw, and a greater pace
+overrelaxes it (Adler 1981). For other targets it is a Langevin proposal, which needs the
+Metropolis correction.
 """
 
 import numpy as np
 from numpy.random import Generator
 
-from symbvm.samplers.jit import inlined
+from symbvm.samplers.jit import inlined, step
 
 
 @inlined
@@ -76,9 +77,28 @@ def accept(rng: Generator, log_ratio: float) -> bool:
 
 
 @inlined
-def gibbs_pace(rng: Generator, bound: float) -> float:
+def pace_within(rng: Generator, pace: float, bound: float) -> float:
     """The pace for a normal target, held to a box by refusing the moves that leave it.
 
     Full steps would all be refused where the mode lies far outside, so a box gets short ones too.
     """
-    return 1.0 if bound == np.inf else min(1.0, 4 * rng.random() ** 3 + 1e-12)
+    return pace if bound == np.inf else min(1.0, 4 * rng.random() ** 3 + 1e-12)
+
+
+@inlined
+def redraw_normal(rng: Generator, x: float, pace: float) -> float:
+    """A step that leaves the standard normal law invariant."""
+    return (1 - pace) * x + np.sqrt(pace * (2 - pace)) * rng.standard_normal()
+
+
+@step
+def redraw_gamma(rng: Generator, x: float, shape: float, pace: float) -> float:
+    """A step that leaves the gamma law invariant. For a large shape its square root is near normal."""
+    if pace == 1 or shape < 8:
+        return rng.standard_gamma(shape)
+    mode, root = np.sqrt(shape - 0.5), np.sqrt(x)
+    old = 2 * (root - mode)
+    new = redraw_normal(rng, old, pace)
+    moved = mode + new / 2
+    log_ratio = (2 * shape - 1) * np.log(moved / root) + x - moved**2 + (new**2 - old**2) / 2
+    return moved**2 if accept(rng, log_ratio) else x

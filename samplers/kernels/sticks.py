@@ -14,9 +14,10 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import step
+from symbvm.samplers.kernels.gaussian import redraw_gamma
 
 # The threshold, as a share of the weight 1/n that an atom with one member expects.
-_THRESHOLD_SHARE = 0.25
+_THRESHOLD_SHARE = 0.4
 
 URN = np.dtype(
     [
@@ -43,12 +44,21 @@ def capacity(members: int) -> int:
 
 
 @step
-def draw_weights(rng: Generator, urn: Any, atoms: np.ndarray, active: np.ndarray) -> None:
+def draw_weights(
+    rng: Generator, urn: Any, atoms: np.ndarray, active: np.ndarray, pace: float
+) -> None:
     """Draw the weights given the counts, and list the active atoms. New ones have count 0."""
+    # Scaled by a gamma variable, the occupied atoms' shares are independent gamma variables.
+    mass = 0.0
+    for k in range(urn.slots):
+        mass += atoms[k].weight if atoms[k].count else 0.0
+    scale = rng.standard_gamma(float(urn.members)) / mass
     urn.occupied, total = 0, 0.0
     for k in range(urn.slots):
         atom = atoms[k]
-        atom.weight = rng.standard_gamma(float(atom.count)) if atom.count else 0.0
+        atom.weight = (
+            redraw_gamma(rng, scale * atom.weight, float(atom.count), pace) if atom.count else 0.0
+        )
         urn.occupied += atom.count > 0
         total += atom.weight
     if urn.concentration_shape > 0:

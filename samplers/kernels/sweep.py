@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import compiled, step
-from symbvm.samplers.kernels.atoms import LOCATION_SCALE, NORMAL, KNOWN, draw_atoms
+from symbvm.samplers.kernels.atoms import LOCATION, NORMAL, draw_atoms
 from symbvm.samplers.kernels.coefficients import Linear, draw_coefficients, move_coefficients
 from symbvm.samplers.kernels.covariance import (
     Overlaps,
@@ -27,12 +27,17 @@ TUNING = np.dtype(
         ("warmup", "i8"),  # the tuning is fixed once this many sweeps are done
         ("information", "f8"),  # of the error law, per observation
         ("pace", "f8"),  # of the coefficients' Langevin move
-        ("x", "f8", 8),
     ]
 )
 SUMMARY = np.dtype([(name, "f8") for name in ("error_sd", "kernel_sd", "classes", "concentration")])
 
 _TARGET_ACCEPTANCE = 0.6
+
+# Labels and parameters hold each other back. Overrelaxing the parameters doubles their stride, and
+# a plain Gibbs sweep once a cycle keeps their spread mixing. The cycle is prime, so that it does not
+# fall in step with the coefficients' period.
+_OVERRELAXED = 1.9
+_CYCLE = 11
 
 
 class State(NamedTuple):
@@ -74,35 +79,37 @@ def _mixture_sweeps(
     process: DiscreteEffects | None,
     trace: Trace,
 ) -> None:
+    """A step of its own, so that it counts no references."""
     tuning, linear, overlaps, rows, trial, work, matrices = state
     effects, kind = linear.effects, mixture.base.kind
-    # The trial rows are idle while the labels are held.
+    # The trial rows are idle while the labels are given.
     kernels, scratch = Kernels(trial.log_density, trial.score), trial.residual
+    equal = kind in (NORMAL, LOCATION)
+    # Kernels of unequal widths make the coefficients' Gibbs step cost n p², not n p.
+    period = 1 if equal else 1 + linear.coefficients.values.size // 8
     for row in range(trace.errors.size):
-        draw_atoms(rng, mixture, rows.residual)
+        plain = kind == NORMAL or tuning.sweeps % _CYCLE == 0 or 4 * tuning.sweeps < tuning.warmup
+        pace = 1.0 if plain else _OVERRELAXED
+        draw_atoms(rng, mixture, rows.residual, pace)
         prepare(mixture, kernels)
 
-        equal = kind != LOCATION_SCALE and kind != KNOWN
-        if kind == NORMAL or tuning.sweeps % int(tuning.x[0]) == 0:
-            draw_coefficients(rng, linear, kernels, equal, rows, scratch)
+        if tuning.sweeps % period == 0:
+            draw_coefficients(rng, linear, kernels, equal, rows, scratch, pace)
         for f in range(effects.factors.size):
             if process is None:
-                if kind == NORMAL or tuning.sweeps % int(tuning.x[1]) == 0:
-                    draw_effects(rng, effects, f, kernels, rows, work)
+                draw_effects(rng, effects, f, kernels, rows, work, pace)
                 draw_covariance(rng, effects, f, matrices)
-                if effects.bound == np.inf and tuning.sweeps % int(tuning.x[2]) == 0:
+                if effects.bound == np.inf:
                     rescale_effects(rng, effects, f, kernels, rows, scratch)
             else:
                 draw_discrete_effects(rng, process, effects, f, kernels, rows, work)
         trade_effects(rng, effects, overlaps, work)
 
-        if kind != NORMAL:
-            _move_without_labels(
-                rng, state, mixture, process is None and tuning.sweeps % int(tuning.x[3]) == 0
-            )
-            draw_labels(rng, mixture, rows)
-        else:
+        if kind == NORMAL:
             tuning.information = kernels.precision[0]
+        else:
+            _move_without_labels(rng, state, mixture, plain and process is None)
+            draw_labels(rng, mixture, rows)
         _summarise(mixture, trace.errors[row])
         _record(state, trace, row)
 
@@ -132,17 +139,14 @@ def _move_without_labels(rng: Generator, state: State, law: Any, with_effects: b
     for f in range(linear.effects.factors.size if with_effects else 0):
         accepted = move_effects(rng, linear.effects, f, law, tuning.information, rows, trial, work)
         factor = linear.effects.factors[f]
-        factor.pace = _adapted(factor.pace, accepted, gain, tuning.x[4])
-    for _ in range(int(tuning.x[6])):
-        taken = move_coefficients(rng, linear, law, tuning.information, tuning.pace, rows, trial)
-        tuning.pace = _adapted(tuning.pace, 1.0 * taken, gain, tuning.x[5])
+        factor.pace = _adapted(factor.pace, accepted, gain)
+    taken = move_coefficients(rng, linear, law, tuning.information, tuning.pace, rows, trial)
+    tuning.pace = _adapted(tuning.pace, 1.0 * taken, gain)
 
 
 @step
-def _adapted(pace: float, accepted: float, gain: float, greatest: float) -> float:
-    return (
-        min(pace * np.exp(gain * (accepted - _TARGET_ACCEPTANCE)), greatest) if gain > 0 else pace
-    )
+def _adapted(pace: float, accepted: float, gain: float) -> float:
+    return min(pace * np.exp(gain * (accepted - _TARGET_ACCEPTANCE)), 1.0) if gain > 0 else pace
 
 
 @step

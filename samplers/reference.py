@@ -94,10 +94,11 @@ def collapsed(rng: Generator, state: Classes, x: Sequence[float], mixture: Mixtu
     atoms, signs = list(state.atoms), list(state.signs)
     for i, point in enumerate(x):
         classes = _members(_without(atoms, i), _without(signs, i), _without(x, i))
+        classes[NEW] = []
         weights = {
             (atom, sign): (len(members) or mixture.concentration)
             * mixture.predictive(sign * point, members)
-            for atom, members in (classes | {NEW: []}).items()
+            for atom, members in classes.items()
             for sign in (1, -1)
         }
         atom, signs[i] = _pick(rng, weights)

@@ -50,7 +50,7 @@ class RandomIntercept:
     def draw_prior(self, rng: Generator) -> State:
         sigma = _draw_sd(rng, self.kernel_variance, np.empty(0))
         sigma_b = _draw_sd(rng, self.intercept_variance, np.empty(0))
-        beta = rng.normal(0, self.coefficient_sd, self.covariates.shape[1])
+        beta = self.coefficient_sd * rng.standard_normal(self.covariates.shape[1:])
         b = rng.normal(0, sigma_b, self.groups.max() + 1)
         classes = draw_classes(rng, self.groups.size, self._mixture(sigma))
         return State(beta, sigma, b, sigma_b, classes)

@@ -4,7 +4,12 @@ from scipy import integrate, special, stats
 
 from symbvm.checks.evidence import Finding, Method, Verdict, weigh
 from symbvm.checks.experiments import series_edges as edges
-from symbvm.checks.experiments.series_posterior import COEFFICIENTS, Setting, total_variation
+from symbvm.checks.experiments.series_posterior import (
+    COEFFICIENTS,
+    Setting,
+    sampled_distance,
+    total_variation,
+)
 
 
 @pytest.mark.parametrize("on_circle", [False, True])
@@ -70,3 +75,12 @@ def test_on_the_circle_the_difference_carries_nearly_all_the_information():
 )
 def test_only_a_proved_argument_refutes(holds, method, verdict):
     assert weigh(edges.refutation([Finding("step", holds, method)], "claim", "")) is verdict
+
+
+def test_under_the_series_prior_the_circle_is_nearer_the_normal_limit_than_the_line(rng):
+    # The medians are about 0.05 and 0.5.
+    circle, line = (
+        np.median([sampled_distance(Setting(on_circle), rng, 400) for _ in range(11)])
+        for on_circle in (True, False)
+    )
+    assert 2 * circle < line

@@ -63,7 +63,7 @@ def sticks_give_dirichlet(run: Run, surplus: int = 0) -> Iterator[Finding]:
     finding = sample_follows(
         r"With $\alpha = 2$, the sticks give a cell of base probability 0.3 a Beta(0.6, 1.4) mass",
         np.sum(weights, axis=1, where=rng.random(weights.shape) < chance),
-        partial(scipy.special.betainc, concentration * chance, concentration * (1 - chance)),
+        lambda y: scipy.special.betainc(concentration * chance, concentration * (1 - chance), y),
     )
     yield replace(finding, illustration=True)
 

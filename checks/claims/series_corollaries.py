@@ -19,7 +19,12 @@ from symbvm.checks.experiments import series_edges as edges
 from symbvm.checks.experiments.identity import identical
 from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
 from symbvm.checks.experiments.rate import tends_to_zero
-from symbvm.checks.experiments.series_posterior import SIZES, Setting, distance_ladder
+from symbvm.checks.experiments.series_posterior import (
+    SIZES,
+    Setting,
+    distance_ladder,
+    sampled_ladder,
+)
 
 LINE, CIRCLE = Setting(on_circle=False), Setting(on_circle=True)
 # A distance that stays near 1/2 or 1 hardly varies; one that falls varies as much as its mean.
@@ -44,6 +49,16 @@ def distance_vanishes(run: Run, setting: Setting, replications: int = FEW) -> It
         f"a prior on 25 densities of the family, and $\\theta$ in ({setting.low}, {setting.high})",
         run.once(distance_ladder, setting, replications),
     )
+
+
+def under_series_prior(run: Run, setting: Setting, replications: int) -> Iterator[Finding]:
+    """Only in a full run, since it takes a Markov chain for each data set."""
+    if run.tier == "full":
+        yield tends_to_zero(
+            "Under the series prior itself, the posterior's Kolmogorov distance from the normal "
+            "law tends to 0",
+            sampled_ladder(run, setting, replications),
+        )
 
 
 def corollary_2(run: Run) -> Iterator[Finding]:
@@ -198,7 +213,7 @@ COROLLARIES = Claim(
     hypotheses=(*HYPOTHESES, r"Corollary 4: $\rho_{\min}(v_{\eta_0}(w)) > 0$ for every $w$"),
     rests_on=("P-thm-2", "P-thm-3", "P-lemma-1", "P-sec-3.3-series", "erratum-X1", "erratum-X2"),
     expected=Verdict.REFUTED,
-    check=lambda run: chain(corollary_2(run), corollary_4(run)),
+    check=lambda run: chain(corollary_2(run), under_series_prior(run, LINE, 100), corollary_4(run)),
     note="These densities jump at the ends of their support, so the data pin the location to "
     "within order $1/n$: the posterior is narrower than the corollaries say. Corollary 2 can be "
     r"rescued by reading $\eta$ as periodic: see P-cor-2-circle. In Corollary 4 the example has a "
@@ -221,7 +236,7 @@ ON_CIRCLE = Claim(
     ),
     rests_on=("P-thm-2", "P-sec-3.3-series"),
     expected=Verdict.SUPPORTED,
-    check=holds_on_circle,
+    check=lambda run: chain(holds_on_circle(run), under_series_prior(run, CIRCLE, 400)),
     controls=(
         Variant("The same data on the line.", partial(distance_vanishes, setting=LINE)),
         Variant(
@@ -235,8 +250,9 @@ ON_CIRCLE = Claim(
     ),
     note="The same posterior arises on the line if the likelihood continues $w$ periodically "
     "instead of setting the density to zero, which may be what the authors meant. The envelope is "
-    "proved for the whole family; the limit is simulated for $Z_i = 1$. Theorem 2 is stated on the "
-    "line, and neither its proof on the circle nor the rates in (3.17) are checked here.",
+    "proved for the whole family. The limit is simulated for $Z_i = 1$, under a finite prior and, "
+    "in a full run, under the series prior itself. Theorem 2 is stated on the line, and neither "
+    "its proof on the circle nor the rates in (3.17) are checked here.",
     slow=True,
 )
 

@@ -27,12 +27,12 @@ def neighbourhood_mass(radius: float, reach: float) -> Ball:
     (for the maximum norm) at most ε. The rest, at most ε, goes to the other points.
     """
     eps, area = rational(radius), rational(reach) * rational(SCALES[1] - SCALES[0])
+    zero, end = rational(0), rational(reach)
     widths = [
-        max(0, min(rational(z) + eps, rational(reach)) - max(rational(z) - eps, 0))
-        for z in FOLDED_TRUTH
+        max(zero, min(z + eps, end) - max(z - eps, zero)) for z in map(rational, FOLDED_TRUTH)
     ]
     shapes = [ball(2 * eps * width / area) for width in widths]
-    rest = 1 - sum(shapes)
+    rest = ball(1) - sum(shapes)
 
     def factor(shape: Ball, mass: float) -> Ball:
         """∫ y^(shape - 1) dy / Γ(shape) over the cell's range, which is 0 for an empty cell."""

@@ -1,7 +1,8 @@
 """The distance in the paper's (2.9), for a location model with errors from the series family.
 
-The true location is 0, and the true density is proportional to exp(cos 2πkx). The prior on the
-density is uniform on 25 members of the family, so the posterior needs no Markov chain.
+The true location is 0, and the true density is proportional to exp(cos 2πkx). Under a uniform prior
+on 25 densities of the family the distance needs no Markov chain. Under the series prior itself,
+Kolmogorov's distance stands in for it.
 """
 
 from dataclasses import dataclass
@@ -11,12 +12,14 @@ from math import ceil, pi, sqrt
 import numpy as np
 import scipy
 
+from symbvm import samplers
 from symbvm.checks.claim import Run
 from symbvm.checks.experiments.rate import Ladder
 
 SIZES = (100, 400, 1600, 6400, 25600)
 # The coefficients of cos 2πx and cos 4πx in the log density. They need M ≥ 256 when α = 4.
 COEFFICIENTS = np.array(list(product((-1, -0.5, 0, 0.5, 1), repeat=2)))
+SAMPLED_SIZES = (25, 50, 100, 200, 400)
 _POINTS_PER_SD = 6
 _FEWEST_POINTS = 200
 
@@ -68,6 +71,36 @@ def distance_ladder(run: Run, setting: Setting, replications: int) -> Ladder:
         for size in SIZES
     )
     return Ladder.of_means(SIZES, distances, value_name="total variation")
+
+
+def sampled_distance(setting: Setting, rng: np.random.Generator, size: int) -> float:
+    """Under the series prior with α = 4 and M = 32, cut after 7 frequencies, and |θ| < 0.2.
+
+    Monte Carlo error inflates the mean distance. The draws grow with the size so that it vanishes.
+    """
+    x = setting.draw(rng, size)
+    series = samplers.RandomSeries(4, 32, width=1, circle=setting.on_circle, tolerance=0.01)
+    posterior = samplers.sample(
+        samplers.Design(x, np.ones((size, 1))),
+        "series",
+        samplers.Prior(coefficient_bound=0.2, series=series),
+        chains=1,
+        warmup=100,
+        draws=4 * size,
+        seed=int(rng.integers(2**63)),
+    )
+    centre, sd = setting.normal_limit(x)
+    standardised = (posterior.coefficients.ravel() - centre) / sd
+    return float(scipy.stats.ks_1samp(standardised, scipy.special.ndtr).statistic)
+
+
+def sampled_ladder(run: Run, setting: Setting, replications: int) -> Ladder:
+    rng = run.rng(f"sampled {setting}")
+    distances = (
+        [sampled_distance(setting, rng, size) for _ in range(replications)]
+        for size in SAMPLED_SIZES
+    )
+    return Ladder.of_means(SAMPLED_SIZES, distances, value_name="Kolmogorov distance")
 
 
 def _log_likelihood(x: np.ndarray, theta: np.ndarray) -> np.ndarray:

@@ -245,7 +245,7 @@ def _sequential(
     return Result(name, passed, comparisons, replications, false_alarm, seed)
 
 
-def binomial_p_value(hits: int, trials: int, chance: float) -> float:
+def _binomial_p_value(hits: int, trials: int, chance: float) -> float:
     """Twice the smaller exact tail probability of `hits`, and at most 1."""
     tails = (
         scipy.stats.binom.cdf(hits, trials, chance),
@@ -255,7 +255,7 @@ def binomial_p_value(hits: int, trials: int, chance: float) -> float:
 
 
 def _compare(event: str, hits: int, trials: int, chance: float) -> Comparison:
-    return Comparison(event, float(hits / trials), chance, binomial_p_value(hits, trials, chance))
+    return Comparison(event, float(hits / trials), chance, _binomial_p_value(hits, trials, chance))
 
 
 def _paired_comparisons(
@@ -269,7 +269,7 @@ def _paired_comparisons(
     cuts[np.equal(_RANGES, 0)] = -np.inf
     for low, high in np.unique(cuts, axis=0):
         was, now = ((low < values) & (values <= high) for values in (before, after))
-        p_value = binomial_p_value(np.sum(now & ~was), np.sum(now != was), 0.5)
+        p_value = _binomial_p_value(np.sum(now & ~was), np.sum(now != was), 0.5)
         event = f"{name} in ({low:.4g}, {high:.4g}]"
         yield Comparison(event, float(now.mean()), float(was.mean()), p_value)
 

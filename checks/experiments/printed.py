@@ -1,0 +1,138 @@
+"""A printed table against a fresh run. Both are noisy, so each z-score uses both errors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from symbvm.checks.evidence import FALSE_ALARM, Finding, Method
+from symbvm.checks.exhibits import Exhibit, Table
+from symbvm.checks.study import Measure
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One cell: the printed digits and our value, each with its standard error.
+
+    A `skewed` quantity is positive, and is compared on the log scale. Errors of NaN say that the
+    quantity has none.
+    """
+
+    printed: str
+    printed_error: float
+    value: float
+    error: float
+    decides: bool = True
+    skewed: bool = False
+
+    @classmethod
+    def proportion(cls, printed: str, printed_runs: int, hits: np.ndarray) -> "Entry":
+        """Both errors come from the pooled proportion, as in the score test."""
+        pooled = (float(printed) * printed_runs + hits.sum()) / (printed_runs + len(hits))
+        sd = np.sqrt(pooled * (1 - pooled))
+        return cls(printed, sd / np.sqrt(printed_runs), hits.mean(), sd / np.sqrt(len(hits)))
+
+    @classmethod
+    def positive(cls, printed: str, ours: Measure, runs_ratio: float, decides: bool) -> "Entry":
+        """The printed cell gets our relative error, for a run `runs_ratio` times shorter."""
+        value, error = float(ours.value), float(ours.error)
+        printed_error = float(printed) * error / value * np.sqrt(runs_ratio)
+        return cls(printed, printed_error, value, error, decides, skewed=True)
+
+    @property
+    def z(self) -> float:
+        """Our distance from the nearest number that rounds to the printed one."""
+        printed = float(self.printed)
+        rounding = 10.0 ** -len(self.printed.partition(".")[2]) / 2
+        nearest = np.clip(self.value, printed - rounding, printed + rounding)
+        if self.skewed:
+            relative_error = np.hypot(self.error / self.value, self.printed_error / printed)
+            return float(np.log(self.value / nearest) / relative_error)
+        return float((self.value - nearest) / np.hypot(self.error, self.printed_error))
+
+    def __str__(self) -> str:
+        if np.isnan(self.error):
+            return f"{self.printed} | {self.value:.3g} †"
+        places = max(0, 1 - int(np.floor(np.log10(self.printed_error))))
+        return (
+            f"{self.printed} ± {self.printed_error:.{places}f} | "
+            f"{self.value:.{places}f} ± {self.error:.{places}f}, z = {self.z:+z.1f}"
+            + ("" if self.decides else " †")
+        )
+
+
+Grid = Mapping[str, Mapping[str, Entry]]  # by row, then by column
+
+
+def cells_agree(
+    label: str, grids: Mapping[str, Grid], left_out: str = "", exhibits: Sequence[Exhibit] = ()
+) -> Finding:
+    """Every deciding cell is within Monte Carlo error of the printed one.
+
+    `grids` are the tables by title, and `left_out` says why the other cells do not decide. The
+    level is shared among the deciding cells, and is nominal: it takes each z-score as normal.
+    """
+    cells = {
+        (title, row, column): entry
+        for title, grid in grids.items()
+        for row, entries in grid.items()
+        for column, entry in entries.items()
+    }
+    sizes = {key: abs(entry.z) for key, entry in cells.items() if entry.decides}
+    limit = _critical_value(len(sizes))
+    worst = max(sizes, key=sizes.__getitem__)
+    detail = (
+        f"Of {len(sizes)} deciding cells, {sum(size > limit for size in sizes.values())} differ by"
+        f" more than {limit:.1f} standard errors. The largest |z| is {sizes[worst]:.1f}, at"
+        f" {worst[1]}, {worst[2]}."
+    )
+    if others := [
+        entry for entry in cells.values() if not (entry.decides or np.isnan(entry.error))
+    ]:
+        mismatches = sum(abs(entry.z) > limit for entry in others)
+        detail += f" Of {len(others)} other cells with a z-score, {mismatches} do not match."
+    tables = [_table(title, grid, limit, left_out) for title, grid in grids.items()]
+    holds = None if np.isnan(list(sizes.values())).any() else sizes[worst] <= limit
+    return Finding(label, holds, Method.SIMULATION, detail, FALSE_ALARM, [*tables, *exhibits])
+
+
+def lies_within(
+    label: str, measures: Mapping[str, Measure], low: float, high: float = np.inf
+) -> Finding:
+    """Each quantity lies between `low` and `high`.
+
+    This holds only if every simultaneous interval lies inside, and fails if one lies outside.
+    """
+    value, error = np.array(list(measures.values()), dtype=float).T
+    reach = _critical_value(len(measures)) * error
+    inside = np.all((low < value - reach) & (value + reach < high))
+    outside = np.any((value + reach < low) | (high < value - reach))
+    intervals = [
+        f"{name}: {v:.4f} ± {r:.4f}" for name, v, r in zip(measures, value, reach, strict=True)
+    ]
+    detail = f"{'; '.join(intervals)} (simultaneous intervals)."
+    holds = True if inside else False if outside else None
+    return Finding(label, holds, Method.SIMULATION, detail, FALSE_ALARM)
+
+
+def _critical_value(comparisons: int) -> float:
+    return float(-scipy.special.ndtri(FALSE_ALARM / (2 * comparisons)))
+
+
+def _table(title: str, grid: Grid, limit: float, left_out: str) -> Table:
+    columns = list(dict.fromkeys(column for entries in grid.values() for column in entries))
+    rows = [
+        [row, *(str(entries.get(column, "")) for column in columns)]
+        for row, entries in grid.items()
+    ]
+    marked = [
+        (i, 1 + columns.index(column))
+        for i, entries in enumerate(grid.values())
+        for column, entry in entries.items()
+        if abs(entry.z) > limit
+    ]
+    note = "Each cell is printed | ours, with standard errors; z allows for the printed rounding."
+    if not all(entry.decides for entries in grid.values() for entry in entries.values()):
+        note += f" † Does not decide the verdict. {left_out}"
+    return Table(title, ["", *columns], rows, marked, note)

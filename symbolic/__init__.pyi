@@ -1,6 +1,8 @@
 from .balls import ball as ball
 from .balls import precision as precision
 from .balls import rational as rational
+from .cluster import ClusterInformation as ClusterInformation
+from .cluster import cluster_information as cluster_information
 from .density import Density as Density
 from .enclosure import Envelope as Envelope
 from .enclosure import enclose as enclose
@@ -8,6 +10,11 @@ from .estimate import Estimate as Estimate
 from .evaluation import X as X
 from .evaluation import ball_function as ball_function
 from .evaluation import float_function as float_function
+from .information import cross_information as cross_information
+from .information import expected_log_ratio as expected_log_ratio
+from .information import fourth_order_coefficient as fourth_order_coefficient
+from .information import mean_score as mean_score
+from .information import score_second_moment as score_second_moment
 from .mixture import Mixture as Mixture
 from .quadrature import Divergent as Divergent
 from .quadrature import Landmark as Landmark

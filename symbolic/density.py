@@ -7,31 +7,35 @@ from fractions import Fraction
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
+import mpmath
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, ctx
 from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
-from symbvm.symbolic import balls
-from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision
+from symbvm.symbolic import balls, families
+from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
 from symbvm.symbolic.estimate import Estimate
 from symbvm.symbolic.evaluation import X
+from symbvm.symbolic.inversion import Inversion
 from symbvm.symbolic.parsing import parse
-from symbvm.symbolic.pieces import Piece, split
-from symbvm.symbolic.quadrature import Divergent, End, Integrand, Landmark, as_end, integral
+from symbvm.symbolic.pieces import Piece, interior, split
+from symbvm.symbolic.quadrature import Divergent, End, Integrand, Landmark, as_end, integral, mesh
 
 if TYPE_CHECKING:
     from symbvm.symbolic.mixture import Mixture
 
 Shape = int | tuple[int, ...]
 Sampler = Callable[[np.random.Generator, Shape], np.ndarray]
+LINE = (-math.inf, math.inf)
 
 
 class Density:
-    """A density, from a formula in x, a SymPy expression or a `scipy.stats` distribution.
+    """A density, from a formula in x, a name such as "t(3)", a SymPy expression in one symbol, or a
+    `scipy.stats` distribution.
 
-    The formula is taken to be 0 outside `support`. It is divided by its mass, unless `normalised`
+    A formula is taken to be 0 outside `support`. It is divided by its mass, unless `normalised`
     vouches that the mass is exactly 1. `sampler(rng, size)` replaces the numerical inversion that
     `draw` would use.
     """
@@ -40,16 +44,27 @@ class Density:
         self,
         source: Any,
         *,
-        support: tuple[Number, Number] = (-math.inf, math.inf),
+        support: tuple[Number, Number] = LINE,
         name: str = "",
         normalised: bool = False,
         sampler: Sampler | None = None,
     ) -> None:
-        self._given = parse(source) if isinstance(source, str) else source
-        self._limits = as_end(support[0]), as_end(support[1])
-        self.name = name or str(source)
-        self._normalised, self._sampler = normalised, sampler
+        self._given, natural, label = _read(source)
+        lower, upper = map(as_end, support)
+        own = tuple(map(as_end, natural or LINE))
+        self._limits = max(lower, own[0]), min(upper, own[1])
+        if not self._limits[0] < self._limits[1]:
+            raise InputError(f"The support {support} is empty.")
+        self.name, self._sampler = name or label, sampler
+        self._normalised = normalised or (natural is not None and self._limits == own)
         self._masses: dict[int, Estimate] = {}
+        if not self._normalised:
+            for piece in self.pieces:
+                piece.require_nonnegative()
+            try:
+                self.mass()
+            except Divergent as divergent:
+                raise InputError(f"{self.name} is not a density: {divergent}.") from None
 
     @staticmethod
     def mixture(
@@ -89,11 +104,98 @@ class Density:
         return tuple(mark for piece in self.pieces for mark in piece.landmarks)
 
     @cached_property
+    def reach(self) -> Fraction:
+        """A distance that spans the density's features."""
+        points = mesh(*self.support, self.landmarks)
+        return points[-1] - points[0]
+
+    @cached_property
+    def positive_intervals(self) -> list[tuple[End, End]]:
+        return [(piece.lower, piece.upper) for piece in self.pieces if piece.formula != 0]
+
+    @cached_property
+    def gaps(self) -> list[tuple[End, End]]:
+        """The intervals on which the density is 0."""
+        ends = [-math.inf, *itertools.chain(*self.positive_intervals), math.inf]
+        return [(a, b) for a, b in zip(ends[::2], ends[1::2], strict=True) if a < b]
+
+    @property
     def support(self) -> tuple[End, End]:
-        positive = [piece for piece in self.pieces if piece.formula != 0]
-        if not positive:
+        if not self.positive_intervals:
             raise InputError(f"{self.name} is 0 everywhere.")
-        return positive[0].lower, positive[-1].upper
+        return self.positive_intervals[0][0], self.positive_intervals[-1][1]
+
+    @cached_property
+    def _joins(self) -> list[tuple[Piece, Piece]]:
+        return list(itertools.pairwise(self.pieces))
+
+    @property
+    def is_analytic(self) -> bool:
+        """Whether one elementary formula, without a singular point, holds on the whole line."""
+        return not self._joins
+
+    @cached_property
+    def jumps(self) -> list[End]:
+        return [left.upper for left, right in self._joins if not left.meets(right, 0)]
+
+    def is_smooth(self, order: int) -> bool:
+        """Whether the density has continuous derivatives up to this order."""
+        return all(left.meets(right, k) for left, right in self._joins for k in range(order + 1))
+
+    @property
+    def irregularity(self) -> str:
+        """Why the location model is not regular, if the density jumps; otherwise ""."""
+        places = ", ".join(f"{float(jump):.6g}" for jump in self.jumps)
+        return places and f"{self.name} jumps at x = {places}, so its location model is not regular"
+
+    @cached_property
+    def centre(self) -> Fraction | None:
+        """The point about which the density is symmetric, to 20 digits; None if there is none."""
+        lower, upper = self.support
+        if isinstance(lower, Fraction) and isinstance(upper, Fraction):
+            return (lower + upper) / 2 if self._mirrors((lower + upper) / 2) else None
+        if isinstance(lower, Fraction) or isinstance(upper, Fraction):
+            return None
+        if self._mirrors(Fraction(0)):
+            return Fraction(0)
+        # The mean of p²/(p + c), unlike that of p, exists whatever the tails and poles.
+        anchor, level = self._anchor, 1 / self.reach
+
+        def weight(x: Ball) -> Ball:
+            density = self.shape_ball(x, False, 0)
+            return density / (density + self.mass().ball.mid() * ball(level))
+
+        total = self.expectation(weight, digits=40)
+        moment = self.expectation(lambda x: (x - ball(anchor)) * weight(x), digits=40)
+        offset = rational(moment.value) / rational(total.value) / self.reach
+        candidate = anchor + offset.limit_denominator(10**18) * self.reach
+        return candidate if self._mirrors(candidate) else None
+
+    @property
+    def _anchor(self) -> Fraction:
+        """A point among the density's features."""
+        return self.landmarks[len(self.landmarks) // 2].position if self.landmarks else Fraction(0)
+
+    def _mirrors(self, centre: Fraction) -> bool:
+        points = mesh(*self.support, self.landmarks)
+        with precision(256):
+            for point in itertools.starmap(interior, itertools.pairwise(points)):
+                a, b = (self.shape_ball(ball(x), False, 0) for x in (point, 2 * centre - point))
+                if abs(a - b) > (a + b) * 1e-20:
+                    return False
+        return True
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know before relying on results for this density."""
+        notes = []
+        if not self.mass().ball.contains(1):
+            notes.append(f"The formula has mass {float(self.mass()):.12g}, and was divided by it.")
+        if self.centre is None:
+            notes.append("The density is not symmetric.")
+        elif self.centre:
+            notes.append(f"The density is symmetric about {float(self.centre):.12g}, not about 0.")
+        return [*notes, f"{self.irregularity}."] if self.jumps else notes
 
     def pdf(self, x: ArrayLike, order: int = 0) -> np.ndarray:
         """The density, or its derivative of the given order."""
@@ -101,25 +203,36 @@ class Density:
 
     def log_pdf(self, x: ArrayLike, order: int = 0) -> np.ndarray:
         """The log-density or its derivative, also far out where the density underflows."""
-        return self._on_floats(x, True, order) - (0 if order else float(self.mass().ball.log()))
+        return self._on_floats(x, True, order) - (
+            0 if order else float(mpmath.log(self.mass().value))
+        )
 
     def score(self, x: ArrayLike) -> np.ndarray:
         """The score for location, -p'/p."""
         return -self.log_pdf(x, 1)
 
     def draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        assert self._sampler
+        """Independent draws. Threads may share a density, each with its own generator."""
+        if self._sampler is None:
+            self._sampler = Inversion.of(self.pdf, self.landmarks)
         return self._sampler(rng, size)
 
     def pdf_ball(self, z: Ball, order: int = 0) -> Ball:
-        """`pdf` on a real or complex Arb ball, at the working precision."""
+        """`pdf` on a real or complex Arb ball, at the working precision.
+
+        The ball is rigorous if the mass is known exactly; otherwise it rests on `mass`'s error.
+        """
         value = self.shape_ball(z, False, order)
-        return value if self._normalised else value / self.mass().ball
+        return value if self._normalised else value / self._working_mass()
 
     def log_pdf_ball(self, z: Ball, order: int = 0) -> Ball:
         """`log_pdf` on a real or complex Arb ball, at the working precision."""
         value = self.shape_ball(z, True, order)
-        return value if order or self._normalised else value - balls.log(self.mass().ball)
+        return value if order or self._normalised else value - self._working_mass().log()
+
+    def _working_mass(self) -> Ball:
+        """The mass, to as many digits as the working precision was chosen for; from 30 to 120."""
+        return self.mass(min(120, 30 * max(1, ctx.prec // 100))).ball
 
     def shape_ball(self, z: Ball, logarithm: bool, order: int) -> Ball:
         """A derivative of the formula as given, or of its logarithm, without dividing by the mass."""
@@ -151,7 +264,7 @@ class Density:
         if self._normalised:
             return Estimate.of(arb(1))
         if digits not in self._masses:
-            self._masses[digits] = self._weighted(lambda x: 1, (), digits + 1, 0)
+            self._masses[digits] = self._weighted(lambda x: 1, (), digits, 0)
         return self._masses[digits]
 
     def expectation(
@@ -180,9 +293,43 @@ class Density:
         )
 
     def information(self, digits: int = 30) -> Estimate:
-        """The Fisher information for location."""
-        return self.expectation(lambda x: balls.power(self.log_pdf_ball(x, 1), 2), digits=digits)
+        """The Fisher information for location; infinite, with the reason, if it is not regular."""
+        if self.jumps:
+            return Estimate.infinite(1, self.irregularity)
+        try:
+            return self.expectation(
+                lambda x: balls.power(self.log_pdf_ball(x, 1), 2), digits=digits
+            )
+        except Divergent as divergent:
+            return Estimate.infinite(1, str(divergent))
 
     def variance(self, digits: int = 30) -> Estimate:
-        mean = self.expectation(lambda x: x, digits=digits).ball
-        return self.expectation(lambda x: balls.power(x - mean, 2), digits=digits)
+        try:
+            offset = self.expectation(lambda x: x - ball(self._anchor), digits=digits)
+            mean = self._anchor + rational(offset.value)
+            spread = self.expectation(lambda x: balls.power(x - ball(mean), 2), digits=digits)
+        except Divergent as divergent:
+            return Estimate.infinite(1, str(divergent))
+        return Estimate(spread.value, spread.error + offset.error**2)
+
+
+def _read(source: Any) -> tuple[sp.Expr, tuple[Number, Number] | None, str]:
+    """The formula in x; its support, if it is a named family's and so has mass 1; and a name."""
+    if isinstance(source, str):
+        formula, support = families.named(source) or (parse(source), None)
+        return formula, support, source
+    if isinstance(source, sp.Expr):
+        if len(source.free_symbols) > 1:
+            names = ", ".join(sorted(map(str, source.free_symbols)))
+            raise InputError(f"A density has one variable, but this has {names}.")
+        exact = {number: sp.Rational(rational(number)) for number in source.atoms(sp.Float)}
+        return source.xreplace(exact | dict.fromkeys(source.free_symbols, X)), None, str(source)
+    if hasattr(source, "rvs") and hasattr(getattr(source, "dist", source), "name"):
+        given = [*map(str, getattr(source, "args", ()))]
+        given += [f"{key}={value}" for key, value in getattr(source, "kwds", {}).items()]
+        label = f"{getattr(source, 'dist', source).name}({', '.join(given)})"
+        return *families.from_scipy(source), label
+    raise InputError(
+        "A density is a formula in x, a name, a SymPy expression or a distribution such as "
+        f"scipy.stats.t(3), not a {type(source).__name__}."
+    )

@@ -40,5 +40,5 @@ class Estimate:
         text = mpmath.nstr(self.value, 20)
         if self.error:
             known = mpmath.log10(abs(self.value) / self.error + 1)
-            text = f"{mpmath.nstr(self.value, max(1, int(known)))} ± {mpmath.nstr(self.error, 2)}"
+            text = f"{mpmath.nstr(self.value, int(known) + 2)} ± {mpmath.nstr(self.error, 2)}"
         return f"{text} ({self.note})" if self.note else text

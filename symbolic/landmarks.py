@@ -14,12 +14,20 @@ import sympy as sp
 from flint import arb, fmpq, fmpq_poly
 
 from symbvm.symbolic.balls import FRACTION_BITS, Ball, ball, midpoint, precision, rational
-from symbvm.symbolic.evaluation import LogAbs, X, ball_function, float_function, log_abs
+from symbvm.symbolic.evaluation import (
+    LogAbs,
+    X,
+    ball_function,
+    constant_ball,
+    float_function,
+    log_abs,
+)
 from symbvm.symbolic.quadrature import End, Landmark
 
 _MAX_DEGREE = 24
 _MAX_ZEROS = 64  # of one argument: those nearest to 0. Subdivision must find a longer wave's.
 _COARSE_BITS = 128
+_MAX_SCALE_BITS = 25_000
 _DISTANCES = 2.0 ** np.arange(-200, 200, 0.25)
 
 
@@ -31,8 +39,9 @@ def landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
         turns = _turns(argument, lower, upper, list(widths))
         crossings = zeros(argument, lower, upper, [*widths, *turns]) if relative is not None else []
         for point in (*turns, *crossings, *ends):
-            on_zero = relative and point in crossings
-            width = math.inf if on_zero else _width(argument, point, bool(relative))
+            sharp = point in turns and _is_singular(argument, point, bool(relative))
+            sharp |= bool(relative) and point in crossings
+            width = math.inf if sharp else _width(argument, point, bool(relative))
             widths[point] = min(width, widths.get(point, math.inf))
     return [Landmark(*pair) for pair in sorted(widths.items())]
 
@@ -59,18 +68,16 @@ def polynomial(formula: sp.Expr) -> fmpq_poly | None:
     if formula == X:
         return fmpq_poly([0, 1])
     if not formula.has_free(X):
-        return fmpq_poly([fmpq(*rational(formula).as_integer_ratio())])
+        with precision(FRACTION_BITS):
+            value = formula if formula.is_Rational else midpoint(constant_ball(formula))
+        return fmpq_poly([fmpq(*rational(value).as_integer_ratio())])
     if formula.is_Pow and formula.exp.is_Integer and 0 < formula.exp <= _MAX_DEGREE:
         parts = [polynomial(formula.base)] * int(formula.exp)
     elif formula.is_Add or formula.is_Mul:
-        parts = []
-        for part in reversed(formula.args):  # constants come first, and are slow to round
-            parts.append(polynomial(part))
-            if parts[-1] is None:
-                return None
+        parts = [polynomial(part) for part in formula.args]
     else:
         return None
-    if parts[-1] is None:
+    if any(part is None for part in parts):
         return None
     whole = sum(parts) if formula.is_Add else math.prod(parts)
     return whole if whole.degree() <= _MAX_DEGREE else None
@@ -140,22 +147,31 @@ def _bisect(formula: sp.Expr, start: Fraction, stop: Fraction, bits: int) -> Fra
     return rational(midpoint(middle))
 
 
+def _is_singular(argument: sp.Expr, point: Fraction, relative: bool) -> bool:
+    """Whether a turning point that bisection found may be a pole, or a double zero of a base."""
+    with precision(2 * _COARSE_BITS):
+        value = ball_function(argument)(ball(point) * arb(1, arb(2) ** (8 - _COARSE_BITS)))
+    return polynomial(argument) is None and (not value.is_finite() or (relative and 0 in value))
+
+
 def _width(argument: sp.Expr, point: Fraction, relative: bool) -> End:
-    """The distance, to a factor of 2, over which the argument changes by 1 or by its own size."""
+    """Roughly, the distance over which the argument changes by 1 or by its own size."""
     f = ball_function(argument)
-    with precision(512):
-        centre = ball(point)
-        value = f(centre)
+    with precision(1024):
+        value = f(ball(point))
         if not value.is_finite() or (relative and value.contains(0)):
             return math.inf
         level = abs(value) if relative else arb(1)
 
         def changed(exponent: int) -> bool:
             step: Ball = arb(2) ** exponent
-            return any(abs(f(centre + side) - value) > level for side in (step, -step))
+            with precision(_COARSE_BITS + max(1024, -exponent)):
+                return any(abs(f(ball(point) + side) - value) > level for side in (step, -step))
 
-        direction = -1 if changed(0) else 1
-        for exponent in range(direction, 1100 * direction, direction):
-            if changed(exponent) == (direction > 0):
-                return Fraction(2) ** (exponent - (direction > 0))
+        direction, exponent = -1 if changed(0) else 1, 0
+        while abs(exponent) < _MAX_SCALE_BITS:
+            following = exponent + direction * (1 + abs(exponent) // 32)
+            if changed(following) == (direction > 0):
+                return Fraction(2) ** min(exponent, following)
+            exponent = following
     return math.inf

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 from symbvm.errors import InputError
 from symbvm.symbolic import balls
 from symbvm.symbolic.balls import Ball, Number, ball, rational
-from symbvm.symbolic.density import Density, Shape
+from symbvm.symbolic.density import LINE, Density, Shape
 from symbvm.symbolic.enclosure import Envelope
 from symbvm.symbolic.evaluation import X
-from symbvm.symbolic.quadrature import End, Landmark
+from symbvm.symbolic.pieces import Piece
+from symbvm.symbolic.quadrature import Landmark
 
 
 class _Frame(NamedTuple):
@@ -69,7 +70,7 @@ class Mixture(Density):
         self.name = name or " + ".join(
             f"{w:.4g} N({z:.4g}, {s:.4g}²)" for w, z, s in self._floats.T
         )
-        self._normalised, self._limits = True, (-math.inf, math.inf)
+        self._normalised = True
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_frames": {}}
@@ -81,24 +82,31 @@ class Mixture(Density):
         return sp.Add(*terms) / sp.sqrt(2 * sp.pi)
 
     @cached_property
+    def pieces(self) -> list[Piece]:
+        return [Piece(*LINE, self.formula)]
+
+    @cached_property
     def landmarks(self) -> tuple[Landmark, ...]:
         return tuple(map(Landmark, self.locations, self.scales))
 
     @cached_property
-    def support(self) -> tuple[End, End]:
-        return self._limits
+    def centre(self) -> Fraction | None:
+        rows = set(zip(self.weights, self.locations, self.scales, strict=True))
+        mean = sum(w * z for w, z, _ in rows)
+        return mean if rows == {(w, 2 * mean - z, s) for w, z, s in rows} else None
 
     def draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         weights, locations, scales = self._floats
         which = np.searchsorted(np.cumsum(weights[:-1]), rng.random(size))
         return locations[which] + scales[which] * rng.standard_normal(size)
 
+    @np.errstate(all="ignore")
     def _on_floats(self, x: ArrayLike, logarithm: bool, order: int) -> np.ndarray:
         points = np.asarray(x, dtype=float)
         weights, locations, scales = self._floats.reshape(3, -1, *[1] * points.ndim)
         z = (points - locations) / scales
         exponents = np.log(weights / scales / math.sqrt(2 * math.pi)) - z * z / 2
-        top = exponents.max(axis=0)
+        top = exponents.max(axis=0, initial=np.finfo(float).min)
         shares = np.exp(exponents - top)
         if not logarithm:
             return np.exp(top) * (shares * _normal_factors(-z / scales, scales**-2, order)[-1]).sum(
@@ -158,7 +166,7 @@ class Mixture(Density):
 
     def pdf_envelope(self, order: int = 0) -> Envelope:
         """A bound on the density or its derivative, for the tails of `enclose`."""
-        gaussian = Envelope(1 / min(self.scales), 0, max(self.scales) ** -2 / 2, self._reach)
+        gaussian = Envelope(1 / min(self.scales), 0, max(self.scales) ** -2 / 2, self._furthest)
         return gaussian * self._ratio_envelope(order)
 
     def log_pdf_envelope(self, order: int = 0) -> Envelope:
@@ -167,16 +175,16 @@ class Mixture(Density):
             return _cumulant([self._ratio_envelope(k) for k in range(order + 1)])
         # The density lies between its smallest and its largest component.
         heights = sum(abs(ball(s).log()) + 1 for s in (min(self.scales), max(self.scales)))
-        return Envelope(heights + ball((1 + self._reach) ** 2 / min(self.scales) ** 2 / 2), 2)
+        return Envelope(heights + ball((1 + self._furthest) ** 2 / min(self.scales) ** 2 / 2), 2)
 
     @property
-    def _reach(self) -> Fraction:
+    def _furthest(self) -> Fraction:
         return max(map(abs, self.locations))
 
     def _ratio_envelope(self, order: int) -> Envelope:
         """A bound on p^(k) / p, from |He_k(u)| <= (|u| + k)^k for the Hermite polynomials."""
         scale = min(self.scales)
-        return Envelope((((1 + self._reach) / scale + order) / scale) ** order, order)
+        return Envelope((((1 + self._furthest) / scale + order) / scale) ** order, order)
 
 
 def _normal_factors(slope: Any, bend: Any, order: int) -> list[Any]:

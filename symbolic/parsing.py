@@ -95,7 +95,7 @@ class _Reader:
             case ast.IfExp(test=test, body=body, orelse=otherwise):
                 chosen = self.term(body, depth), self._condition(test, depth)
                 return sp.Piecewise(chosen, (self.term(otherwise, depth), True))
-            case ast.Compare():
+            case ast.Compare() | ast.BoolOp() | ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
                 return sp.Piecewise((1, self._condition(node, depth)), (0, True))
         raise InputError(f"{self._quote(node)} is not allowed in a formula.")
 
@@ -114,24 +114,30 @@ class _Reader:
         if exponent.is_number and not abs(complex(exponent)) <= MAX_EXPONENT:
             raise InputError(f"The exponent in {self._quote(node)} is above {MAX_EXPONENT}.")
 
-    def _power(self, base: sp.Expr, exponent: sp.Expr, node: ast.expr) -> sp.Expr:
-        if base is sp.E:
-            return self._exp(exponent)
+    def _limit_power(self, base: sp.Expr, exponent: sp.Expr, node: ast.expr) -> None:
         self._limit(exponent, node)
         if exponent.is_Rational and _bits(base) * abs(exponent) > _MAX_BITS:
             raise InputError(f"The number in {self._quote(node)} has too many digits.")
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr, node: ast.expr) -> sp.Expr:
+        self._limit_growth(exponent, node)
+        if base is sp.E:
+            return sp.exp(exponent)
+        self._limit_power(base, exponent, node)
         value = base**exponent
         for factor in sp.Mul.make_args(value):  # SymPy merges (x^a)^b
             if factor.is_Pow:
                 self._limit(factor.exp, node)
         return value
 
-    def _exp(self, exponent: sp.Expr) -> sp.Expr:
-        # SymPy would work out exp(n log 2) as the integer 2^n.
-        for term in sp.Add.make_args(exponent):
-            if term.is_number and not abs(complex(term)) <= _MAX_BITS:
-                raise InputError(f"A constant in an exponent is above {_MAX_BITS}.")
-        return sp.exp(exponent)
+    def _limit_growth(self, exponent: sp.Expr, node: ast.expr) -> None:
+        """SymPy would work out exp(n log 2) as the integer 2^n, and could not be interrupted."""
+        if exponent.is_number and not abs(complex(exponent)) <= _MAX_BITS:
+            raise InputError(f"The exponent in {self._quote(node)} is too large.")
+        for product in exponent.atoms(sp.Mul):
+            logs = [factor for factor in product.args if isinstance(factor, sp.log)]
+            if logs:
+                self._limit_power(logs[0].args[0], product.as_coeff_Mul()[0], node)
 
     def _call(self, name: str, arguments: list[ast.expr], depth: int) -> sp.Expr:
         if name == "Piecewise":
@@ -148,7 +154,9 @@ class _Reader:
             if not values[0].is_number:
                 raise InputError("gamma takes a constant.")
             self._limit(values[0], arguments[0])
-        return self._exp(values[0]) if name == "exp" else _FUNCTIONS[name](values[0])
+        if name in ("exp", "sinh", "cosh", "sech", "erfc"):
+            self._limit_growth(values[0], arguments[0])
+        return _FUNCTIONS[name](values[0])
 
     def _branch(self, pair: ast.expr, depth: int) -> tuple[sp.Expr, sp.Basic]:
         match pair:
@@ -165,13 +173,12 @@ class _Reader:
                 return sp.And(
                     *(_COMPARISONS[type(op)](*sides[i : i + 2]) for i, op in enumerate(ops))
                 )
-            case (
-                ast.BoolOp(op=op, values=[*parts])
-                | ast.BinOp(op=ast.BitAnd() | ast.BitOr() as op, left=parts)
-            ):
-                parts = parts if isinstance(node, ast.BoolOp) else [node.left, node.right]
-                join = sp.And if isinstance(op, ast.And | ast.BitAnd) else sp.Or
+            case ast.BoolOp(op=word, values=parts):
+                join = sp.And if isinstance(word, ast.And) else sp.Or
                 return join(*(self._condition(part, depth + 1) for part in parts))
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr() as sign, left=left, right=right):
+                join = sp.And if isinstance(sign, ast.BitAnd) else sp.Or
+                return join(self._condition(left, depth + 1), self._condition(right, depth + 1))
         raise InputError(f"{self._quote(node)} is not a condition such as abs(x) < 1.")
 
 

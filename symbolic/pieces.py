@@ -9,12 +9,13 @@ from functools import cached_property
 
 import numpy as np
 import sympy as sp
+from flint import arb
 
 from symbvm.errors import InputError
-from symbvm.symbolic.balls import Ball, ball, precision
+from symbvm.symbolic.balls import FRACTION_BITS, Ball, ball, precision
 from symbvm.symbolic.evaluation import X, ball_function, float_function, log_abs
 from symbvm.symbolic.landmarks import landmarks, zeros
-from symbvm.symbolic.quadrature import End, Landmark
+from symbvm.symbolic.quadrature import End, Landmark, mesh
 
 MAX_PIECES = 64
 _SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.core.relational.Relational)
@@ -54,10 +55,48 @@ class Piece:
         values = float_function(self.derivative(logarithm, order))(x)
         spoilt = ~np.isfinite(values) & np.isfinite(x)
         if spoilt.any():
-            with precision(256):
+            with precision(2200):  # enough for the square of any float
                 exact = (self.on_ball(ball(Fraction(t)), logarithm, order) for t in x[spoilt])
                 values[spoilt] = [float(value) for value in exact]
         return values
+
+    def require_nonnegative(self) -> None:
+        """Test the sign at each landmark, between them, and along the tails."""
+        points = mesh(self.lower, self.upper, self.landmarks)
+        between = list(itertools.starmap(interior, itertools.pairwise(points)))
+        span = points[-1] - points[0]
+        tails = [points[0] + side * span * 2**k for k in range(1, 7) for side in (-1, 1)]
+        for point in (*between, *points, *tails):
+            if not self.lower < point < self.upper:
+                continue
+            for bits in (256, 32768):
+                with precision(bits):
+                    value = self.on_ball(ball(point), False, 0)
+                if not (invalid := point in between and not value.is_finite()):
+                    break
+            if invalid or value < 0:
+                raise InputError(
+                    f"The formula is {'not a real number' if invalid else 'negative'} at "
+                    f"x = {float(point):.6g}. If the density is 0 there, give its support, or "
+                    "multiply by a condition such as (abs(x) < 1)."
+                )
+
+    def meets(self, following: "Piece", order: int) -> bool:
+        """Whether a derivative is continuous where this piece ends and the next begins.
+
+        The gap across the join must vanish as it is approached, or be lost in rounding.
+        """
+        with precision(FRACTION_BITS):
+            join = ball(self.upper)
+            far, near = (
+                (
+                    self.on_ball(join - step, False, order),
+                    following.on_ball(join + step, False, order),
+                )
+                for step in (arb(2) ** -500, arb(2) ** -1000)
+            )
+            unbounded = order > 0 and abs(near[0]) > 2 * abs(far[0])
+            return not (unbounded or abs(near[0] - near[1]) > abs(far[0] - far[1]) / 2)
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_balls": {}}

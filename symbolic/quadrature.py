@@ -1,7 +1,7 @@
 """Adaptive integration to any precision, with an estimated error.
 
 Each panel gets a Gauss-Legendre rule. Its error is judged by how well the polynomial through the
-nodes predicts the integrand at the two ends: far more than the rule's true error where the
+nodes predicts the integrand near the two ends: far more than the rule's true error where the
 integrand is smooth, and able to see a step between the last node and the end. Tails and singular
 ends are integrated in the logarithm of the distance, where divergence shows as a failure to decay.
 The arithmetic is Arb's, so cancellation is seen and met with more precision, and nothing underflows.
@@ -22,7 +22,7 @@ from symbvm.symbolic.balls import FRACTION_BITS, Ball, Number, ball, bits_for, p
 from symbvm.symbolic.estimate import Estimate
 
 MAX_DIGITS = 300
-_MAX_PANELS = 3000
+_MAX_WORK = 6000  # panels, weighted by their precision
 _HALVINGS_BEFORE_RAY = 4
 # A ray is probed for divergence out to a distance of exp(±1024), and integrated no further than
 # exp(±32768).
@@ -72,15 +72,15 @@ def integral(
     features are taken to be near 0 and about 1 wide. Where the positive and negative parts cancel
     to more than `6 + cancelling` digits, the result has fewer, as its error shows.
     """
-    if not isinstance(digits, int) or not 1 <= digits <= MAX_DIGITS:
-        raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}.")
+    require_digits(digits)
     lower, upper = as_end(lower), as_end(upper)
     if not lower < upper:
         raise InputError("The lower limit of an integral must be below the upper.")
     rule = _rule(digits + cancelling)
     with precision(rule.bits):
         panels = _first_panels(f, rule, lower, upper, list(landmarks))
-        while len(panels) < _MAX_PANELS:
+        work = 0.0
+        while True:
             value = sum(panel.value for panel in panels)
             floor = sum(abs(panel.value) for panel in panels) / 10 ** (6 + cancelling)
             tolerance = max(abs(value).mid(), floor.mid()) / 10**digits / 4
@@ -90,8 +90,18 @@ def integral(
                 return Estimate.of(value + arb(0, error))
             worst = max(panel.error for panel in panels)
             enough = max((tolerance / len(panels)).mid(), (worst / 10**8).mid())
-            panels = [new for old in panels for new in _refined(old, enough)]
-    raise Unresolved(f"The integral did not settle to {digits} digits in {_MAX_PANELS} panels.")
+            rough = [panel for panel in panels if panel.error >= enough]
+            panels = [panel for panel in panels if panel.error < enough]
+            for part in itertools.chain.from_iterable(panel.split() for panel in rough):
+                panels.append(part)
+                if (work := work + part.work) > _MAX_WORK:
+                    raise Unresolved(f"The integral did not settle to {digits} digits.")
+
+
+def require_digits(digits: int) -> int:
+    if not isinstance(digits, int) or not 1 <= digits <= MAX_DIGITS:
+        raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}.")
+    return digits
 
 
 def as_end(limit: Number) -> End:
@@ -129,7 +139,7 @@ def mesh(lower: End, upper: End, landmarks: Iterable[Landmark]) -> list[Fraction
 
 
 class _Rule(NamedTuple):
-    """Nodes on (-1, 1), and the rows that give the integral and the misfit at each end."""
+    """Nodes on (-1, 1), and the rows that give the integral and the misfits near the ends."""
 
     nodes: list[Ball]
     rows: arb_mat
@@ -139,16 +149,21 @@ class _Rule(NamedTuple):
 @cache
 def _rule(digits: int) -> _Rule:
     size, bits = 2 * (3 * digits // 4 + 6), bits_for(digits)
+    # Ever nearer to an end, but not on it, where the integrand may jump or be singular. One point
+    # would miss a thin layer in which the integrand departs from the polynomial and returns to it.
+    depths = [bits - 30]
+    while depths[-1] > 18:
+        depths.append(2 * depths[-1] // 3)
     with precision(bits + 64):
         roots = [arb.legendre_p_root(size, k, weight=True) for k in range(size)]
-        # Just inside the ends, where the integrand may jump or be singular.
-        edge = 1 - arb(2) ** (30 - bits)
         barycentric = [(-1) ** k * ((1 - t * t) * w).sqrt() for k, (t, w) in enumerate(roots)]
-        pulls = [weight / (edge - t) for weight, (t, _) in zip(barycentric, roots, strict=True)]
-        total = sum(pulls)
-        right = [pull / total for pull in pulls]
-        rows = [[*(w for _, w in roots), 0, 0], [*right, -1, 0], [*reversed(right), 0, -1]]
-        return _Rule([*(t.mid() for t, _ in roots), edge, -edge], arb_mat(rows), bits)
+        checks = [side * (1 - arb(2) ** -depth) for depth in depths for side in (-1, 1)]
+        rows = [[w for _, w in roots] + [0] * len(checks)]
+        for i, check in enumerate(checks):
+            pulls = [b / (check - t) for b, (t, _) in zip(barycentric, roots, strict=True)]
+            total = sum(pulls)
+            rows.append([pull / total for pull in pulls] + [-(i == j) for j in range(len(checks))])
+        return _Rule([t.mid() for t, _ in roots] + checks, arb_mat(rows), bits)
 
 
 @dataclass(frozen=True)
@@ -188,7 +203,8 @@ class _Ray(_Path):
 
     def precisions(self, u: Fraction) -> Iterator[int]:
         yield from (self.rule.bits << doublings for doublings in range(3))
-        yield from (8 * self.rule.bits + factor * 2 ** int(u).bit_length() for factor in (1, 3, 9))
+        yield from (8 * self.rule.bits + factor * 2 ** int(u).bit_length() for factor in (1, 4))
+        yield 16384 + 16 * int(u)
 
     def probe(self, u: int) -> Ball:
         for bits in self.precisions(Fraction(u)):
@@ -201,10 +217,15 @@ class _Ray(_Path):
     @cached_property
     def probes(self) -> dict[int, Ball]:
         """The integrand at u = 1, 2, 4, ..., until it is too small ever to matter again."""
-        found = {1: self.probe(1)}
-        while (u := 2 * max(found)) <= _FAR:
-            found[u] = self.probe(u)
-            if abs(found[u]) <= abs(found[1]).upper() * arb(2) ** -20000:
+        first = last = self.probe(0)
+        found = {}
+        for u in (2**k for k in range(_FAR.bit_length())):
+            value = self.probe(u)
+            # A tail such as 1 + erf(x) cancels beyond any precision, long after it has vanished.
+            if not value.is_finite() and abs(last) < abs(first) * arb(2) ** -200:
+                break
+            found[u] = last = value
+            if abs(value) <= abs(first).upper() * arb(2) ** -20000:
                 break
         return found
 
@@ -224,19 +245,24 @@ class _Panel:
         self, path: _Path, start: Fraction, stop: Fraction, loose: tuple[bool, bool], depth: int = 0
     ) -> None:
         self.path, self.start, self.stop, self.loose, self.depth = path, start, stop, loose, depth
-        rule = path.rule
+        rule, rounding, self.work = path.rule, arb.pos_inf(), 0.0
         for bits in path.precisions(stop):
+            self.work += bits / rule.bits
             with precision(bits):
                 centre, half = ball((start + stop) / 2), ball((stop - start) / 2)
                 values = [path(centre + half * node) for node in rule.nodes]
-                area, right, left = (rule.rows * arb_mat(len(values), 1, values)).entries()
+                area, *misfits = (rule.rows * arb_mat(len(values), 1, values)).entries()
             size = abs(area.mid()) + abs(values[len(values) // 3].mid())
-            if area.is_finite() and area.rad() <= size * arb(2) ** (24 - rule.bits):
-                break
+            if area.is_finite():
+                sharp = area.rad() <= size * arb(2) ** (24 - rule.bits)
+                # More precision does not help with an error that the integrand brings with it.
+                if sharp or (area.rad() > rounding / 2 and not area.contains(0)):
+                    break
+                rounding = area.rad()
         if not area.is_finite():
             raise Unresolved(f"The integrand is not a finite real number {path.place(start)}.")
         self.value = area * half
-        self.error = ((left.abs_lower() + right.abs_lower()) * half).mid()
+        self.error = (2 * max(misfit.abs_lower() for misfit in misfits) * half).mid()
 
     def split(self) -> list["_Panel | _Remainder"]:
         middle = (self.start + self.stop) / 2
@@ -253,6 +279,8 @@ class _Panel:
 
 class _Remainder:
     """The part of a ray beyond `start`, which counts as 0 with the error that its probes give."""
+
+    work = 1.0
 
     def __init__(self, ray: _Ray, start: int) -> None:
         self.ray, self.start, self.value, self.error = ray, start, arb(0), arb(0)
@@ -273,10 +301,6 @@ class _Remainder:
 
 def _along(ray: _Ray) -> list[_Panel | _Remainder]:
     return [_Panel(ray, Fraction(0), Fraction(1), (False, False)), _Remainder(ray, 1)]
-
-
-def _refined(panel: _Panel | _Remainder, enough: Ball) -> list[_Panel | _Remainder]:
-    return panel.split() if panel.error >= enough else [panel]
 
 
 def _first_panels(

@@ -1,0 +1,257 @@
+"""The information in a cluster of observations that share a normal random intercept.
+
+The cluster has density ψ(y) = ∫ Π p(y_j - b) dN(0, τ²)(b), and v = E[∇log ψ ∇log ψ']. By
+exchangeability v is fixed by two moments: of one entry of the gradient, and of the sum of its
+entries, which is -E[b | y] / τ². Both come from a trapezoid rule in y and b, whose error falls
+geometrically for a smooth density. Where that is too large a sum, they come from simulation.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+import numpy as np
+from flint import arb, arb_mat
+
+from symbvm.errors import InputError
+from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
+from symbvm.symbolic.density import Density
+from symbvm.symbolic.estimate import Estimate
+from symbvm.symbolic.mixture import Mixture
+from symbvm.symbolic.quadrature import Unresolved, require_digits
+
+_FLOAT_DIGITS = 12
+# Limits on the work of one rule: points in y, and entries of the table of p(y - b).
+_MAX_POINTS = {float: 1.5e8, object: 1e6}
+_MAX_TABLE = {float: 5e6, object: 3e5}
+_SIMULATED_VALUES = 3e7
+_STANDARD_ERRORS = 4.5  # a normal error exceeds this with probability 7e-6
+
+
+@dataclass(frozen=True)
+class ClusterInformation:
+    """The m × m information for the mean vector of a cluster."""
+
+    m: int
+    diagonal: Estimate
+    off_diagonal: Estimate
+
+    @property
+    def value(self) -> mpmath.matrix:
+        entries = (self.off_diagonal.value, self.diagonal.value)
+        return mpmath.matrix([[entries[i == j] for j in range(self.m)] for i in range(self.m)])
+
+    @property
+    def error(self) -> mpmath.mpf:
+        """The error of any one entry."""
+        return max(self.diagonal.error, self.off_diagonal.error)
+
+    @property
+    def note(self) -> str:
+        return self.diagonal.note
+
+
+def cluster_information(
+    p0: Density, m: int, intercept_sd: Number = 1, digits: int | None = None, seed: int = 0
+) -> ClusterInformation:
+    """The information in m observations with errors from `p0` and a shared normal intercept.
+
+    `digits` is an aim: by default 25 for m <= 2, and 7 above. The work is bounded, so a large
+    cluster, a kink or a heavy tail may give fewer, as `error` and `note` then show. `seed` matters
+    only if the note says that the result was simulated.
+    """
+    if not isinstance(m, int | np.integer) or m < 1:
+        raise InputError(f"The cluster size m must be a positive whole number, not {m!r}.")
+    if rational(intercept_sd) < 0:
+        raise InputError("intercept_sd must not be negative.")
+    digits = require_digits((25 if m <= 2 else 7) if digits is None else digits)
+    if rational(intercept_sd) == 0:
+        return ClusterInformation(m, p0.information(digits), Estimate.of(arb(0)))
+    if not mpmath.isfinite((single := p0.information(6)).value):
+        raise InputError(f"The errors must have finite information, but {single.note}.")
+
+    cluster = _Cluster(p0, int(m), rational(intercept_sd), float(single) ** -0.5)
+    with precision(bits_for(digits)):
+        moments, note = cluster.converged(digits) if p0.is_analytic else None, ""
+        if moments is None or not _accurate(moments, min(digits, 3)):
+            moments = cluster.simulated(np.random.default_rng(seed))
+            note = f"simulated; the error includes {_STANDARD_ERRORS} standard errors"
+        elif not _accurate(moments, digits):
+            note = f"{digits} digits were out of reach"
+        entry, total = moments
+        off_diagonal = (total / m - entry) / (m - 1) if m > 1 else arb(0)
+        return ClusterInformation(m, Estimate.of(entry, note), Estimate.of(off_diagonal, note))
+
+
+def _accurate(moments: list[Ball], digits: int) -> bool:
+    return all(moment.rad() <= moment.mid() / 10**digits for moment in moments)
+
+
+@dataclass(frozen=True)
+class _Cluster:
+    """`unit` is 1/√I, the scale on which the density changes where it has mass."""
+
+    p0: Density
+    m: int
+    sd: Any
+    unit: float
+
+    @property
+    def width(self) -> float:
+        return float(min(self.unit, *(mark.width for mark in self.p0.landmarks), math.inf))
+
+    @property
+    def posterior_sd(self) -> float:
+        """About the least that the standard deviation of b given y can be."""
+        return (self.m / self.width**2 + float(self.sd) ** -2) ** -0.5
+
+    def converged(self, digits: int) -> list[Ball] | None:
+        """The two moments, from ever finer rules until two agree or the next is too large."""
+        best, step = None, self.width
+        for kind, aim in ((float, min(digits, _FLOAT_DIGITS)), (object, digits)):
+            previous = None
+            rounding = 1e-14 * (1 + self.width / float(self.sd)) if kind is float else 0
+            while sums := self._trapezoid(step, aim, kind):
+                if previous:
+                    # Rounding, the tails left out, and any peak that fell between the points.
+                    floor = rounding + arb(10) ** -(aim + 1) + abs(sums[0] - 1)
+                    changes = [abs(new / old - 1) for new, old in zip(sums, previous, strict=True)]
+                    error = max(change.upper() for change in changes) + floor
+                    found = [moment * arb(1, error) for moment in sums[1:]]
+                    best = found if best is None or found[0].rad() < best[0].rad() else best
+                    if error < arb(10) ** -aim + 2 * rounding:
+                        break
+                previous, step = sums, step * 0.85
+            if not sums or aim == digits:
+                break
+            step *= (aim + 1) / digits / 0.85
+        return best
+
+    def _intercepts(self, step: float, digits: int) -> np.ndarray:
+        """Evenly spaced values of b / τ, exact in floats."""
+        depth = math.sqrt(2 * math.log(10) * (digits + 3))
+        spacing = self.posterior_sd * step / self.width
+        if isinstance(self.p0, Mixture):  # the integrand is a sum of normal densities
+            spacing = self.posterior_sd * 2 * math.pi / depth
+        spacing = float(np.float32(spacing / float(self.sd)))
+        count = math.ceil(min(depth / spacing, _MAX_TABLE[float]))
+        return spacing * np.arange(-count, count + 1)
+
+    def _trapezoid(self, step: float, digits: int, kind: type) -> list[Ball] | None:
+        """The mass and the two moments, in floats or in balls; None if that is too much work."""
+        u = self._intercepts(step, digits)
+        grid = self._responses(step, digits, u.size, kind)
+        if grid is None:
+            return None
+        y, dy = grid
+        lift = _entrywise(arb) if kind is object else np.asarray
+        sd = ball(self.sd) if kind is object else float(self.sd)
+        u = lift(u)
+        prior = np.exp(-u * u / 2)
+        pdf = _entrywise(self.p0.pdf_ball, 2) if kind is object else self.p0.pdf
+        density, slope = (pdf(y[:, None] - sd * u, order) * dy[:, None] for order in (0, 1))
+        last = np.concatenate([density, slope, density * u / sd]).T
+        sums = np.zeros(3, kind)
+        for weights, counts in _sorted_products(density, prior / prior.sum(), self.m - 1):
+            psi, entry, total = np.split(_product(weights, last), 3, axis=1)
+            inverse = 1 / (psi if kind is object else np.maximum(psi, 1e-300))
+            parts = (psi, entry * inverse * entry, total * inverse * total)
+            sums += [counts.astype(kind) @ part.sum(axis=1) for part in parts]
+        return [arb(moment) for moment in sums]
+
+    def _responses(
+        self, step: float, digits: int, intercepts: int, kind: type
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Points y and their weights: `step` apart in the bulk, and ever wider in the tails."""
+        positions = [float(mark.position) for mark in self.p0.landmarks] or [0.0]
+        centre, sd = (min(positions) + max(positions)) / 2, float(self.sd)
+        radius = 3 * (max(positions) - centre + 3 * sd + 2 * self.unit)
+        spacing = float(np.float32(step / radius))
+
+        def place(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            y = np.sinh(np.sinh(t)) * radius + centre
+            return y, np.cosh(np.sinh(t)) * np.cosh(t) * radius * spacing
+
+        count, u = math.ceil(6 / spacing), self._intercepts(self.width, digits)
+        if count * max(intercepts, u.size) > 10 * _MAX_TABLE[float]:
+            return None
+        t = spacing * np.arange(-count, count + 1)
+        y, dy = place(t)
+        marginal = (
+            sum(np.nan_to_num(self.p0.pdf(y - sd * b)) * math.exp(-b * b / 2) for b in u) * dy
+        )
+        kept = np.flatnonzero(marginal > marginal.sum() * 10.0 ** -(digits + 5))
+        size = kept[-1] - kept[0] + 1 if kept.size else 0
+        points = math.comb(size + self.m - 2, self.m - 1) * int(size) if size else math.inf
+        if points > _MAX_POINTS[kind] or size * intercepts > _MAX_TABLE[kind]:
+            return None
+        t = t[kept[0] : kept[-1] + 1]
+        return place(_entrywise(arb)(t) if kind is object else t)
+
+    def simulated(self, rng: np.random.Generator) -> list[Ball]:
+        """The two moments as means over drawn clusters, with b integrated out on two grids."""
+        sd = float(self.sd)
+        count = math.ceil(6.5 * sd / self.posterior_sd * 6)
+        u = np.linspace(-6.5, 6.5, 2 * count + 1)
+        clusters = int(_SIMULATED_VALUES / (u.size * self.m)) // 100
+        if clusters < 10:
+            raise Unresolved(
+                "The cluster is too large, or the errors too narrow beside its intercept."
+            )
+        squares = []
+        for _ in range(100):
+            y = self.p0.draw(rng, (clusters, self.m)) + rng.normal(0, sd, (clusters, 1))
+            residuals = y[:, :, None] - sd * u
+            log_posterior = self.p0.log_pdf(residuals).sum(axis=1) - u * u / 2
+            posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
+            scores = self.p0.score(residuals)
+            squares.append(
+                [_squares(posterior[:, ::k], scores[..., ::k], u[::k] / sd) for k in (1, 2)]
+            )
+        fine, coarse = np.concatenate(squares, axis=-1)
+        noise = _STANDARD_ERRORS * fine.std(axis=1) / math.sqrt(fine.shape[1])
+        errors = noise + np.abs((fine - coarse).mean(axis=1))
+        if not np.isfinite(errors).all():
+            raise Unresolved("The simulation of the cluster's score gave no finite value.")
+        return [arb(mean, error) for mean, error in zip(fine.mean(axis=1), errors, strict=True)]
+
+
+def _squares(posterior: np.ndarray, scores: np.ndarray, prior_score: np.ndarray) -> np.ndarray:
+    """For each cluster: the mean square of the entries of ∇log ψ, and the square of their sum."""
+    posterior = posterior / posterior.sum(axis=1, keepdims=True)
+    entries = np.einsum("cjb,cb->cj", scores, posterior)
+    return np.stack([np.mean(entries**2, axis=1), (posterior @ prior_score) ** 2])
+
+
+def _sorted_products(
+    table: np.ndarray, start: np.ndarray, length: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """In blocks: `start` times the product of each multiset of `length` rows of `table`, and the
+    number of orders in which that multiset can be drawn."""
+
+    def extend(
+        products: np.ndarray, orders: np.ndarray, last: np.ndarray, run: np.ndarray, size: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        if size == length:
+            yield products, orders
+            return
+        parents, rows = np.nonzero(last[:, None] <= np.arange(len(table)))
+        for block in range(0, rows.size, 1024):
+            parent, row = parents[block : block + 1024], rows[block : block + 1024]
+            repeats = np.where(row == last[parent], run[parent] + 1, 1)
+            counts = orders[parent] * (size + 1) / repeats
+            yield from extend(products[parent] * table[row], counts, row, repeats, size + 1)
+
+    return extend(start[None, :], np.ones(1), np.zeros(1, int), np.zeros(1, int), 0)
+
+
+def _entrywise(function: Any, arguments: int = 1) -> np.ufunc:
+    return np.frompyfunc(function, arguments, 1)
+
+
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    if left.dtype != object:
+        return left @ right
+    return np.array((arb_mat(left.tolist()) * arb_mat(right.tolist())).tolist(), dtype=object)

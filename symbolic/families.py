@@ -1,0 +1,109 @@
+"""The formulas of the distributions that can be given by name, or as `scipy.stats` objects."""
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import sympy as sp
+from sympy import cos, cosh, exp, gamma, log, pi, sqrt
+
+from symbvm.errors import InputError, suggestion
+from symbvm.symbolic.balls import Number, rational
+from symbvm.symbolic.evaluation import X
+from symbvm.symbolic.parsing import MAX_EXPONENT, parse
+
+
+class Member(NamedTuple):
+    """A density of mass exactly 1."""
+
+    formula: sp.Expr
+    support: tuple[Number, Number] = (-math.inf, math.inf)
+
+
+_POSITIVE = (0, math.inf)
+_HALF = sp.S.Half
+
+
+def _normal(u: sp.Expr) -> sp.Expr:
+    return exp(-(u**2) / 2) / sqrt(2 * pi)
+
+
+def _beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    return gamma(a) * gamma(b) / gamma(a + b)
+
+
+# SciPy's names and shape parameters, at location 0 and scale 1.
+_FAMILIES: dict[str, Callable[..., Member]] = {
+    "beta": lambda a, b: Member(X ** (a - 1) * (1 - X) ** (b - 1) / _beta(a, b), (0, 1)),
+    "cauchy": lambda: Member(1 / (pi * (1 + X**2))),
+    "chi2": lambda df: Member((X / 2) ** (df / 2 - 1) * exp(-X / 2) / gamma(df / 2) / 2, _POSITIVE),
+    "cosine": lambda: Member((1 + cos(X)) / (2 * pi), (-pi, pi)),
+    "dgamma": lambda a: Member(abs(X) ** (a - 1) * exp(-abs(X)) / (2 * gamma(a))),
+    "dweibull": lambda c: Member(c / 2 * abs(X) ** (c - 1) * exp(-(abs(X) ** c))),
+    "expon": lambda: Member(exp(-X), _POSITIVE),
+    "gamma": lambda a: Member(X ** (a - 1) * exp(-X) / gamma(a), _POSITIVE),
+    "gennorm": lambda beta: Member(beta * exp(-(abs(X) ** beta)) / (2 * gamma(1 / beta))),
+    "gumbel_l": lambda: Member(exp(X - exp(X))),
+    "gumbel_r": lambda: Member(exp(-X - exp(-X))),
+    "hypsecant": lambda: Member(1 / (pi * cosh(X))),
+    "laplace": lambda: Member(exp(-abs(X)) / 2),
+    "logistic": lambda: Member(1 / (4 * cosh(X / 2) ** 2)),
+    "lognorm": lambda s: Member(_normal(log(X) / s) / (s * X), _POSITIVE),
+    "norm": lambda: Member(_normal(X)),
+    "semicircular": lambda: Member(2 * sqrt(1 - X**2) / pi, (-1, 1)),
+    "skewnorm": lambda a: Member(_normal(X) * sp.erfc(-a * X / sqrt(2))),
+    "t": lambda df: Member((1 + X**2 / df) ** (-(df + 1) / 2) / (sqrt(df) * _beta(_HALF, df / 2))),
+    "triang": lambda c: Member(2 * sp.Piecewise((X / c, c > X), ((1 - X) / (1 - c), True)), (0, 1)),
+    "truncnorm": lambda a, b: Member(
+        2 * _normal(X) / (sp.erf(b / sqrt(2)) - sp.erf(a / sqrt(2))), (a, b)
+    ),
+    "uniform": lambda: Member(sp.S.One, (0, 1)),
+    "weibull_min": lambda c: Member(c * X ** (c - 1) * exp(-(X**c)), _POSITIVE),
+}
+_ALIASES = {"normal": "norm", "gumbel": "gumbel_r", "exponential": "expon", "student": "t"}
+_SIGNED_SHAPES = ("skewnorm", "truncnorm")
+
+
+def named(text: str) -> Member | None:
+    """The density that a name such as `logistic` or `t(3)` stands for; None for any other text."""
+    match = re.fullmatch(r"(\w+) ?(?:\(([^()x]{0,200})\))?", text.strip().lower())
+    family = match and _ALIASES.get(match[1], match[1])
+    if not match or family not in _FAMILIES:
+        return None
+    return _member(family, [parse(shape) for shape in match[2].split(",")] if match[2] else [])
+
+
+def from_scipy(distribution: Any) -> Member:
+    """The density of a `scipy.stats` distribution, frozen or without shape parameters."""
+    unfrozen = getattr(distribution, "dist", distribution)
+    family = unfrozen.name
+    if family not in _FAMILIES:
+        raise InputError(
+            f"No formula is known for scipy.stats.{family}; give the density as a formula in x."
+            f"{suggestion(family, _FAMILIES)}"
+        )
+    names = [*inspect.signature(_FAMILIES[family]).parameters, "loc", "scale"]
+    given = dict(zip(names, getattr(distribution, "args", ()), strict=False))
+    given = {"loc": 0, "scale": 1} | given | getattr(distribution, "kwds", {})
+    *shapes, location, scale = (rational(given[name]) for name in names if name in given)
+    if scale <= 0:
+        raise InputError(f"The scale of {family} must be positive.")
+    formula, support = _member(family, shapes)
+    lower, upper = (e if math.isinf(e) else location + scale * rational(e) for e in support)
+    return Member(formula.xreplace({X: (X - location) / scale}) / scale, (lower, upper))
+
+
+def _member(family: str, shapes: Sequence[Number]) -> Member:
+    names = list(inspect.signature(_FAMILIES[family]).parameters)
+    if len(shapes) != len(names):
+        raise InputError(
+            f"{family} takes {', '.join(names) or 'no parameters'}. For another location or scale, "
+            "give a formula in x or a scipy.stats distribution."
+        )
+    values = [rational(shape) for shape in shapes]
+    for name, value in zip(names, values, strict=True):
+        if not 1 / MAX_EXPONENT <= value <= MAX_EXPONENT and family not in _SIGNED_SHAPES:
+            raise InputError(f"{name} of {family} must be from 1/{MAX_EXPONENT} to {MAX_EXPONENT}.")
+    return _FAMILIES[family](*map(sp.Rational, values))

@@ -1,0 +1,132 @@
+"""The expected log-likelihood ratio of a location model, and the terms of its expansion.
+
+With l the log-density of the model and X drawn from the truth p0,
+L(θ) = E[l(X - θ) - l(X)] = θ E[s] - V θ²/2 - θ³ E[l''']/6 + c4 θ⁴ + ..., where s = -l'.
+"""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+from flint import arb
+
+from symbvm.errors import InputError
+from symbvm.symbolic.balls import Ball, Number, ball, power, precision, rational
+from symbvm.symbolic.density import Density
+from symbvm.symbolic.estimate import Estimate
+from symbvm.symbolic.quadrature import Divergent, Integrand, Landmark, Unresolved, integral, mesh
+
+
+def expected_log_ratio(p0: Density, model: Density, theta: Number, digits: int = 30) -> Estimate:
+    """L(θ) = E[log model(X - θ) - log model(X)], for X drawn from `p0`."""
+    shift = rational(theta)
+    _require_cover(p0, model, "L")
+    if shift == 0:
+        return Estimate.of(arb(0))
+    if not _covers(p0, model, shift):
+        return Estimate.infinite(-1, f"shifted, {model.name} is 0 where {p0.name} is not")
+
+    def log_ratio(x: Ball) -> Ball:
+        return model.shape_ball(x - ball(shift), True, 0) - model.shape_ball(x, True, 0)
+
+    # The integrand is of order θ and the integral of order θ².
+    ratio = p0.reach / abs(shift)
+    cancelling = max(0, math.ceil(math.log10(ratio.numerator) - math.log10(ratio.denominator)))
+    shifted = tuple(mark.shifted(shift) for mark in model.landmarks)
+    return _expectation("L", p0, model, log_ratio, digits, shifted, cancelling)
+
+
+def mean_score(p0: Density, model: Density, digits: int = 30) -> Estimate:
+    """E[s], the slope of L at 0. It is 0 when both densities are symmetric."""
+    _require_score(p0, model, "The mean score")
+    return _expectation("The mean score", p0, model, lambda x: -model.log_pdf_ball(x, 1), digits)
+
+
+def cross_information(p0: Density, model: Density, digits: int = 30) -> Estimate:
+    """V = E[s s0], the curvature -L''(0). It is the Fisher information when the model is true."""
+    _require_score(p0, model, "V")
+    if p0.jumps:
+        raise InputError(f"V is undefined: {p0.irregularity}.")
+    v = _expectation(
+        "V", p0, model, lambda x: model.log_pdf_ball(x, 1) * p0.log_pdf_ball(x, 1), digits
+    )
+    notes = [v.note] if v.note else []
+    if p0.centre is None or p0.centre != model.centre:
+        notes.append("the densities are not symmetric about one point, so L may have a linear term")
+    elif v.value < -v.error:
+        notes.append("V is negative: the true location is a local minimum of L")
+    return replace(v, note="; ".join(notes))
+
+
+def score_second_moment(p0: Density, model: Density, digits: int = 30) -> Estimate:
+    """E[s²], the variance in the sandwich. It is not the curvature of L."""
+    _require_score(p0, model, "E[s²]")
+    return _expectation("E[s²]", p0, model, lambda x: power(model.log_pdf_ball(x, 1), 2), digits)
+
+
+def fourth_order_coefficient(p0: Density, model: Density, digits: int = 30) -> Estimate:
+    """c4 = E[l'''']/24, the coefficient of θ⁴ in L."""
+    _require_score(p0, model, "c4")
+
+    def by_parts(x: Ball) -> Ball:
+        """Three derivatives moved onto p0: this sees a kink of l, or a sharp bend between modes."""
+        return -p0.shape_ball(x, False, 3) / p0.shape_ball(x, False, 0) * model.log_pdf_ball(x, 1)
+
+    if p0.is_smooth(2):
+        return _expectation("c4", p0, model, lambda x: by_parts(x) / 24, digits)
+    if model.is_smooth(3):
+        _require_bends_seen(p0, model)
+        return _expectation("c4", p0, model, lambda x: model.log_pdf_ball(x, 4) / 24, digits)
+    raise InputError("c4 is undefined: the truth and the model both have a kink or a jump.")
+
+
+def _require_bends_seen(p0: Density, model: Density) -> None:
+    """Between distant narrow modes l'' has a spike that a quadrature could step over."""
+    marks = p0.landmarks + model.landmarks
+    start, *_, stop = mesh(*p0.support, marks)
+    bend = integral(lambda x: model.log_pdf_ball(x, 2), start, stop, landmarks=marks, digits=12)
+    with precision(128):
+        change = model.log_pdf_ball(ball(stop), 1) - model.log_pdf_ball(ball(start), 1)
+        if not change.overlaps(bend.ball):
+            raise Unresolved(f"The score of {model.name} has a step too sharp to integrate.")
+
+
+def _expectation(
+    name: str,
+    p0: Density,
+    model: Density,
+    f: Integrand,
+    digits: int,
+    landmarks: tuple[Landmark, ...] = (),
+    cancelling: int = 0,
+) -> Estimate:
+    marks = model.landmarks + landmarks
+    try:
+        return p0.expectation(f, landmarks=marks, digits=digits, cancelling=cancelling)
+    except Divergent as divergent:
+        if divergent.sign:
+            return Estimate.infinite(divergent.sign, str(divergent))
+        raise InputError(
+            f"{name} is undefined for the model {model.name} under {p0.name}: {divergent}, "
+            "with opposite signs."
+        ) from None
+
+
+def _covers(p0: Density, model: Density, shift: Fraction = Fraction(0)) -> bool:
+    """Whether the shifted model is positive wherever the truth is."""
+    return not any(
+        max(gap[0] + shift, part[0]) < min(gap[1] + shift, part[1])
+        for gap in model.gaps
+        for part in p0.positive_intervals
+    )
+
+
+def _require_cover(p0: Density, model: Density, name: str) -> None:
+    if not _covers(p0, model):
+        raise InputError(f"{name} is undefined: {model.name} is 0 where {p0.name} is not.")
+
+
+def _require_score(p0: Density, model: Density, name: str) -> None:
+    _require_cover(p0, model, name)
+    if any(p0.support[0] <= jump <= p0.support[1] for jump in model.jumps):
+        raise InputError(f"{name} is undefined: {model.irregularity}.")

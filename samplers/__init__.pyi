@@ -1,5 +1,6 @@
 from .design import Design as Design
 from .design import Factor as Factor
+from .posterior import Posterior as Posterior
 from .prior import Box as Box
 from .prior import Errors as Errors
 from .prior import Gamma as Gamma
@@ -8,6 +9,5 @@ from .prior import InverseGamma as InverseGamma
 from .prior import KnownErrors as KnownErrors
 from .prior import Prior as Prior
 from .prior import RandomSeries as RandomSeries
-from .sampler import Posterior as Posterior
 from .sampler import Sampler as Sampler
 from .sampler import sample as sample

@@ -7,11 +7,12 @@ from dataclasses import replace
 from math import inf
 
 import numpy as np
+import scipy
 
 from symbvm.errors import InputError, suggestion
 from symbvm.samplers.design import Design, Factor
-from symbvm.samplers.gaussian_model import RoughFit
 from symbvm.samplers.prior import Errors, HalfT, InverseGamma, KnownErrors, Prior, VariancePrior
+from symbvm.samplers.rough import RoughFit
 
 ERRORS = ("location-scale", "location", "normal", "series")
 GREATEST_TRUNCATED_BLOCK = 4  # the cost of the truncation grows exponentially with the size
@@ -25,6 +26,8 @@ def check_model(design: Design, errors: Errors, prior: Prior) -> None:
         raise InputError(f"prior must be a Prior, not a {type(prior).__name__}.")
     if prior.box and errors not in ("location-scale", "location"):
         raise InputError("A box needs errors='location-scale' or errors='location'.")
+    if errors == "series" and design.resolution:
+        raise InputError("The series prior cannot treat responses as intervals.")
     if errors == "series" and prior.effects == "dirichlet":
         raise InputError("The series prior needs normal random effects (paper, section 4.3).")
     if errors == "series" and prior.series.circle and prior.coefficient_bound == inf:
@@ -42,7 +45,8 @@ def check_model(design: Design, errors: Errors, prior: Prior) -> None:
 
 
 def with_error_defaults(prior: Prior, errors: Errors, rough: RoughFit) -> Prior:
-    scale = rough.error_scale
+    # A scale estimated from few residuals may be far too small, and would then narrow the intervals.
+    scale = rough.error_scale * scipy.special.stdtrit(rough.freedom, 0.975) / 1.96
     # A mixture's kernels get no mass near zero width, where tied responses would trap them.
     variance: VariancePrior = InverseGamma(2, 0.5 * scale**2)
     if errors == "normal":
@@ -63,8 +67,6 @@ def effect_scales(factor: Factor, rough: RoughFit) -> np.ndarray:
         columns = factor.columns[:, run]
         gram = columns.T @ columns / len(columns)
         sizes = np.sqrt(np.diag(gram))
-        if not sizes.all():
-            raise InputError("A column of random effects is zero in every row.")
         inflation = np.diag(np.linalg.pinv(gram / np.outer(sizes, sizes), hermitian=True))
         scales.extend(rough.total_scale * np.sqrt(inflation) / sizes)
     return np.array(scales)

@@ -28,6 +28,8 @@ class Factor:
             raise InputError("A factor needs one level for each row of its columns.")
         if self.levels.dtype.kind not in "iu" or self.levels.min() < 0:
             raise InputError("A factor's levels must be whole numbers, coded from 0.")
+        if not self.columns.any(axis=0).all():
+            raise InputError("A column of random effects is zero in every row.")
         if sum(self.blocks) != self.width or min(self.blocks) < 1:
             raise InputError(f"The blocks {self.blocks} do not divide {self.width} columns.")
 
@@ -50,17 +52,23 @@ class Factor:
 
 @dataclass(frozen=True)
 class Design:
-    """response = fixed @ coefficients + the factors' effects + a symmetric error."""
+    """response = fixed @ coefficients + the factors' effects + a symmetric error.
+
+    With a `resolution`, each response is only known to lie within half of it of the value given.
+    """
 
     response: np.ndarray
     fixed: np.ndarray
     factors: tuple[Factor, ...] = ()
+    resolution: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "response", _finite(self.response, 1, "The response"))
         object.__setattr__(self, "fixed", _finite(self.fixed, 2, "The fixed design"))
         object.__setattr__(self, "factors", tuple(self.factors))
         lengths = {len(self.response), len(self.fixed), *(len(f.levels) for f in self.factors)}
+        if not 0 <= self.resolution < np.inf:
+            raise InputError(f"The resolution must be finite and not negative: {self.resolution}.")
         if len(lengths) > 1:
             raise InputError(f"The parts of the design differ in length: {sorted(lengths)} rows.")
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from symbvm.samplers.kernels import atoms as kinds
 from symbvm.samplers.kernels.discrete_effects import EFFECT_ATOM, DiscreteEffects
-from symbvm.samplers.kernels.effects import Effects
 from symbvm.samplers.kernels.mixture import ATOM, BLOCK, Mixture
 from symbvm.samplers.kernels.series import Series
 from symbvm.samplers.kernels.sticks import URN, capacity, threshold
@@ -28,7 +27,9 @@ MIXTURE_KINDS = {
 }
 
 
-def new_mixture(errors: Errors, prior: Prior, residual: np.ndarray, scale: float) -> Mixture:
+def new_mixture(
+    errors: Errors, prior: Prior, residual: np.ndarray, scale: float, resolution: float
+) -> Mixture:
     """A mixture whose classes are bands of the residuals' size. `prior` has no None left."""
     rows = len(residual)
     known = isinstance(errors, KnownErrors)
@@ -41,6 +42,8 @@ def new_mixture(errors: Errors, prior: Prior, residual: np.ndarray, scale: float
         labels=np.zeros(rows, np.uint32),
         held=np.zeros(rows + 1, np.int64),
         scratch=np.zeros((3, BLOCK)),
+        resolution=float(resolution),
+        rounding=np.zeros(rows if resolution else 0),
     )
     if isinstance(errors, KnownErrors):
         weights, locations, sds = np.array([errors.weights, errors.locations, errors.scales], float)
@@ -49,9 +52,7 @@ def new_mixture(errors: Errors, prior: Prior, residual: np.ndarray, scale: float
     elif errors == "normal":
         weights, locations, sds = np.ones(1), np.zeros(1), np.array([scale])
     else:
-        # Bands widen with the size, so that outliers start in classes of their own.
-        bands = np.rint(np.arcsinh(np.abs(residual) / scale) * 1.5)
-        _, classes, weights = np.unique(bands, return_inverse=True, return_counts=True)
+        classes, weights = _bands(residual, scale)
         locations, sds = (
             np.bincount(classes, np.abs(residual)) / weights,
             np.full(len(weights), scale),
@@ -88,7 +89,7 @@ def _base(kind: int, prior: Prior) -> Any:
 
 
 def new_series(prior: RandomSeries) -> Series:
-    """The uniform density. The paper's terms 2m and 2m + 1 are the cosine and sine of frequency m."""
+    """The uniform density. Terms 2m and 2m + 1 are the cosine and sine of frequency m."""
     assert prior.width is not None
     terms = np.arange(2, 2 * prior.frequencies + 2)
     points = max(128, 4 * prior.frequencies)
@@ -105,23 +106,34 @@ def new_series(prior: RandomSeries) -> Series:
 
 
 def new_discrete_effects(
-    prior: Prior, base_sds: list[np.ndarray], effects: Effects
+    prior: Prior, base_sds: list[np.ndarray], effects: list[np.ndarray]
 ) -> DiscreteEffects:
-    """A process in which each level starts in a class of its own, at its present effects."""
-    factors, count, width = effects.values.shape
-    slots = capacity(count)
+    """Classes start as bands of the first effect's size. Moves `effects` to their atoms."""
+    counts = [len(values) for values in effects]
+    factors, width, slots = len(effects), max(map(len, base_sds)), capacity(max(counts))
     process = DiscreteEffects(
-        urns=_urns(effects.factors["count"].tolist(), prior.effect_concentration).view(np.ndarray),
+        urns=_urns(counts, prior.effect_concentration).view(np.ndarray),
         base_sd=np.ones((factors, width)),
         atoms=np.zeros((factors, slots), EFFECT_ATOM),
         locations=np.zeros((factors, slots, width)),
-        labels=np.tile(2 * np.arange(count, dtype=np.uint32), (factors, 1)),
+        labels=np.zeros((factors, max(counts)), np.uint32),
         active=np.zeros(slots, np.int64),
         curvature=np.zeros((slots, width, width)),
         move=np.zeros((slots, width)),
     )
-    process.urns["slots"] = effects.factors["count"]
-    process.locations[:, :count] = effects.values
-    for f, sds in enumerate(base_sds):
+    for f, (values, sds) in enumerate(zip(effects, base_sds, strict=True)):
+        signs = np.where(values[:, :1] < 0, -1, 1)
+        classes, sizes = _bands(values[:, 0], np.abs(values[:, 0]).mean() / 2 or 1)
+        atoms = np.column_stack([np.bincount(classes, each) / sizes for each in (signs * values).T])
+        values[:] = signs * atoms[classes]
+        process.urns["slots"][f] = len(sizes)
         process.base_sd[f, : len(sds)] = sds
+        process.locations[f, : len(sizes), : len(sds)] = atoms
+        process.labels[f, : len(values)] = 2 * classes + (signs[:, 0] < 0)
     return process
+
+
+def _bands(values: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's class, and the classes' sizes. Bands widen, so that outliers fill few."""
+    bands = np.rint(np.arcsinh(np.abs(values) / scale) * 1.5)
+    return np.unique(bands, return_inverse=True, return_counts=True)[1:]

@@ -14,6 +14,7 @@ from symbvm.samplers.kernels.effects import COLUMN, FACTOR, Effects, LevelWork
 from symbvm.samplers.kernels.rows import new_rows
 from symbvm.samplers.kernels.sweep import TUNING, State
 from symbvm.samplers.prior import Prior, VariancePrior, as_inverse_gamma
+from symbvm.samplers.rough import Point
 
 
 def padded_shape(design: Design) -> tuple[int, int, int]:
@@ -79,17 +80,14 @@ def _connected_parts(first: Factor, second: Factor, count: int) -> tuple[int, np
 
 
 def find_directions(
-    model: GaussianModel, prior: Prior, information: float, precisions: list[np.ndarray]
+    model: GaussianModel, prior: Prior, point: Point, effects_are_free: bool
 ) -> Directions:
-    """The coefficients' directions, for errors of this information and effects of these precisions.
-
-    With no precisions the effects stay still.
-    """
+    """The coefficients' directions near a point. Bounded or discrete effects do not give way."""
     factors, count, width = padded_shape(model.design)
     size, rows = model.basis.shape
     effects, fitted = np.zeros((size, factors, width, count)), model.basis
-    if precisions:
-        absorbed = model.absorb(model.basis, np.full(rows, information), precisions)
+    if effects_are_free and factors:
+        absorbed = model.absorb(model.basis, np.full(rows, point.information), point.precisions)
         fitted = model.basis.copy()
         for row, part in zip(fitted, absorbed, strict=True):
             row -= model.effects @ part

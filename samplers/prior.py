@@ -72,7 +72,7 @@ class Box:
 
 @dataclass(frozen=True)
 class RandomSeries:
-    """The prior of the paper's section 3.3: term j has an amplitude uniform on ±bound / j^smoothness.
+    """The paper's section 3.3: term j has an amplitude uniform on ±bound / j^smoothness.
 
     Errors lie in (-width/2, width/2), or on a circle of that length. The paper's width is 1; None
     takes it from the data. The series is cut where the rest can change no log density by more
@@ -99,7 +99,7 @@ class RandomSeries:
 
     @property
     def frequencies(self) -> int:
-        """Terms past J add at most bound J^(1 - smoothness) / (smoothness - 1) to w, and to log ∫e^w."""
+        """Terms past J change w, and so log ∫e^w, by at most bound / (decay J^decay)."""
         decay = self.smoothness - 1
         return ceil((2 * self.bound / (decay * self.tolerance)) ** (1 / decay) / 2)
 
@@ -151,6 +151,8 @@ class Prior:
         Cuts every random effect to ±bound.
     effect_atom_sd, effect_concentration
         The Dirichlet process of the effects. Its base is normal, or uniform within the bound.
+    plain
+        Makes `symbvm.fit` default to the plain posterior, without its guards.
     """
 
     coefficient_sd: float = inf
@@ -159,12 +161,13 @@ class Prior:
     kernel_variance: VariancePrior | None = None
     concentration: float | Gamma = 1.0
     box: Box | None = None
-    series: RandomSeries = RandomSeries()  # noqa: RUF009 (it is frozen)
+    series: RandomSeries = RandomSeries()
     effects: Literal["normal", "dirichlet"] = "normal"
     effect_variance: VariancePrior | None = None
     effect_bound: float = inf
     effect_atom_sd: float | None = None
     effect_concentration: float | Gamma = 1.0
+    plain: bool = False
 
     def __post_init__(self) -> None:
         _require_positive(self, "coefficient_sd", "coefficient_bound", "effect_bound", finite=False)
@@ -190,7 +193,13 @@ class Prior:
         The thesis does not state its values; these recover the normal-error fits of its Table 4.2.
         """
         unit = InverseGamma(1, 1)
-        return cls(coefficient_sd=10, atom_sd=atom_sd, kernel_variance=unit, effect_variance=unit)
+        return cls(
+            coefficient_sd=10,
+            atom_sd=atom_sd,
+            kernel_variance=unit,
+            effect_variance=unit,
+            plain=True,
+        )
 
 
 def mean_concentration(concentration: float | Gamma) -> float:

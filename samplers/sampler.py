@@ -1,73 +1,24 @@
 """Run a model's chains side by side, each on a seed stream of its own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
 from threading import Event
-from typing import TypeVar
 
 import numpy as np
 
 from symbvm.errors import InputError
-from symbvm.samplers.chain import Model
 from symbvm.samplers.design import Design
 from symbvm.samplers.kernels.sweep import Trace
+from symbvm.samplers.model import Model
+from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
+from symbvm.samplers.snapshot import Snapshot
 
 Seed = int | np.random.SeedSequence | None
-T = TypeVar("T")
 
 GREATEST_CHAINS = 256
 GREATEST_STORED_NUMBERS = 500_000_000  # 4 GB
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """Draws, with the chain and the draw as the first two axes of every array."""
-
-    trace: Trace
-    widths: tuple[int, ...]  # of each factor
-
-    @property
-    def coefficients(self) -> np.ndarray:
-        return self.trace.coefficients
-
-    @property
-    def error_sd(self) -> np.ndarray:
-        return self.trace.errors["error_sd"]
-
-    @property
-    def kernel_sd(self) -> np.ndarray:
-        """The thesis's σ; for a location-scale mixture, the root mean square over its atoms."""
-        return self.trace.errors["kernel_sd"]
-
-    @property
-    def classes(self) -> np.ndarray:
-        """The number of occupied atoms of the mixture."""
-        return self.trace.errors["classes"]
-
-    @property
-    def concentration(self) -> np.ndarray:
-        return self.trace.errors["concentration"]
-
-    @cached_property
-    def effect_covariances(self) -> list[np.ndarray]:
-        """For each factor: of normal effects before any truncation, or of the levels' own effects."""
-        precision = self.trace.effect_precision
-        return [
-            np.linalg.inv(precision[:, :, f, :width, :width])
-            if width > 1
-            else 1 / precision[:, :, f, :1, :1]
-            for f, width in enumerate(self.widths)
-        ]
-
-    @property
-    def effect_sd(self) -> np.ndarray:
-        """The last axis runs over the columns of all the factors."""
-        variances = [np.diagonal(matrix, axis1=2, axis2=3) for matrix in self.effect_covariances]
-        return np.sqrt(np.concatenate([self.coefficients[..., :0], *variances], axis=2))
 
 
 class Sampler:
@@ -92,33 +43,53 @@ class Sampler:
         self.prior = model.prior
         self._jobs, self._stop = min(jobs, chains), Event()
         self._widths = tuple(factor.width for factor in design.factors)
-        self._chains = [model.new_chain(rng, warmup) for rng in streams]
-        self._traces: list[Trace] = []
-        self._advance(warmup)
+        self._chains = [model.new_chain(rng, k, warmup) for k, rng in enumerate(streams)]
+        self._traces: list[list[Trace]] = [[] for _ in streams]
+        self._snapshots: list[list[Snapshot]] = [[] for _ in streams]
+        self._snapshot_draws: list[int] = []
+        self._kept = 0
+        self._for_each_chain(lambda k: self._chains[k].advance(warmup, self._stop))
 
-    def extend(self, draws: int) -> Posterior:
-        """Add `draws` to each chain, and return all that have been kept."""
-        columns = self._chains[0].state.linear.coefficients.values.size + 4
-        columns += self._chains[0].state.linear.effects.precision.size
-        require_count("draws", draws, 1, GREATEST_STORED_NUMBERS // (len(self._chains) * columns))
-        self._traces.append(self._advance(draws))
-        if len(self._traces) > 1:
-            self._traces = [
-                Trace(*(np.concatenate(parts, axis=1) for parts in zip(*self._traces, strict=True)))
-            ]
-        return Posterior(self._traces[0], self._widths)
+    def extend(self, draws: int, snapshots: int = 0) -> Posterior:
+        """Add `draws` to each chain, `snapshots` of them whole. Returns all that have been kept."""
+        linear = self._chains[0].state.linear
+        numbers = len(self._chains) * (
+            linear.coefficients.values.size + linear.effects.precision.size + 5
+        )
+        require_count("draws", draws, 1, GREATEST_STORED_NUMBERS // numbers - self._kept)
+        require_count("snapshots", snapshots, 0, draws)
+        ends = np.linspace(0, draws, max(snapshots, 1) + 1).astype(int)
 
-    def _advance(self, sweeps: int) -> Trace:
+        def run(k: int) -> None:
+            for sweeps in np.diff(ends).tolist():
+                self._traces[k].append(self._chains[k].advance(sweeps, self._stop))
+                if snapshots:
+                    self._snapshots[k].append(self._chains[k].snapshot())
+
+        self._for_each_chain(run)
+        self._snapshot_draws += (self._kept + ends[1 : snapshots + 1] - 1).tolist()
+        self._kept += draws
+        parts = zip(*(trace for traces in self._traces for trace in traces), strict=True)
+        coefficients, precision, errors = (
+            np.concatenate(arrays).reshape(len(self._chains), self._kept, *arrays[0].shape[1:])
+            for arrays in parts
+        )
+        whole = [list(each) for each in self._snapshots]
+        return Posterior(
+            coefficients, precision, errors, self._widths, whole, list(self._snapshot_draws)
+        )
+
+    def _for_each_chain(self, work: Callable[[int], object]) -> None:
         if self._jobs == 1:
-            traces = [chain.advance(sweeps) for chain in self._chains]
-        else:
-            with ThreadPoolExecutor(self._jobs) as pool:
-                try:
-                    traces = list(pool.map(lambda c: c.advance(sweeps, self._stop), self._chains))
-                except BaseException:
-                    self._stop.set()
-                    raise
-        return Trace(*(np.stack(parts) for parts in zip(*traces, strict=True)))
+            for k in range(len(self._chains)):
+                work(k)
+            return
+        with ThreadPoolExecutor(self._jobs) as pool:
+            try:
+                list(pool.map(work, range(len(self._chains))))
+            except BaseException:
+                self._stop.set()
+                raise
 
 
 def sample(
@@ -129,12 +100,13 @@ def sample(
     chains: int = 4,
     warmup: int = 300,
     draws: int = 1000,
+    snapshots: int = 0,
     seed: Seed = None,
     jobs: int = 1,
 ) -> Posterior:
     """Draw from the posterior. The result depends on `seed`, and not on `jobs`."""
     sampler = Sampler(design, errors, prior, chains=chains, warmup=warmup, seed=seed, jobs=jobs)
-    return sampler.extend(draws)
+    return sampler.extend(draws, snapshots)
 
 
 def require_count(name: str, value: object, least: int, greatest: float = np.inf) -> None:

@@ -1,6 +1,15 @@
 from . import datasets as datasets
 from . import testing as testing
 from .errors import InputError as InputError
+from .regression.fitting import fit as fit
+from .regression.result import Fit as Fit
+from .samplers.prior import Box as Box
+from .samplers.prior import Gamma as Gamma
+from .samplers.prior import HalfT as HalfT
+from .samplers.prior import InverseGamma as InverseGamma
+from .samplers.prior import KnownErrors as KnownErrors
+from .samplers.prior import Prior as Prior
+from .samplers.prior import RandomSeries as RandomSeries
 from .symbolic import Density as Density
 from .symbolic import cluster_information as cluster_information
 from .symbolic import cross_information as cross_information

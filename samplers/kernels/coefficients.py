@@ -129,7 +129,7 @@ def draw_coefficients(
     scratch: np.ndarray,
     pace: float,
 ) -> None:
-    """The Gibbs step given the labels (thesis 4.1, (i)). `equal` says that all kernels are as wide."""
+    """The Gibbs step given the labels (thesis 4.1, (i)). `equal`: kernels share one width."""
     fitted, gram, weight = linear.directions.fitted, linear.directions.fitted_gram, 1.0
     if equal:
         weight = kernels.precision[0]

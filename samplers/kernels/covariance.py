@@ -115,7 +115,7 @@ def rescale_effects(
 ) -> None:
     """Multiply a column's effects and their sd by one factor, proposed from the likelihood.
 
-    This is the non-centred update (Yu and Meng 2011): it frees an sd that is small beside the noise.
+    This is the non-centred update (Yu and Meng 2011): it frees an sd small beside the noise.
     """
     levels, values = effects.levels[f], effects.values[f]
     for j in range(effects.factors[f].width):

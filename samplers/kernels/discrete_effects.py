@@ -24,7 +24,7 @@ EFFECT_ATOM = np.dtype(ATOM_FIELDS)
 
 
 class DiscreteEffects(NamedTuple):
-    """One process for each factor. Label 2k gives a level the effects +atom k, and 2k + 1 -atom k."""
+    """A process for each factor. Label 2k gives a level the effects +atom k, 2k + 1 -atom k."""
 
     urns: np.ndarray  # (F,)
     base_sd: np.ndarray  # (F, Q)

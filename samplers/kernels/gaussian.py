@@ -93,7 +93,7 @@ def redraw_normal(rng: Generator, x: float, pace: float) -> float:
 
 @step
 def redraw_gamma(rng: Generator, x: float, shape: float, pace: float) -> float:
-    """A step that leaves the gamma law invariant. For a large shape its square root is near normal."""
+    """A step that leaves the gamma law invariant. It overrelaxes the near-normal square root."""
     if pace == 1 or shape < 8:
         return rng.standard_gamma(shape)
     mode, root = np.sqrt(shape - 0.5), np.sqrt(x)

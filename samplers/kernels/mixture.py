@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import inlined, step, strict
+from symbvm.samplers.kernels.gaussian import accept
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluates
 from symbvm.samplers.kernels.sticks import ATOM_FIELDS
 from symbvm.samplers.kernels.vectors import LN_2, LOG2_E, exp2, log2
@@ -40,6 +41,8 @@ class Mixture(NamedTuple):
     labels: np.ndarray
     held: np.ndarray  # observations whose atom is not active, ended by -1
     scratch: np.ndarray  # (3, BLOCK)
+    resolution: float  # of a rounded response
+    rounding: np.ndarray  # what each response lost to rounding; empty if there was none
 
 
 @step
@@ -109,7 +112,7 @@ def _evaluate(law: Mixture, rows: Rows) -> None:
         atom = law.atoms[law.labels[i] >> 1]
         deviation = rows.residual[i] - sign(law.labels[i]) * atom.location
         rows.score[i] = atom.precision * deviation
-        rows.log_density[i] = -atom.precision * deviation * deviation / 2
+        rows.log_density[i] = LN_2 * _exponent(atom.height, atom.curvature, deviation)
 
 
 @step
@@ -134,3 +137,14 @@ def draw_labels(rng: Generator, mixture: Mixture, rows: Rows) -> None:
             choice = int(passed[i])
             if choice < 2 * active.size and mixture.atoms[labels[i] >> 1].weight >= threshold:
                 labels[i] = 2 * active[choice >> 1] + (choice & 1)
+
+
+@step
+def draw_rounding(rng: Generator, mixture: Mixture, kernels: Kernels, residual: np.ndarray) -> None:
+    """Given the labels, move each unrounded response by a uniform proposal in its interval."""
+    for i in range(mixture.rounding.size):
+        change = mixture.resolution * (rng.random() - 0.5) - mixture.rounding[i]
+        deviation = residual[i] - kernels.mean[i]
+        if accept(rng, -kernels.precision[i] * change * (deviation + change / 2)):
+            mixture.rounding[i] += change
+            residual[i] += change

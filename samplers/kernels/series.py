@@ -1,7 +1,7 @@
 """The error law of the random series prior (paper 3.3), on the line or on the circle.
 
 With w = even + odd, a sum of cosines and of sines, the symmetrised density is proportional to
-exp(even) cosh(odd). Given a sign for each observation it is an exponential family in the amplitudes.
+exp(even) cosh(odd). Given each observation's sign it is an exponential family in the amplitudes.
 """
 
 from typing import NamedTuple
@@ -98,10 +98,9 @@ def draw_amplitudes(rng: Generator, series: Series, residual: np.ndarray) -> Non
 
 
 @step
-def series_sd(series: Series) -> float:
+def series_sd(series: Series, normaliser: float) -> float:
     """The sd of the error, taken in (-width/2, width/2)."""
-    points, normaliser = series.exponent.size, log_normaliser(series.exponent, 0.0, series.exponent)
-    variance = 0.0
+    points, variance = series.exponent.size, 0.0
     for g in range(points):
         variance += ((g + 0.5) / points - 0.5) ** 2 * np.exp(series.exponent[g] - normaliser)
     return series.width * np.sqrt(variance / points)

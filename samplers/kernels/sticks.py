@@ -1,7 +1,7 @@
 """The weights of a Dirichlet process, drawn exactly and without truncation.
 
 Given the labels, the occupied atoms and the rest of the process have Dirichlet weights, and the
-rest is a fresh Dirichlet process. Only its atoms of weight at least `urn.threshold` are drawn; these
+rest is a fresh Dirichlet process. Only its atoms of weight at least `urn.threshold` are drawn. They
 and the occupied ones as heavy are *active*. Members of active atoms then choose among active atoms,
 while members of lighter ones are *held* where they are. Which atoms are active depends on the
 weights alone, so this is a Gibbs step on a block of labels, and the posterior is exactly invariant.

@@ -16,10 +16,10 @@ from symbvm.samplers.kernels.covariance import (
 )
 from symbvm.samplers.kernels.discrete_effects import DiscreteEffects, draw_discrete_effects
 from symbvm.samplers.kernels.effects import LevelWork, draw_effects, move_effects
-from symbvm.samplers.kernels.mixture import Mixture, draw_labels, prepare
+from symbvm.samplers.kernels.mixture import Mixture, draw_labels, draw_rounding, prepare
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate
-from symbvm.samplers.kernels.series import Series, draw_amplitudes, series_sd
-from symbvm.samplers.kernels.vectors import copy, dot
+from symbvm.samplers.kernels.series import Series, draw_amplitudes, log_normaliser, series_sd
+from symbvm.samplers.kernels.vectors import copy, dot, total
 
 TUNING = np.dtype(
     [
@@ -29,12 +29,20 @@ TUNING = np.dtype(
         ("pace", "f8"),  # of the coefficients' Langevin move
     ]
 )
-SUMMARY = np.dtype([(name, "f8") for name in ("error_sd", "kernel_sd", "classes", "concentration")])
+SUMMARY = np.dtype(
+    [
+        ("error_sd", "f8"),
+        ("kernel_sd", "f8"),
+        ("classes", "f8"),
+        ("concentration", "f8"),
+        ("log_likelihood", "f8"),  # given the effects, up to a constant; 0 for normal errors
+    ]
+)
 
 _TARGET_ACCEPTANCE = 0.6
 
 # Labels and parameters hold each other back. Overrelaxing the parameters doubles their stride, and
-# a plain Gibbs sweep once a cycle keeps their spread mixing. The cycle is prime, so that it does not
+# a plain Gibbs sweep once a cycle keeps their spread mixing. The cycle is prime, so as not to
 # fall in step with the coefficients' period.
 _OVERRELAXED = 1.9
 _CYCLE = 11
@@ -92,6 +100,7 @@ def _mixture_sweeps(
         pace = 1.0 if plain else _OVERRELAXED
         draw_atoms(rng, mixture, rows.residual, pace)
         prepare(mixture, kernels)
+        draw_rounding(rng, mixture, kernels, rows.residual)
 
         if tuning.sweeps % period == 0:
             draw_coefficients(rng, linear, kernels, equal, rows, scratch, pace)
@@ -123,8 +132,10 @@ def series_sweeps(rng: Generator, state: State, series: Series, trace: Trace) ->
             draw_covariance(rng, effects, f, state.matrices)
         trade_effects(rng, effects, state.overlaps, state.work)
         _move_without_labels(rng, state, series, effects.factors.size > 0)
-        trace.errors[row].error_sd = series_sd(series)
         _record(state, trace, row)
+        summary, constant = trace.errors[row], log_normaliser(series.exponent, 0.0, series.exponent)
+        summary.error_sd = series_sd(series, constant)
+        summary.log_likelihood -= state.rows.residual.size * constant
 
 
 @step
@@ -170,4 +181,5 @@ def _record(state: State, trace: Trace, row: int) -> None:
     for f in range(precision.shape[0]):
         for j in range(precision.shape[1]):
             copy(trace.effect_precision[row, f, j], precision[f, j])
+    trace.errors[row].log_likelihood = total(state.rows.log_density)
     state.tuning.sweeps += 1

@@ -51,6 +51,14 @@ def dot(x: np.ndarray, y: np.ndarray) -> float:
 
 
 @step
+def total(x: np.ndarray) -> float:
+    result = 0.0
+    for i in range(x.size):
+        result += x[i]
+    return result
+
+
+@step
 def add_multiple(target: np.ndarray, multiple: float, x: np.ndarray) -> None:
     for i in range(target.size):
         target[i] += multiple * x[i]

@@ -1,0 +1,80 @@
+"""The result of `symbvm.fit`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from symbvm.regression.convergence import convergence_notices, diagnose
+from symbvm.regression.design import NamedDesign
+from symbvm.regression.notices import Notice
+from symbvm.samplers.posterior import Posterior
+from symbvm.samplers.prior import Errors, Prior
+from symbvm.samplers.rivals import Estimates
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit:
+    """The posterior of a linear or mixed model with a symmetric error density.
+
+    `prior` is the one used, with its defaults filled in. `seed` repeats the fit.
+    """
+
+    formula: str
+    model: NamedDesign
+    errors: Errors
+    prior: Prior
+    seed: int
+    posterior: Posterior
+    notices: tuple[Notice, ...] = ()
+
+    @cached_property
+    def draws(self) -> dict[str, np.ndarray]:
+        """The (chain, draw) array of each term, then of each variance parameter."""
+        coefficients = np.moveaxis(self.posterior.coefficients, 2, 0)
+        draws = dict(zip(self.model.terms, coefficients, strict=True))
+        draws["sd(error)"] = self.posterior.error_sd
+        factors, covariances = self.model.design.factors, self.posterior.effect_covariances
+        for grouping, factor, matrix in zip(
+            self.model.groupings, factors, covariances, strict=True
+        ):
+            names, sds = grouping.columns, np.sqrt(np.diagonal(matrix, axis1=2, axis2=3))
+            draws |= {f"sd({name} | {grouping.name})": sds[..., j] for j, name in enumerate(names)}
+            for run in factor.runs if self.prior.effects == "normal" else ():
+                for j, k in combinations(range(run.start, run.stop), 2):
+                    name = f"cor({names[j]}, {names[k]} | {grouping.name})"
+                    draws[name] = matrix[..., j, k] / (sds[..., j] * sds[..., k])
+        return draws
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        """The bulk ESS and R-hat of everything in `draws`."""
+        return diagnose(self.draws)
+
+    @property
+    def converged(self) -> bool:
+        return not convergence_notices(self.diagnostics)
+
+    @property
+    def warnings(self) -> list[Notice]:
+        """Records with a code, a cause and a remedy. A failure to converge comes first."""
+        return [*convergence_notices(self.diagnostics), *self.notices]
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each term: the posterior mean, sd and 95% interval, with ESS and R-hat."""
+        return self._table(list(self.model.terms))
+
+    def variance_components(self) -> pd.DataFrame:
+        """The same for the sd of the error, and the sds and correlations of the effects."""
+        return self._table(list(self.draws)[len(self.model.terms) :])
+
+    def _table(self, names: list[str]) -> pd.DataFrame:
+        estimates = Estimates.from_draws(np.stack([self.draws[name] for name in names], axis=2))
+        columns = dict(zip(("estimate", "sd", "lower", "upper"), estimates, strict=True))
+        return pd.DataFrame(columns, index=names).join(self.diagnostics)
+
+    def __repr__(self) -> str:
+        tables = [table.to_string() for table in (self.summary(), self.variance_components())]
+        return "\n\n".join([*map(str, self.warnings), self.formula, *tables])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
@@ -69,13 +69,11 @@ class GaussianModel:
         if not precisions:
             return np.zeros((len(targets), 0))
         weighted = (self.effects * weights[:, None]).T.tocsr()
-        system = (weighted @ self.effects + self._block_diagonal(precisions)).tocsc()
-        solver = splu(
-            system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
-        )
+        solver = factorise(weighted @ self.effects + self.block_diagonal(precisions))
         return solver.solve(np.column_stack([weighted @ target for target in targets])).T
 
-    def _block_diagonal(self, precisions: list[np.ndarray]) -> sparse.csr_array:
+    def block_diagonal(self, precisions: list[np.ndarray]) -> sparse.csr_array:
+        """Each factor's matrix, repeated for each of its levels."""
         values, columns, lengths = [], [], []
         for own, precision in zip(
             self.by_factor(np.arange(self.offsets[-1])), precisions, strict=True
@@ -100,3 +98,13 @@ class GaussianModel:
         )
         coordinates = np.linalg.lstsq(products[:, :-1], products[:, -1])[0]
         return coordinates, absorbed[-1] - coordinates @ absorbed[:-1]
+
+
+def factorise(system: sparse.csr_array) -> SuperLU:
+    """Of a positive definite matrix, without pivoting."""
+    return splu(
+        system.tocsc(),
+        permc_spec="MMD_AT_PLUS_A",
+        diag_pivot_thresh=0,
+        options={"SymmetricMode": True},
+    )

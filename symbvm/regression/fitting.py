@@ -7,6 +7,7 @@ from typing import Any
 
 from symbvm.regression.convergence import shortfall
 from symbvm.regression.design import build_design
+from symbvm.regression.guards.assess import assess
 from symbvm.regression.notices import Notice
 from symbvm.regression.result import Fit
 from symbvm.samplers.design import Design
@@ -24,6 +25,7 @@ def fit(
     *,
     errors: Errors = "location-scale",
     prior: Prior | None = None,
+    guards: bool | None = None,
     chains: int = 4,
     draws: int | None = None,
     seed: int | None = None,
@@ -41,6 +43,9 @@ def fit(
         "location-scale" or "location" for a Dirichlet mixture of normals, "normal", or "series".
     prior
         By default it scales with the data, so that units do not matter.
+    guards
+        Whether to check the assumptions, and correct the estimates where one fails. False gives
+        the plain posterior. The default is True, unless the prior is `plain`.
     chains
         The number of chains.
     draws
@@ -64,7 +69,8 @@ def fit(
     kept = draws or max(_FIRST_DRAWS // chains, 200)
     snapshots = min(kept, -(-_snapshot_count(model.design) // chains))
     posterior = sampler.extend(kept, snapshots)
-    result = Fit(formula, model, errors, sampler.prior, seed, posterior, tuple(notices))
+    assessment = assess(model, posterior, errors)
+    result = Fit(formula, model, errors, sampler.prior, seed, posterior, assessment, tuple(notices))
 
     limit = _draw_limit(model.design)
     while draws is None and kept < limit:

@@ -7,8 +7,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from symbvm.regression.assessment import Assessment
 from symbvm.regression.convergence import convergence_notices, diagnose
 from symbvm.regression.design import NamedDesign
+from symbvm.regression.gaussian import GaussianFit, gaussian_fit
 from symbvm.regression.notices import Notice
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
@@ -28,6 +30,7 @@ class Fit:
     prior: Prior
     seed: int
     posterior: Posterior
+    assessment: Assessment
     notices: tuple[Notice, ...] = ()
 
     @cached_property
@@ -53,6 +56,11 @@ class Fit:
         """The bulk ESS and R-hat of everything in `draws`."""
         return diagnose(self.draws)
 
+    @cached_property
+    def gaussian(self) -> GaussianFit:
+        """Least squares, or the Gaussian mixed model."""
+        return gaussian_fit(self.model.design)
+
     @property
     def converged(self) -> bool:
         return not convergence_notices(self.diagnostics)
@@ -60,11 +68,14 @@ class Fit:
     @property
     def warnings(self) -> list[Notice]:
         """Records with a code, a cause and a remedy. A failure to converge comes first."""
-        return [*convergence_notices(self.diagnostics), *self.notices]
+        return [*convergence_notices(self.diagnostics), *self.notices, *self.assessment.notices]
 
     def summary(self) -> pd.DataFrame:
-        """A row for each term: the posterior mean, sd and 95% interval, with ESS and R-hat."""
-        return self._table(list(self.model.terms))
+        """A row for each term: the estimate, sd and 95% interval, ESS, R-hat and the method."""
+        terms = list(self.model.terms)
+        estimates, labels = self.assessment.report(np.eye(len(terms)), self.posterior.coefficients)
+        columns = dict(zip(("estimate", "sd", "lower", "upper"), estimates, strict=True))
+        return pd.DataFrame(columns, index=terms).join(self.diagnostics).assign(method=labels)
 
     def variance_components(self) -> pd.DataFrame:
         """The same for the sd of the error, and the sds and correlations of the effects."""

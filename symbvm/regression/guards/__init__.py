@@ -1,0 +1,1 @@
+"""The guards, which keep a fit right on data that break the model."""

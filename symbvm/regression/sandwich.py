@@ -1,0 +1,66 @@
+"""Standard errors that hold when the spread is unequal, for any contrast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+_FULL_LEVERAGE = 0.99  # a unit that fits itself shows nothing of its own variance
+
+
+@dataclass(frozen=True, eq=False)
+class Sandwich:
+    """An estimator whose error is about `bread @ weighted.T @ errors`.
+
+    `weighted` is V⁻¹X, for the `fixed` design X and a working covariance V of the rows, and
+    `inverse_information` is (X'V⁻¹X)⁻¹. `residuals` are those given the effects. Row f of `groups`
+    holds the levels of a factor that is nested in no other, and row f of `effects` the fitted
+    effects of that factor and of those within it.
+    """
+
+    bread: np.ndarray
+    inverse_information: np.ndarray
+    fixed: np.ndarray
+    weighted: np.ndarray
+    residuals: np.ndarray
+    groups: np.ndarray
+    effects: np.ndarray
+
+    def spread(self, contrast: np.ndarray) -> tuple[float, float]:
+        """The contrast's standard error, and its degrees of freedom.
+
+        Crossed factors add their variances, less the rows' part that each of them counts (Cameron,
+        Gelbach and Miller 2011).
+        """
+        parts = [
+            self._clustered(contrast, levels, self.residuals + effects)
+            for levels, effects in zip(self.groups, self.effects, strict=True)
+        ]
+        if len(parts) == 1:
+            return np.sqrt(parts[0][0]), parts[0][1]
+        by_row, freedom = self._clustered(contrast, np.arange(len(self.fixed)), self.residuals)
+        if not parts:
+            return np.sqrt(by_row), freedom
+        variances, freedoms = np.transpose(parts)
+        variance = max(variances.sum() - (len(parts) - 1) * by_row, variances.max())
+        return np.sqrt(variance), variances.sum() ** 2 / np.sum(variances**2 / freedoms)
+
+    def _clustered(
+        self, contrast: np.ndarray, units: np.ndarray, residuals: np.ndarray
+    ) -> tuple[float, float]:
+        """The variance from independent units, with Satterthwaite's degrees of freedom.
+
+        Each unit's square is divided by the share of it that fitting leaves under the working
+        model. For single rows this is HC2; compare Bell and McCaffrey (2002).
+        """
+        scores = np.bincount(units, self.weighted @ (self.bread @ contrast) * residuals)
+        direction = self.inverse_information @ contrast
+        rows = np.arange(len(units))
+        pulls = scipy.sparse.csr_array((self.weighted @ direction, (units, rows))) @ self.fixed
+        expected = pulls @ direction
+        absorbed = np.vecdot(pulls @ self.inverse_information, pulls)
+        seen = absorbed < _FULL_LEVERAGE * expected
+        left = 1 - absorbed[seen] / expected[seen]
+        variance = np.sum(scores[seen] ** 2 / left) + np.abs(expected[~seen]).sum()
+        noise = np.sum((expected[seen] / expected.sum()) ** 2 / left)
+        return variance, max(1 / max(noise, 1 / len(units)), 1)

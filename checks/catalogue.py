@@ -11,7 +11,20 @@ from symbvm.checks.claim import Claim
 from symbvm.errors import InputError, suggestion
 
 # Modules in the order in which a reader meets them. Any other module follows, by name.
-READING_ORDER = ("folding", "expansion", "information")
+READING_ORDER = (
+    # The headline claims and the published tables.
+    *("folding", "expansion", "information", "coverage_table", "mse_tables", "orthodontic"),
+    *("series_corollaries", "modes"),
+    # The proof, from its last steps back to its bounds.
+    *("posterior_limits", "local_normality", "score_conditions", "mixed_conditions", "proof_steps"),
+    *("misspecified_maximum", "wrong_nuisance", "evidence_and_tests", "uniform_tests", "entropy"),
+    *("mixture_derivatives", "mixture_envelopes", "cluster_bounds", "hellinger", "metrics"),
+    *("smoothing", "sums"),
+    # Priors and samplers.
+    *("dirichlet_process", "symmetrised_priors", "gibbs_conditionals", "class_samplers"),
+    # Background.
+    *("regular_models", "regular_estimators", "diaconis_freedman", "notation", "beyond_checking"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,7 @@ class Catalogue(Mapping[str, Claim]):
 
     def select(self, patterns: Iterable[str]) -> list[Claim]:
         """The claims that match any id or glob, whatever its case; all if none is given."""
-        chosen = set()
+        chosen: set[str] = set()
         for pattern in list(patterns) or ["*"]:
             matches = [name for name in self.names if fnmatchcase(name.lower(), pattern.lower())]
             if not matches:

@@ -16,7 +16,7 @@ Steps = Mapping[str, Sequence[str]]  # for each claim, the claims that it uses
 Slot = tuple[str, int]  # a claim's node, or the lane in which its edges cross a later column
 
 MOST_COLUMNS, MOST_NODES = 4, 14
-NODE_WIDTH, NODE_HEIGHT, LANE_HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 204, 38, 2, 56, 7, 3
+NODE_WIDTH, NODE_HEIGHT, LANE_HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 226, 48, 2, 56, 6, 3
 SWEEPS = 12
 
 
@@ -50,12 +50,12 @@ class Panel:
     node_height: int = NODE_HEIGHT
 
 
-def panels(steps: Steps, theorems: Collection[str]) -> list[Panel]:
-    """Panels that show each edge once: those of `theorems` first, then from results to lemmas."""
+def panels(steps: Steps, theorems: Sequence[str]) -> list[Panel]:
+    """Panels that show each edge once: first the theorems', then those of their steps."""
+    leading = [*theorems, *(user for goal in theorems for user in _support(goal, steps))]
     drawn = [_lay_out(goal, part, steps) for goal, part in _cut(steps, theorems)]
-    drawn.reverse()
-    rank = {goal: i for i, goal in enumerate(theorems)}
-    return sorted(drawn, key=lambda p: (p.goal is None, rank.get(p.goal or "", len(rank))))
+    order = [*leading, *steps, None]
+    return sorted(drawn, key=lambda panel: order.index(panel.goal))
 
 
 def _cut(steps: Steps, theorems: Collection[str]) -> Iterator[tuple[str | None, Steps]]:

@@ -48,6 +48,8 @@ def _formula(opening: str, latex: str, closing: str) -> Markup:
         _repair_token(node)
     for row in [node for node in root.iter() if node.tag in ROWS]:
         _join_upright_letters(row)
+    for node in [node for node in root.iter() if node.tag in {"msup", "msubsup"}]:
+        _lower_primes(node)
     _space(root, script=False)
     pieces = '</span><wbr/><span class="formula">'.join(
         tostring(piece, "unicode") for piece in _pieces(root[0])
@@ -64,8 +66,6 @@ def _repair_token(node: Element) -> None:
     if node.text in UPRIGHT:
         node.tag = "mi"
         node.attrib.setdefault("mathvariant", "normal")
-    if node.text in PRIMES:
-        node.set("class", "prime")
     if alphabet := ALPHABETS.get(node.get("mathvariant", "")):
         node.text = "".join(_styled(letter, alphabet) for letter in node.text)
 
@@ -87,6 +87,26 @@ def _join_upright_letters(row: Element) -> None:
         name = Element("mi")
         name.text = "".join(row.itertext())
         row[:] = [name]
+
+
+def _lower_primes(node: Element) -> None:
+    """Take primes out of a superscript: a font's prime is small and raised already."""
+    primes = ""
+    while node.tag in {"msup", "msubsup"} and node[-1].text in PRIMES:
+        primes += node[-1].text or ""
+        node.remove(node[-1])
+        inner = node[0] if node.tag == "msup" else None
+        node.tag = "mrow" if node.tag == "msup" else "msub"
+        if inner is not None and inner.tag in SCRIPTED:
+            node.tag, node[:] = inner.tag, list(inner)
+    if primes:
+        mark, primed = Element("mtext"), Element("mrow")
+        mark.text = unicodedata.normalize("NFKC", primes)
+        # A lone prime takes no room, so that the subscript sits below it.
+        room = Element("mpadded", {"width": "0"} if (node.tag, primes) == ("msub", "′") else {})
+        room.append(mark)
+        primed.extend([node[0], room])
+        node[0] = primed
 
 
 def _nucleus(node: Element) -> Element:

@@ -1,6 +1,7 @@
 """The templates that every page shares. They escape all text."""
 
 import re
+import textwrap
 from decimal import ROUND_CEILING, Context
 from functools import cache
 from typing import Any
@@ -65,6 +66,7 @@ def _environment() -> Environment:
         figure=plot.figure,
         percent_at_most=percent_at_most,
         slug=_slug,
+        two_lines=lambda text: textwrap.wrap(text, 37, max_lines=2, placeholder="…"),
         typeset=lambda text: typeset(str(text)),
     )
     environment.tests["plot"] = lambda exhibit: isinstance(exhibit, Plot)

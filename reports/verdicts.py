@@ -1,13 +1,20 @@
 """The report of `symbvm verify`."""
 
+import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from functools import partial
 
+from markupsafe import Markup
+
+from symbvm.checks.catalogue import Topic
 from symbvm.checks.claim import Claim
 from symbvm.checks.evidence import PASSING, Method, Verdict
 from symbvm.checks.exhibits import Table
 from symbvm.checks.results import Results
 from symbvm.reports import graph
+from symbvm.reports.mathml import typeset
 from symbvm.reports.templating import render
 
 # The Bernstein-von Mises theorems, for location, regression and mixed models.
@@ -42,14 +49,22 @@ METHODS = {
 }
 
 
+@dataclass(frozen=True)
+class Tables:
+    """The claims about printed tables, the errata of their studies, and the cells that differ."""
+
+    ids: list[str]
+    errata: list[str]
+    mismatches: int
+
+
 def verdicts_page(results: Results) -> str:
     catalogue = results.catalogue
     state = _states(results)
     refuted = [catalogue[claim_id] for claim_id in state if state[claim_id] is Verdict.REFUTED]
     steps = {user: [step for step in catalogue.steps(user) if step in state] for user in state}
-    known = (catalogue.names[name].id for name in THEOREMS if name in catalogue.names)
-    theorems = [claim_id for claim_id in dict.fromkeys(known) if claim_id in state]
-    tables = [claim_id for claim_id in state if "-table-" in claim_id]
+    anchors = {name: claim.id for name, claim in catalogue.names.items() if claim.id in state}
+    theorems = list(dict.fromkeys(anchors[name] for name in THEOREMS if name in anchors))
     topics = [
         replace(topic, claims=claims)
         for topic in catalogue.topics
@@ -59,17 +74,17 @@ def verdicts_page(results: Results) -> str:
         "verdicts.html",
         results=results,
         catalogue=catalogue,
+        topics=topics,
         state=state,
         states=STATES,
         methods=METHODS,
         consequences=CONSEQUENCES,
+        linked=partial(_linked, anchors=anchors),
         counts={name: count for name in STATES if (count := list(state.values()).count(name))},
+        passed=[claim_id for claim_id in state if state[claim_id] in PASSING],
         theorems=theorems,
         support=_support(results, theorems),
-        tables=tables,
-        mismatches=_mismatches(results, tables),
-        topics=topics,
-        passed=[claim_id for claim_id in state if state[claim_id] in PASSING],
+        tables=_tables(results, topics, refuted),
         errata=_by_consequence(refuted),
         also_refuted=[claim.id for claim in refuted if not claim.erratum],
         panels=graph.panels(steps, theorems),
@@ -88,6 +103,15 @@ def _states(results: Results) -> dict[str, str]:
     return states
 
 
+def _linked(text: str, anchors: Container[str]) -> Markup:
+    """Typeset text in which each id of a card is a link."""
+
+    def link(word: re.Match[str]) -> str:
+        return f'<a href="#{word[0]}">{word[0]}</a>' if word[0] in anchors else word[0]
+
+    return Markup(re.sub(r"\w+-[\w.-]*\w", link, typeset(text)))
+
+
 def _support(results: Results, theorems: list[str]) -> Counter[str]:
     """How many of the steps that the theorems rest on fared in each way."""
     steps = set().union(*map(results.catalogue.all_steps, theorems)) - {*theorems}
@@ -98,12 +122,16 @@ def _support(results: Results, theorems: list[str]) -> Counter[str]:
     )
 
 
-def _mismatches(results: Results, tables: list[str]) -> int:
-    """The number of cells that differ from the printed tables."""
-    outcomes = [results.outcomes[claim_id] for claim_id in tables if claim_id in results.outcomes]
-    findings = [finding for outcome in outcomes for finding in outcome.findings]
+def _tables(results: Results, topics: list[Topic], refuted: list[Claim]) -> Tables:
+    ids = [claim.id for topic in topics for claim in topic.claims if "-table-" in claim.id]
+    studies = [topic for topic in topics if any(claim.id in ids for claim in topic.claims)]
+    findings = [f for i in ids if i in results.outcomes for f in results.outcomes[i].findings]
     exhibits = [exhibit for finding in findings for exhibit in finding.exhibits]
-    return sum(len(exhibit.marked) for exhibit in exhibits if isinstance(exhibit, Table))
+    return Tables(
+        ids,
+        errata=[claim.id for topic in studies for claim in topic.claims if claim in refuted],
+        mismatches=sum(len(exhibit.marked) for exhibit in exhibits if isinstance(exhibit, Table)),
+    )
 
 
 def _by_consequence(refuted: list[Claim]) -> dict[str, list[Claim]]:

@@ -51,7 +51,7 @@ def prose(page):
 def test_every_link_stays_in_the_page_and_has_one_target(page):
     anchors = re.findall(r' id="([^"]+)"', page)
     assert len(anchors) == len(set(anchors))
-    assert {"lemma-1", "eq-1"} <= set(anchors)
+    assert 'It touches <a href="#eq-1">eq-1</a>.' in page
     links = re.findall(r'(?:href|src)="(?!data:)([^"]*)"', page)
     assert set(links) <= {f"#{anchor}" for anchor in anchors}
 
@@ -69,6 +69,7 @@ def test_the_gravest_erratum_comes_first(page):
 def test_the_summary_follows_the_results(results, page):
     assert "The evidence agrees with it" in prose(page)
     assert "The printed proofs use 4 steps: 2 passed, 1 refuted, 1 unchecked." in prose(page)
+    assert "1 cell differs from the printed value" in prose(page)
     assert "at most 0.21%" in prose(page)
 
     refuted = replace(results.outcomes["T-thm-3.1.1"], verdict=Verdict.REFUTED)
@@ -98,6 +99,7 @@ def test_mathematics_is_set_as_browsers_need_it():
     assert tokens(r"\log p")["log"]["rspace"] != "0"
     assert tokens(r"\log(p)")["log"]["rspace"] == "0"
     assert tokens("(-x)")["−"]["rspace"] == "0" != tokens("y-x")["−"]["rspace"]
+    assert list(tokens(r"p_0'''")) == ["p", "′′′", "0"]
     assert typeset("$a = f(b + c) + d$").count("<math>") == 3
 
 
@@ -155,8 +157,8 @@ def test_a_large_proof_shows_each_edge_once_and_no_nodes_overlap(rng):
 
 
 DRIVER = """<script>
-const cards = [...document.querySelectorAll(".card")];
-const visible = () => cards.filter(card => card.offsetHeight).map(card => card.id);
+const articles = [...document.querySelectorAll(".card")];
+const visible = () => articles.filter(card => card.offsetHeight).map(card => card.id);
 const seen = {power: document.querySelector("msup").children[1].getBoundingClientRect().bottom
     < document.querySelector("msup").children[0].getBoundingClientRect().bottom};
 document.querySelector("[data-show=refuted]").click();

@@ -58,7 +58,7 @@ addEventListener("click", (event) => {
   if (link?.dataset.show) showOnly(link.dataset.show);
   else if (link) reveal(link.getAttribute("href"));
 });
-addEventListener("beforeprint", () => all("details").forEach((details) => (details.open = true)));
+addEventListener("beforeprint", () => all(".more").forEach((details) => (details.open = true)));
 for (const drawing of all(".proof svg")) {
   const follow = (event) => highlight(drawing, event.target.closest(".node")?.dataset.id);
   for (const type of ["pointerover", "focusin"]) drawing.addEventListener(type, follow);

@@ -30,7 +30,7 @@ def made_up(claim_id, **changes):
 
 def wrong_as_printed(claim_id, consequence):
     correction = Variant("The corrected form.", finds(True, false_alarm=1e-3))
-    erratum = Erratum(correction, consequence, "No theorem is touched.")
+    erratum = Erratum(correction, consequence, "It touches eq-1.")
     return made_up(claim_id, expected=Verdict.REFUTED, check=finds(False), erratum=erratum)
 
 

@@ -1,24 +1,22 @@
 """The designs, error laws and estimators of the simulations in the two texts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.random import Generator, SeedSequence
+from numpy.random import Generator
 
 from symbvm import samplers
 from symbvm.checks import laws
 from symbvm.checks.claim import Run
+from symbvm.checks.estimators import Bayes
 from symbvm.checks.exhibits import Plot, Series
 from symbvm.checks.study import Cell, Estimator, Fits, run_study
-from symbvm.samplers import rivals
 from symbvm.symbolic import Density
 
 TRUTH = (-1.0, 1.0)
 ROWS = 200  # of the regression
 GROUPS, GROUP_SIZE = 20, 5  # of the random intercept model
 FULL_FACTOR = 20
-WARMUP = 100
 
 Coding = tuple[int, int]  # the two values of a covariate
 ZERO_ONE, PLUS_MINUS = (0, 1), (-1, 1)
@@ -77,30 +75,8 @@ def random_intercept(rng: Generator, coding: Coding) -> samplers.Design:
     return samplers.Design(effects, covariates(rng, levels.shape, coding), (factor,))
 
 
-def least_squares(design: samplers.Design, seed: SeedSequence) -> rivals.Estimates:
-    return rivals.least_squares(design.response, design.fixed)
-
-
-def maximum_likelihood(design: samplers.Design, seed: SeedSequence) -> rivals.Estimates:
-    return rivals.gaussian_mixed_model(design)
-
-
-@dataclass(frozen=True)
-class Bayes:
-    """The plain posterior under the thesis's prior. Unless `grouped`, it ignores the groups."""
-
-    errors: samplers.Errors
-    draws: int
-    grouped: bool = True
-
-    def __call__(self, design: samplers.Design, seed: SeedSequence) -> rivals.Estimates:
-        if not self.grouped:
-            design = samplers.Design(design.response, design.fixed)
-        prior = samplers.Prior.thesis()
-        posterior = samplers.sample(
-            design, self.errors, prior, chains=1, warmup=WARMUP, draws=self.draws, seed=seed
-        )
-        return rivals.Estimates.from_draws(posterior.coefficients)
+def published_bayes(errors: samplers.Errors, draws: int, grouped: bool = True) -> Bayes:
+    return Bayes(errors, samplers.Prior.thesis(), draws, grouped=grouped)
 
 
 def scaled(run: Run, published: int) -> int:

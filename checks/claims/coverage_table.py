@@ -6,20 +6,20 @@ from functools import partial
 
 import numpy as np
 
-from symbvm.checks import simulations
+from symbvm.checks import estimators, simulations
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.experiments.printed import Entry, cells_agree, lies_within
-from symbvm.checks.simulations import ROWS, TRUTH, ZERO_ONE, Bayes, paper_laws
+from symbvm.checks.simulations import ROWS, TRUTH, ZERO_ONE, paper_laws
 from symbvm.checks.study import Estimator, Fits, Measure
 from symbvm.samplers.rivals import Estimates, least_squares
 
 PUBLISHED_RUNS = 500
 DRAWS = 800
 METHODS: dict[str, Estimator] = {
-    "F": simulations.least_squares,
-    "B1": Bayes("normal", DRAWS),
-    "B2": Bayes("location", DRAWS),
+    "F": estimators.least_squares,
+    "B1": simulations.published_bayes("normal", DRAWS),
+    "B2": simulations.published_bayes("location", DRAWS),
 }
 # Table 1: the coverage of F, B1 and B2, then the lengths of F and B1 relative to B2.
 PRINTED = {

@@ -9,13 +9,13 @@ from itertools import product
 import numpy as np
 import scipy
 
-from symbvm.checks import simulations
+from symbvm.checks import estimators, simulations
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method, Verdict
 from symbvm.checks.exhibits import Exhibit, Table
 from symbvm.checks.experiments.distribution import estimate_is
 from symbvm.checks.experiments.printed import Entry, cells_agree, lies_within
-from symbvm.checks.simulations import GROUP_SIZE, GROUPS, PLUS_MINUS, ZERO_ONE, Bayes, Coding
+from symbvm.checks.simulations import GROUP_SIZE, GROUPS, PLUS_MINUS, ZERO_ONE, Coding
 from symbvm.checks.study import Estimator, Measure
 from symbvm.symbolic import Density
 
@@ -56,9 +56,9 @@ class Published:
 PAPER = Published(
     simulations.paper_laws,
     {
-        "F": simulations.maximum_likelihood,
-        "B1": Bayes("normal", DRAWS),
-        "B2": Bayes("location", DRAWS),
+        "F": estimators.mixed_model,
+        "B1": simulations.published_bayes("normal", DRAWS),
+        "B2": simulations.published_bayes("location", DRAWS),
     },
     likelihood="F",
     runs=500,
@@ -74,11 +74,11 @@ PAPER = Published(
 THESIS = Published(
     simulations.thesis_laws,
     {
-        "F1": simulations.least_squares,
-        "F2": simulations.maximum_likelihood,
-        "B1": Bayes("normal", DRAWS, grouped=False),
-        "B2": Bayes("normal", DRAWS),
-        "B3": Bayes("location", DRAWS),
+        "F1": estimators.least_squares,
+        "F2": estimators.mixed_model,
+        "B1": simulations.published_bayes("normal", DRAWS, grouped=False),
+        "B2": simulations.published_bayes("normal", DRAWS),
+        "B3": simulations.published_bayes("location", DRAWS),
     },
     likelihood="F2",
     runs=300,

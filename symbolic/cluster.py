@@ -24,8 +24,8 @@ from symbvm.symbolic.quadrature import Unresolved, require_digits
 
 _FLOAT_DIGITS = 12
 # Limits on the work of one rule: points in y, and entries of the table of p(y - b).
-_MAX_POINTS = {float: 1.5e8, object: 1e6}
-_MAX_TABLE = {float: 5e6, object: 3e5}
+_MAX_POINTS: dict[type, float] = {float: 1.5e8, object: 1e6}
+_MAX_TABLE: dict[type, float] = {float: 5e6, object: 3e5}
 _SIMULATED_VALUES = 3e7
 _STANDARD_ERRORS = 4.5  # a normal error exceeds this with probability 7e-6
 
@@ -153,7 +153,7 @@ class _Cluster:
         pdf = _entrywise(self.p0.pdf_ball, 2) if kind is object else self.p0.pdf
         density, slope = (pdf(y[:, None] - sd * u, order) * dy[:, None] for order in (0, 1))
         last = np.concatenate([density, slope, density * u / sd]).T
-        sums = np.zeros(3, kind)
+        sums: np.ndarray = np.zeros(3, kind)
         for weights, counts in _sorted_products(density, prior / prior.sum(), self.m - 1):
             psi, entry, total = np.split(_product(weights, last), 3, axis=1)
             inverse = 1 / (psi if kind is object else np.maximum(psi, 1e-300))

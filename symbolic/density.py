@@ -21,7 +21,17 @@ from symbvm.symbolic.evaluation import X
 from symbvm.symbolic.inversion import Inversion
 from symbvm.symbolic.parsing import parse
 from symbvm.symbolic.pieces import Piece, interior, split
-from symbvm.symbolic.quadrature import Divergent, End, Integrand, Landmark, as_end, integral, mesh
+from symbvm.symbolic.quadrature import (
+    Batch,
+    Divergent,
+    End,
+    Integrand,
+    Landmark,
+    as_end,
+    batch_integral,
+    integral,
+    mesh,
+)
 
 if TYPE_CHECKING:
     from symbvm.symbolic.mixture import Mixture
@@ -87,7 +97,7 @@ class Density:
     def formula(self) -> sp.Expr:
         """The density as a SymPy expression in `symbolic.X`."""
         lower, upper = self._limits
-        inside = sp.And(X > sp.S(lower), X < sp.S(upper))
+        inside = sp.And(sp.S(lower) < X, sp.S(upper) > X)
         formula = sp.Piecewise((self._given, inside), (0, True))
         return (
             formula if self.mass().ball.contains(1) else formula / sp.Float(self.mass().value, 30)
@@ -235,19 +245,22 @@ class Density:
         return self.mass(min(120, 30 * max(1, ctx.prec // 100))).ball
 
     def shape_ball(self, z: Ball, logarithm: bool, order: int) -> Ball:
-        """A derivative of the formula as given, or of its logarithm, without dividing by the mass."""
+        """A derivative of the formula or of its logarithm, without dividing by the mass."""
         pieces = self.pieces
         if len(pieces) == 1:
             return pieces[0].on_ball(z, logarithm, order)
-        x, edges = z.real, [ball(piece.upper) for piece in pieces[:-1]]
-        met = pieces[
-            sum(x > edge for edge in edges) : len(pieces) - sum(x < edge for edge in edges)
-        ]
+        met = self._pieces_at(z.real)
         if len(met) == 1:
             return met[0].on_ball(z, logarithm, order)
         if not z.imag.is_zero():
             return arb.nan()
-        return reduce(arb.union, (piece.on_ball(x, logarithm, order) for piece in met))
+        return reduce(arb.union, (piece.on_ball(z.real, logarithm, order) for piece in met))
+
+    def _pieces_at(self, x: Ball) -> list[Piece]:
+        """The pieces that a real ball meets."""
+        edges = [ball(piece.upper) for piece in self.pieces[:-1]]
+        first, beyond = sum(x > edge for edge in edges), sum(x < edge for edge in edges)
+        return self.pieces[first : len(self.pieces) - beyond]
 
     def _on_floats(self, x: ArrayLike, logarithm: bool, order: int) -> np.ndarray:
         points = np.asarray(x, dtype=float)
@@ -264,7 +277,7 @@ class Density:
         if self._normalised:
             return Estimate.of(arb(1))
         if digits not in self._masses:
-            self._masses[digits] = self._weighted(lambda x: 1, (), digits, 0)
+            self._masses[digits] = self._score_moment(0, digits)
         return self._masses[digits]
 
     def expectation(
@@ -276,32 +289,50 @@ class Density:
         cancelling: int = 0,
     ) -> Estimate:
         """E f(X), for an `f` from balls to balls with its own `landmarks`; see `integral`."""
-        total = self._weighted(f, landmarks, digits, cancelling)
-        with precision(bits_for(digits)):
-            return Estimate.of(total.ball / self.mass(digits).ball)
 
-    def _weighted(
-        self, f: Integrand, landmarks: Iterable[Landmark], digits: int, cancelling: int
-    ) -> Estimate:
         def integrand(x: Ball) -> Ball:
             weight = self.shape_ball(x, False, 0)
             return weight if weight.is_zero() else weight * f(x)
 
         marks = (*self.landmarks, *landmarks)
-        return integral(
+        total = integral(
             integrand, *self.support, landmarks=marks, digits=digits, cancelling=cancelling
         )
+        return self._over_mass(total, digits)
 
     def information(self, digits: int = 30) -> Estimate:
         """The Fisher information for location; infinite, with the reason, if it is not regular."""
         if self.jumps:
             return Estimate.infinite(1, self.irregularity)
         try:
-            return self.expectation(
-                lambda x: balls.power(self.log_pdf_ball(x, 1), 2), digits=digits
-            )
+            return self._over_mass(self._score_moment(2, digits), digits)
         except Divergent as divergent:
             return Estimate.infinite(1, str(divergent))
+
+    def _over_mass(self, total: Estimate, digits: int) -> Estimate:
+        with precision(bits_for(digits)):
+            return Estimate.of(total.ball / self.mass(digits).ball)
+
+    def _score_moment(self, power: int, digits: int) -> Estimate:
+        """The integral of the formula as given, times an even power of the score."""
+        lower, upper = self.support
+        f, marks = self._score_moment_integrand(power), list(self.landmarks)
+        half = batch_integral(f, Fraction(0) if self._is_even else lower, upper, marks, digits)
+        with precision(bits_for(digits)):
+            return Estimate.of(half.ball * (1 + self._is_even))
+
+    def _score_moment_integrand(self, power: int) -> Batch:
+        def integrand(xs: list[Ball]) -> list[Ball]:
+            piece, *others = self._pieces_at(xs[0])
+            # Too near a join to tell the side: the quadrature will try again with more precision.
+            return [arb.nan()] * len(xs) if others else piece.score_moment(xs, power)
+
+        return integrand
+
+    @cached_property
+    def _is_even(self) -> bool:
+        """Whether the formula is visibly even, so that half of the line will do."""
+        return self.pieces == [piece.mirrored() for piece in reversed(self.pieces)]
 
     def variance(self, digits: int = 30) -> Estimate:
         try:

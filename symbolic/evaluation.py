@@ -4,6 +4,7 @@ A formula becomes a list of steps drawn from the table below. No source code is 
 name in a formula can be run.
 """
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -43,6 +44,12 @@ def _float_log_abs(u: np.ndarray) -> np.ndarray:
     """NaN where `u` has lost digits to underflow."""
     size = np.abs(u)
     return np.log(np.where(size < np.finfo(float).tiny, np.nan, size))
+
+
+def _wary_sum(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """NaN where the sum has lost five digits to cancellation, as 1 + erf(x) does in its tail."""
+    total = a + b
+    return np.where(np.abs(total) < 1e-5 * np.abs(a), np.nan, total)
 
 
 def _off_the_cuts(name: str) -> Callable[[Ball], Ball]:
@@ -87,6 +94,8 @@ _OPERATIONS = {
     for name in ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")
 }
 _SQUARE_ROOT = _Operation(np.sqrt, balls.sqrt)
+_QUOTIENT = _Operation(np.divide, operator.truediv)
+_WARY_SUM = _Operation(_wary_sum, operator.add)
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler}
 
 
@@ -116,10 +125,12 @@ class _Program:
     negative indices.
     """
 
-    def __init__(self, formula: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
+    def __init__(
+        self, formula: sp.Expr, variables: Sequence[sp.Symbol], wary: bool = False
+    ) -> None:
         self.constants: list[sp.Expr] = []
         self.steps: list[tuple[_Operation, int, int | None]] = []
-        self._variables = variables
+        self._variables, self._wary = variables, wary
         self._slots = {variable: slot for slot, variable in enumerate(variables)}
         self.result = self._slot(formula)
 
@@ -132,6 +143,16 @@ class _Program:
         self.steps.append((operation, first, second))
         return len(self._variables) + len(self.steps) - 1
 
+    def _power(self, slot: int, n: int) -> int:
+        """By squaring: Arb's own power is NaN on a real ball that contains 0."""
+        if n < 0:
+            return self._step(_QUOTIENT, self._slot(sp.S.One), self._power(slot, -n))
+        if n == 1:
+            return slot
+        root = self._power(slot, n // 2)
+        square = self._step(_OPERATIONS[sp.Mul], root, root)
+        return self._step(_OPERATIONS[sp.Mul], square, slot) if n % 2 else square
+
     def _compile(self, node: sp.Expr) -> int:
         if not node.has_free(*self._variables):
             self.constants.insert(0, node)
@@ -139,8 +160,10 @@ class _Program:
         if node.is_Pow and node.exp.is_Rational and node.exp.q <= 2:
             slot, n = self._slot(node.base), node.exp.p
             slot = self._step(_SQUARE_ROOT, slot) if node.exp.q == 2 else slot
-            return self._step(_Operation(lambda u: u**n, lambda z: balls.power(z, n)), slot)
+            return self._power(slot, n)
         operation, parts = _operation(node), node.args
+        if self._wary and node.is_Add and not node.is_polynomial(*self._variables):
+            operation = _WARY_SUM
         if node.is_Add or node.is_Mul:
             fixed = [part for part in parts if not part.has_free(*self._variables)]
             if len(fixed) > 1:
@@ -150,9 +173,11 @@ class _Program:
             slot = self._step(operation, slot, other)
         return slot if rest else self._step(operation, slot)
 
-    def bind(self, kind: str, convert: Callable[[Ball], Any]) -> Callable[..., Any]:
+    def bind(
+        self, implement: Callable[[_Operation], Callable[..., Any]], convert: Callable[[Ball], Any]
+    ) -> Callable[..., Any]:
         """The formula as a function, with its constants at the working precision."""
-        steps = [(getattr(operation, kind), *slots) for operation, *slots in self.steps]
+        steps = [(implement(operation), i, j) for operation, i, j in self.steps]
         blank = [None] * len(steps) + [convert(constant_ball(c)) for c in self.constants]
         start, result = len(self._variables), self.result
 
@@ -171,23 +196,45 @@ def ball_function(formula: sp.Expr, *variables: sp.Symbol) -> Callable[..., Ball
 
     On a complex ball where the formula is not holomorphic the result is not finite.
     """
-    program = _Program(formula, variables or (X,))
-    by_precision: dict[int, Callable[..., Ball]] = {}
+    return _at_any_precision(
+        _Program(formula, variables or (X,)), lambda op: op.on_balls, lambda c: c
+    )
 
-    def evaluate(*arguments: Ball) -> Ball:
+
+@lru_cache(maxsize=1024)
+def batch_function(formula: sp.Expr) -> Callable[[list[Ball]], list[Ball]]:
+    """The formula on a list of balls, a step at a time, which spares most of Python's overhead."""
+    if not formula.has_free(X):
+        return lambda xs: [constant_ball(formula)] * len(xs)
+
+    def on_lists(operation: _Operation) -> Callable[..., list[Ball]]:
+        return lambda *lists: list(map(operation.on_balls, *lists))
+
+    return _at_any_precision(_Program(formula, (X,)), on_lists, itertools.repeat)
+
+
+def _at_any_precision(program: _Program, *binding: Any) -> Callable[..., Any]:
+    by_precision: dict[int, Callable[..., Any]] = {}
+
+    def evaluate(*arguments: Any) -> Any:
         bits = ctx.prec
         if bits not in by_precision:
-            by_precision[bits] = program.bind("on_balls", lambda constant: constant)
+            by_precision[bits] = program.bind(*binding)
         return by_precision[bits](*arguments)
 
     return evaluate
 
 
 @lru_cache(maxsize=1024)
-def float_function(formula: sp.Expr, *variables: sp.Symbol) -> Callable[..., np.ndarray]:
-    """The formula as a function of arrays. Overflow and invalid values pass without a warning."""
+def float_function(
+    formula: sp.Expr, *variables: sp.Symbol, wary: bool = False
+) -> Callable[..., np.ndarray]:
+    """The formula as a function of arrays. Overflow and invalid values pass without a warning.
+
+    If `wary`, the result is NaN where a sum cancels.
+    """
     with balls.precision(128):
-        run = _Program(formula, variables or (X,)).bind("on_floats", np.float64)
+        run = _Program(formula, variables or (X,), wary).bind(lambda op: op.on_floats, np.float64)
 
     def evaluate(*arguments: Any) -> np.ndarray:
         arrays = [np.asarray(argument, dtype=float) for argument in arguments]

@@ -8,6 +8,7 @@ innermost first.
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -72,7 +73,7 @@ def polynomial(formula: sp.Expr) -> fmpq_poly | None:
             value = formula if formula.is_Rational else midpoint(constant_ball(formula))
         return fmpq_poly([fmpq(*rational(value).as_integer_ratio())])
     if formula.is_Pow and formula.exp.is_Integer and 0 < formula.exp <= _MAX_DEGREE:
-        parts = [polynomial(formula.base)] * int(formula.exp)
+        parts: list[Any] = [polynomial(formula.base)] * int(formula.exp)
     elif formula.is_Add or formula.is_Mul:
         parts = [polynomial(part) for part in formula.args]
     else:

@@ -19,7 +19,7 @@ from symbvm.symbolic.density import LINE, Density, Shape
 from symbvm.symbolic.enclosure import Envelope
 from symbvm.symbolic.evaluation import X
 from symbvm.symbolic.pieces import Piece
-from symbvm.symbolic.quadrature import Landmark
+from symbvm.symbolic.quadrature import Batch, Landmark
 
 
 class _Frame(NamedTuple):
@@ -38,7 +38,7 @@ class _Frame(NamedTuple):
 class Mixture(Density):
     """Σ w N(z, s²). The weights are scaled to sum to 1, and equal components are merged.
 
-    `weights`, `locations` and `scales` are fractions, and list both halves of a symmetrised mixture.
+    `weights`, `locations` and `scales` are fractions. They list mirror images too.
     """
 
     def __init__(
@@ -66,6 +66,7 @@ class Mixture(Density):
         self.weights, self.locations, self.scales = zip(*rows, strict=True)
         self._floats = np.array(rows, dtype=float).T
         self._log_heights = [(math.log(w / s), float(z), float(s)) for w, z, s in rows]
+        self._far = 1e6 * float(self._furthest + max(self.scales))
         self._frames: dict[tuple[int, int], _Frame] = {}
         self.name = name or " + ".join(
             f"{w:.4g} N({z:.4g}, {s:.4g}²)" for w, z, s in self._floats.T
@@ -92,8 +93,17 @@ class Mixture(Density):
     @cached_property
     def centre(self) -> Fraction | None:
         rows = set(zip(self.weights, self.locations, self.scales, strict=True))
-        mean = sum(w * z for w, z, _ in rows)
+        mean = sum((w * z for w, z, _ in rows), Fraction(0))
         return mean if rows == {(w, 2 * mean - z, s) for w, z, s in rows} else None
+
+    @cached_property
+    def _is_even(self) -> bool:
+        return self.centre == 0
+
+    def _score_moment_integrand(self, power: int) -> Batch:
+        return lambda xs: [
+            self.pdf_ball(x) * balls.power(self.log_pdf_ball(x, 1), power) for x in xs
+        ]
 
     def draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         weights, locations, scales = self._floats
@@ -147,6 +157,7 @@ class Mixture(Density):
         return rest + (2 * frame.curve * t if order == 1 else 2 * frame.curve if order == 2 else 0)
 
     def _frame(self, x: float) -> _Frame:
+        x = min(max(x, -self._far), self._far)  # beyond, floats cannot rank the components
         heights = [h - (x - z) / s * (x - z) / s / 2 for h, z, s in self._log_heights]
         key = heights.index(max(heights)), ctx.prec
         if key not in self._frames:

@@ -2,10 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -13,7 +14,7 @@ from flint import arb
 
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import FRACTION_BITS, Ball, ball, precision
-from symbvm.symbolic.evaluation import X, ball_function, float_function, log_abs
+from symbvm.symbolic.evaluation import X, ball_function, batch_function, float_function, log_abs
 from symbvm.symbolic.landmarks import landmarks, zeros
 from symbvm.symbolic.quadrature import End, Landmark, mesh
 
@@ -28,9 +29,7 @@ class Piece:
     lower: End
     upper: End
     formula: sp.Expr
-    _balls: dict[tuple[bool, int], Callable[[Ball], Ball]] = field(
-        default_factory=dict, compare=False
-    )
+    _compiled: dict[Hashable, Callable[[Any], Any]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def landmarks(self) -> list[Landmark]:
@@ -44,20 +43,31 @@ class Piece:
     def on_ball(self, z: Ball, logarithm: bool, order: int) -> Ball:
         """A derivative of the formula, or of its logarithm."""
         key = logarithm, order
-        if key not in self._balls:
-            self._balls[key] = ball_function(self.derivative(*key))
-        return self._balls[key](z)
+        if key not in self._compiled:
+            self._compiled[key] = ball_function(self.derivative(*key))
+        return self._compiled[key](z)
+
+    def score_moment(self, xs: list[Ball], power: int) -> list[Ball]:
+        """The formula times a power of its score."""
+        if power not in self._compiled:
+            score = self.derivative(True, 1) if power and self.formula != 0 else 1
+            product = sp.Mul(self.formula, sp.Pow(score, power, evaluate=False), evaluate=False)
+            self._compiled[power] = batch_function(self.formula if score == 1 else product)
+        return self._compiled[power](xs)
+
+    def mirrored(self) -> "Piece":
+        return Piece(-self.upper, -self.lower, self.formula.xreplace({X: -X}))
 
     def on_floats(self, x: np.ndarray, logarithm: bool, order: int) -> np.ndarray:
-        """The same in floats, but for the points at which they overflow or underflow."""
+        """The same in floats, but for the points at which they overflow, underflow or cancel."""
         if self.formula == 0:
             return np.full(x.shape, -np.inf if logarithm and not order else 0.0)
-        values = float_function(self.derivative(logarithm, order))(x)
+        values = float_function(self.derivative(logarithm, order), wary=True)(x)
         spoilt = ~np.isfinite(values) & np.isfinite(x)
         if spoilt.any():
             with precision(2200):  # enough for the square of any float
                 exact = (self.on_ball(ball(Fraction(t)), logarithm, order) for t in x[spoilt])
-                values[spoilt] = [float(value) for value in exact]
+                values[spoilt] = [_to_float(value) for value in exact]
         return values
 
     def require_nonnegative(self) -> None:
@@ -99,7 +109,12 @@ class Piece:
             return not (unbounded or abs(near[0] - near[1]) > abs(far[0] - far[1]) / 2)
 
     def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_balls": {}}
+        return self.__dict__ | {"_compiled": {}}
+
+
+def _to_float(value: Ball) -> float:
+    known = value.rel_accuracy_bits() > 50 or value.rad() < 1e-320
+    return float(value) if known else math.nan
 
 
 def split(formula: sp.Expr, lower: End, upper: End) -> list[Piece]:

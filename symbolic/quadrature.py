@@ -4,11 +4,12 @@ Each panel gets a Gauss-Legendre rule. Its error is judged by how well the polyn
 nodes predicts the integrand near the two ends: far more than the rule's true error where the
 integrand is smooth, and able to see a step between the last node and the end. Tails and singular
 ends are integrated in the logarithm of the distance, where divergence shows as a failure to decay.
-The arithmetic is Arb's, so cancellation is seen and met with more precision, and nothing underflows.
+The arithmetic is Arb's, so nothing underflows, and cancellation is met with more precision.
 """
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -29,6 +30,7 @@ _HALVINGS_BEFORE_RAY = 4
 _FAR, _FURTHEST = 2**10, 2**15
 
 Integrand = Callable[[Ball], Ball]
+Batch = Callable[[list[Ball]], list[Ball]]  # an integrand, at all the nodes of one panel
 End = Fraction | float  # a float only if infinite
 
 
@@ -72,19 +74,26 @@ def integral(
     features are taken to be near 0 and about 1 wide. Where the positive and negative parts cancel
     to more than `6 + cancelling` digits, the result has fewer, as its error shows.
     """
+    limits = as_end(lower), as_end(upper)
+    return batch_integral(lambda xs: list(map(f, xs)), *limits, list(landmarks), digits, cancelling)
+
+
+def batch_integral(
+    f: Batch, lower: End, upper: End, landmarks: list[Landmark], digits: int, cancelling: int = 0
+) -> Estimate:
+    """`integral`, for an `f` that takes a list of points with no landmark between them."""
     require_digits(digits)
-    lower, upper = as_end(lower), as_end(upper)
     if not lower < upper:
         raise InputError("The lower limit of an integral must be below the upper.")
     rule = _rule(digits + cancelling)
     with precision(rule.bits):
-        panels = _first_panels(f, rule, lower, upper, list(landmarks))
+        panels = _first_panels(f, rule, lower, upper, landmarks)
         work = 0.0
         while True:
-            value = sum(panel.value for panel in panels)
-            floor = sum(abs(panel.value) for panel in panels) / 10 ** (6 + cancelling)
+            value: Ball = sum(panel.value for panel in panels)
+            floor: Ball = sum(abs(panel.value) for panel in panels) / 10 ** (6 + cancelling)
             tolerance = max(abs(value).mid(), floor.mid()) / 10**digits / 4
-            error = sum(panel.error for panel in panels)
+            error: Ball = sum(panel.error for panel in panels)
             if not error.mid() > tolerance.mid():
                 _raise_if_divergent(panels)
                 return Estimate.of(value + arb(0, error))
@@ -170,11 +179,11 @@ def _rule(digits: int) -> _Rule:
 class _Path:
     """An integrand in the variable of integration."""
 
-    f: Integrand
+    f: Batch
     rule: _Rule
 
-    def __call__(self, u: Ball) -> Ball:
-        return self.f(u)
+    def __call__(self, us: list[Ball]) -> list[Ball]:
+        return self.f(us)
 
     def place(self, u: Fraction) -> str:
         return f"near x = {float(u):.6g}"
@@ -192,9 +201,10 @@ class _Ray(_Path):
     reach: Fraction
     outward: bool
 
-    def __call__(self, u: Ball) -> Ball:
-        distance = ball(self.reach) * (u if self.outward else -u).exp()
-        return self.f(ball(self.origin) + distance) * abs(distance)
+    def __call__(self, us: list[Ball]) -> list[Ball]:
+        origin, reach = ball(self.origin), ball(self.reach)
+        steps = [reach * (u if self.outward else -u).exp() for u in us]
+        return list(map(operator.mul, self.f([origin + step for step in steps]), map(abs, steps)))
 
     def place(self, u: Fraction) -> str:
         if self.outward:
@@ -209,7 +219,7 @@ class _Ray(_Path):
     def probe(self, u: int) -> Ball:
         for bits in self.precisions(Fraction(u)):
             with precision(bits):
-                value = self(arb(u))
+                (value,) = self([arb(u)])
             if value.rel_accuracy_bits() > 40:
                 break
         return value
@@ -250,7 +260,7 @@ class _Panel:
             self.work += bits / rule.bits
             with precision(bits):
                 centre, half = ball((start + stop) / 2), ball((stop - start) / 2)
-                values = [path(centre + half * node) for node in rule.nodes]
+                values = path([centre + half * node for node in rule.nodes])
                 area, *misfits = (rule.rows * arb_mat(len(values), 1, values)).entries()
             size = abs(area.mid()) + abs(values[len(values) // 3].mid())
             if area.is_finite():
@@ -288,7 +298,7 @@ class _Remainder:
             probes = {u: g for u, g in ray.probes.items() if u >= start} or {
                 start: ray.probe(start)
             }
-            self.error = sum(u * g.abs_upper() for u, g in probes.items()).mid()
+            self.error = arb(sum(u * g.abs_upper() for u, g in probes.items())).mid()
         # An irrational end is known only to so many bits.
         rounded = ray.origin.denominator.bit_length() > FRACTION_BITS // 2
         if start > (_FAR if rounded else _FURTHEST) or not self.error.is_finite():
@@ -300,11 +310,11 @@ class _Remainder:
 
 
 def _along(ray: _Ray) -> list[_Panel | _Remainder]:
-    return [_Panel(ray, Fraction(0), Fraction(1), (False, False)), _Remainder(ray, 1)]
+    return [_Panel(ray, Fraction(0), Fraction(2), (False, False)), _Remainder(ray, 2)]
 
 
 def _first_panels(
-    f: Integrand, rule: _Rule, lower: End, upper: End, landmarks: list[Landmark]
+    f: Batch, rule: _Rule, lower: End, upper: End, landmarks: list[Landmark]
 ) -> list[_Panel | _Remainder]:
     points = mesh(lower, upper, landmarks)
     loose = {lower, upper, 0, *(mark.position for mark in landmarks)}

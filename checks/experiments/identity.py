@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 from flint import arb
+from sympy.core.function import AppliedUndef
 
 from symbvm.checks.evidence import Finding, Method
 from symbvm.checks.exhibits import Exhibit
@@ -30,21 +31,33 @@ def identical(
 
     A false identity gets a counterexample in numbers. For that, `example` may fix some symbols, and
     must give each abstract function a `sympy.Lambda`. If SymPy does not settle it in `seconds`,
-    agreement at a few points is reported as numerical evidence.
+    agreement at a few points is reported as numerical evidence, unless a function is abstract.
     """
     difference = left - right
     gaps = list(difference) if isinstance(difference, sp.MatrixBase) else [sp.S(difference)]
     trials = within(seconds, lambda: list(_trials(left, right, example or {}))) or []
     for point, a, b in trials:
-        if abs(a - b) > (1 + abs(a) + abs(b)) * sp.Float(10) ** (10 - _DIGITS):
+        if _differ(a, b):
             where = ", ".join(f"{symbol} = {value}" for symbol, value in point.items())
             detail = f"{a.evalf(8)} against {b.evalf(8)}" + (f", at {where}" if where else "")
             return Finding(label, False, Method.NUMERIC, detail, exhibits=exhibits)
     if within(seconds, lambda: all(map(_vanishes, gaps))):
         detail = "The difference simplifies to 0."
         return Finding(label, True, Method.ALGEBRA, detail, exhibits=exhibits)
+    if any(gap.atoms(AppliedUndef) for gap in gaps):
+        return Finding(label, None, Method.ALGEBRA, "SymPy did not settle it.", exhibits=exhibits)
     detail = f"SymPy did not settle it; {len(trials)} trial values agree to {_DIGITS - 10} digits."
     return Finding(label, True if trials else None, Method.NUMERIC, detail, exhibits=exhibits)
+
+
+def _differ(a: sp.Expr, b: sp.Expr) -> bool:
+    """Whether the gap is beyond rounding. Where terms cancel, SymPy's floats carry fewer bits."""
+    rounding = sum(
+        abs(part) * sp.Float(2) ** (32 - part._prec)
+        for side in (a, b)
+        for part in side.atoms(sp.Float)
+    )
+    return bool(abs(a - b) > rounding)
 
 
 def _vanishes(gap: sp.Expr) -> bool:

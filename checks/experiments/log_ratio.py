@@ -1,0 +1,92 @@
+"""Enclosures of the expected log-likelihood ratio, and abstract densities to do algebra on."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from symbvm.checks.box import Cluster
+from symbvm.checks.box import Mixture as Pairs
+from symbvm.checks.evidence import Finding
+from symbvm.checks.exhibits import Plot, Series
+from symbvm.checks.experiments.lattice import even_grid
+from symbvm.symbolic import Mixture, ball, enclose
+from symbvm.symbolic.balls import Ball, Number
+
+Function = Callable[..., sp.Expr]
+
+
+def even(name: str) -> Function:
+    """Any even function: each is F(x) + F(-x) for some F."""
+    half = sp.Function(name)
+    return lambda *at: half(*at) + half(*(-part for part in at))
+
+
+def enclosed_log_ratio(truth: Mixture, model: Mixture, theta: Number, digits: int = 12) -> Ball:
+    """L(θ) = E[l(X - θ) - l(X)], where l is the log of the model and X follows the truth."""
+    log_density = model.log_pdf_envelope()
+    return enclose(
+        lambda x: truth.pdf_ball(x) * (model.log_pdf_ball(x - ball(theta)) - model.log_pdf_ball(x)),
+        tail=truth.pdf_envelope() * (log_density.shifted(theta) + log_density),
+        digits=digits,
+    )
+
+
+def enclosed_fold(truth: Mixture, model: Mixture, theta: Number, digits: int = 12) -> Ball:
+    """The integral over x > 0 that equals L(θ) when both densities are symmetric."""
+
+    def across(f: Callable[[Ball], Ball], x: Ball) -> Ball:
+        return f(x - ball(theta) / 2) - f(x + ball(theta) / 2)
+
+    return enclose(
+        lambda x: -across(model.log_pdf_ball, x) * across(truth.pdf_ball, x),
+        0,
+        tail=4 * (model.log_pdf_envelope() * truth.pdf_envelope()).shifted(theta),
+        digits=digits,
+    )
+
+
+def enclosed_derivative(truth: Mixture, model: Mixture, order: int, digits: int = 12) -> Ball:
+    """The mean under the truth of a derivative of the model's logarithm."""
+    return enclose(
+        lambda x: truth.pdf_ball(x) * model.log_pdf_ball(x, order),
+        tail=truth.pdf_envelope() * model.log_pdf_envelope(order),
+        digits=digits,
+    )
+
+
+def enclosed_squared_score(truth: Mixture, model: Mixture, digits: int = 12) -> Ball:
+    """E[s²], for the model's score s."""
+    return enclose(
+        lambda x: truth.pdf_ball(x) * model.log_pdf_ball(x, 1) ** 2,
+        tail=truth.pdf_envelope() * model.log_pdf_envelope(1) ** 2,
+        digits=digits,
+    )
+
+
+def parabola_plot(truth: Mixture, model: Mixture) -> Plot:
+    """L, beside the parabolas that V and the variance of the model's score would give."""
+    grid, shifts = even_grid(14, 0.1), np.linspace(-2, 2, 41)
+    x = grid.nodes[:, None]
+    log_ratio = grid.integral(truth.pdf(x) * (model.log_pdf(x - shifts) - model.log_pdf(x)))
+    v, second = (
+        grid.integral(truth.pdf(x) * model.score(x) * law.score(x)) for law in (truth, model)
+    )
+    series = [
+        Series("L(θ)", shifts, log_ratio, "points"),
+        Series("−Vθ²/2", shifts, -v * shifts**2 / 2),
+        Series("−E[s²]θ²/2", shifts, -second * shifts**2 / 2, "reference"),
+    ]
+    return Plot(
+        f"The expected log ratio: truth {truth.name}, model {model.name}", "θ", "L(θ)", series
+    )
+
+
+def illustration(finding: Finding) -> Finding:
+    return replace(finding, illustration=True)
+
+
+def paired_cluster(location: float, scale: float, intercept: float) -> Cluster:
+    """Errors from ½N(±location, scale²) that share an intercept of ±`intercept`."""
+    return Cluster(Pairs.pair(location, scale), np.ones(1), np.array([intercept]))

@@ -1,0 +1,74 @@
+import pytest
+import sympy as sp
+from flint import arb
+
+from symbvm.checks import laws
+from symbvm.checks.evidence import Method
+from symbvm.checks.experiments import identity
+from symbvm.checks.experiments.identity import enclosures_agree, identical, values_agree
+
+x = sp.Symbol("x", real=True)
+s = sp.Symbol("s", positive=True)
+f = sp.Function("f")
+
+
+def test_a_true_identity_is_algebra():
+    found = identical(
+        "", sp.Matrix([sp.sin(x) ** 2, sp.sqrt(s**2)]), sp.Matrix([1 - sp.cos(x) ** 2, s])
+    )
+    assert (found.holds, found.method) == (True, Method.ALGEBRA)
+
+
+@pytest.mark.parametrize("right", [x, abs(x) + sp.Rational(1, 10**20)])
+def test_a_false_identity_has_a_counterexample(right):
+    found = identical("", sp.sqrt(x**2), right)
+    assert found.holds is False
+    assert "at x = " in found.detail
+
+
+def test_tiny_sides_that_differ_do_not_agree():
+    assert identical("", sp.exp(-1000 * s), sp.exp(-1001 * s)).holds is False
+
+
+def test_terms_that_cancel_are_not_taken_for_a_difference():
+    assert identical("", sp.cosh(100 * s) ** 2 - sp.sinh(100 * s) ** 2 - 1, 0).holds is True
+    assert identical("", sp.cosh(100 * s) - sp.sinh(100 * s), sp.exp(-100 * s)).holds is True
+
+
+def test_an_abstract_function_needs_an_example_to_be_refuted():
+    assert identical("", f(x), f(-x)).holds is None
+    assert identical("", f(x), f(-x), example={f: sp.Lambda(x, sp.exp(x))}).holds is False
+    # One example that happens to agree is no evidence for every function.
+    assert identical("", f(x), f(-x), example={f: sp.Lambda(x, x**2)}).holds is None
+
+
+def test_a_stall_falls_back_on_labelled_numerics(monkeypatch):
+    def stall(gap):
+        while True:
+            pass
+
+    monkeypatch.setattr(identity, "_vanishes", stall)
+    found = identical("", sp.sin(2 * x), 2 * sp.sin(x) * sp.cos(x), seconds=0.3)
+    assert (found.holds, found.method) == (True, Method.NUMERIC)
+
+
+@pytest.mark.parametrize(
+    ("left", "holds"),
+    [
+        (arb(1, 1e-12), True),
+        (arb(1 + 1e-11, 1e-12), False),
+        (arb(1, 1e-3), None),
+        (arb.nan(), None),
+    ],
+)
+def test_enclosures_must_overlap_and_be_narrow(left, holds):
+    assert enclosures_agree("", left, 1).holds is holds
+
+
+def test_values_agree_within_their_errors():
+    information = laws.t(1).information()
+    assert values_agree("", information, "1/2").holds is True
+    assert values_agree("", information, 0.5 + 1e-9).holds is False
+    assert values_agree("", information, 0.5 + 1e-9, error=1e-8).holds is True
+    assert values_agree("", information, 0.5, error=0.1).holds is None
+    assert values_agree("", information, 0.5).method is Method.NUMERIC

@@ -1,16 +1,36 @@
 """Whether chains have run long enough, and how much further to run them."""
 
 from collections.abc import Mapping
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
+from symbvm.regression.design import NamedDesign
 from symbvm.regression.notices import Notice
+from symbvm.samplers.posterior import Posterior
+from symbvm.samplers.prior import Prior
 
 GREATEST_R_HAT = 1.01
 LEAST_ESS = 400  # below it neither R-hat nor an interval's ends can be trusted
 TARGET_ESS = 1000  # of each coefficient, when the length of the run is left to us
+
+
+def named_draws(model: NamedDesign, prior: Prior, posterior: Posterior) -> dict[str, np.ndarray]:
+    """The (chain, draw) array of each term, then of each variance parameter."""
+    coefficients = np.moveaxis(posterior.coefficients, 2, 0)
+    draws = dict(zip(model.terms, coefficients, strict=True))
+    draws["sd(error)"] = posterior.error_sd
+    factors, covariances = model.design.factors, posterior.effect_covariances
+    for grouping, factor, matrix in zip(model.groupings, factors, covariances, strict=True):
+        names, sds = grouping.columns, np.sqrt(np.diagonal(matrix, axis1=2, axis2=3))
+        draws |= {f"sd({name} | {grouping.name})": sds[..., j] for j, name in enumerate(names)}
+        for run in factor.runs if prior.effects == "normal" else ():
+            for j, k in combinations(range(run.start, run.stop), 2):
+                name = f"cor({names[j]}, {names[k]} | {grouping.name})"
+                draws[name] = matrix[..., j, k] / (sds[..., j] * sds[..., k])
+    return draws
 
 
 def diagnose(draws: Mapping[str, np.ndarray]) -> pd.DataFrame:

@@ -5,12 +5,21 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from symbvm.regression.convergence import shortfall
-from symbvm.regression.design import build_design
-from symbvm.regression.guards.assess import assess
+import numpy as np
+import pandas as pd
+
+from symbvm.errors import InputError
+from symbvm.regression.convergence import diagnose, named_draws, shortfall
+from symbvm.regression.design import NamedDesign, build_design
+from symbvm.regression.formula import parse
+from symbvm.regression.guards.assess import describe, guard
+from symbvm.regression.guards.residuals import Residuals
+from symbvm.regression.guards.response import screen
 from symbvm.regression.notices import Notice
 from symbvm.regression.result import Fit
+from symbvm.regression.variables import evaluate
 from symbvm.samplers.design import Design
+from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
 from symbvm.samplers.sampler import Sampler, require_count
 
@@ -57,30 +66,54 @@ def fit(
     """
     if draws is not None:
         require_count("draws", draws, 1)
+    if not isinstance(guards, bool | None):
+        raise InputError(f"guards must be True or False, not {guards!r}.")
+    if guards is None:
+        guards = not (isinstance(prior, Prior) and prior.plain)
     model = build_design(formula, data)
+    if guards:
+        design = screen(model.design, _recorded(formula, model), model.response, errors)
+        model = replace(model, design=design)
     seed = secrets.randbits(32) if seed is None else seed
     jobs = (os.cpu_count() or 1) if jobs is None else jobs
     sampler = Sampler(model.design, errors, prior, chains=chains, seed=seed, jobs=jobs)
+    posterior, diagnostics = _run(sampler, model, chains, draws)
 
+    residuals = Residuals.of(model.design, posterior)
+    assessment = describe(residuals, errors)
+    if guards:
+        assessment = guard(assessment, model, residuals, errors, sampler.prior)
     notices = []
     if model.dropped:
         cause = f"{model.dropped} of the rows had a missing value, and were left out."
         notices.append(Notice("missing-values", cause, "Check that they are missing at random."))
+    result = Fit(formula, model, errors, sampler.prior, seed, posterior, assessment, tuple(notices))
+    vars(result)["diagnostics"] = diagnostics  # fills the cached property
+    return result
+
+
+def _recorded(formula: str, model: NamedDesign) -> np.ndarray:
+    """The response, with no offset subtracted."""
+    parsed = parse(formula, model.header)
+    return np.asarray(evaluate(parsed.variables[parsed.response], model.table, {}))
+
+
+def _run(
+    sampler: Sampler, model: NamedDesign, chains: int, draws: int | None
+) -> tuple[Posterior, pd.DataFrame]:
+    """`draws` from each chain, or as many as it takes to converge; and their diagnostics."""
     kept = draws or max(_FIRST_DRAWS // chains, 200)
+    limit = draws or _draw_limit(model.design)
     snapshots = min(kept, -(-_snapshot_count(model.design) // chains))
     posterior = sampler.extend(kept, snapshots)
-    assessment = assess(model, posterior, errors)
-    result = Fit(formula, model, errors, sampler.prior, seed, posterior, assessment, tuple(notices))
-
-    limit = _draw_limit(model.design)
-    while draws is None and kept < limit:
-        factor = shortfall(result.diagnostics, len(model.terms))
-        if factor <= 1:
-            break
+    while True:
+        diagnostics = diagnose(named_draws(model, sampler.prior, posterior))
+        factor = shortfall(diagnostics, len(model.terms))
+        if factor <= 1 or kept >= limit:
+            return posterior, diagnostics
         more = min(int(kept * min(max(1.2 * factor - 1, 0.5), 4)), limit - kept)
-        result = replace(result, posterior=sampler.extend(more, min(more, -(-snapshots // 4))))
+        posterior = sampler.extend(more, min(more, -(-snapshots // 4)))
         kept += more
-    return result
 
 
 def _snapshot_count(design: Design) -> int:

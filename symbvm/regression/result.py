@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from symbvm.regression.assessment import Assessment
-from symbvm.regression.convergence import convergence_notices, diagnose
+from symbvm.regression.convergence import convergence_notices, diagnose, named_draws
 from symbvm.regression.design import NamedDesign
 from symbvm.regression.gaussian import GaussianFit, gaussian_fit
 from symbvm.regression.notices import Notice
@@ -36,20 +35,7 @@ class Fit:
     @cached_property
     def draws(self) -> dict[str, np.ndarray]:
         """The (chain, draw) array of each term, then of each variance parameter."""
-        coefficients = np.moveaxis(self.posterior.coefficients, 2, 0)
-        draws = dict(zip(self.model.terms, coefficients, strict=True))
-        draws["sd(error)"] = self.posterior.error_sd
-        factors, covariances = self.model.design.factors, self.posterior.effect_covariances
-        for grouping, factor, matrix in zip(
-            self.model.groupings, factors, covariances, strict=True
-        ):
-            names, sds = grouping.columns, np.sqrt(np.diagonal(matrix, axis1=2, axis2=3))
-            draws |= {f"sd({name} | {grouping.name})": sds[..., j] for j, name in enumerate(names)}
-            for run in factor.runs if self.prior.effects == "normal" else ():
-                for j, k in combinations(range(run.start, run.stop), 2):
-                    name = f"cor({names[j]}, {names[k]} | {grouping.name})"
-                    draws[name] = matrix[..., j, k] / (sds[..., j] * sds[..., k])
-        return draws
+        return named_draws(self.model, self.prior, self.posterior)
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:

@@ -12,16 +12,18 @@ _FULL_LEVERAGE = 0.99  # a unit that fits itself shows nothing of its own varian
 class Sandwich:
     """An estimator whose error is about `bread @ weighted.T @ errors`.
 
-    `weighted` is V⁻¹X, for the `fixed` design X and a working covariance V of the rows, and
+    All is in the coordinates of a well-conditioned `basis` X, which is the fixed design times
+    `to_basis.T`. `weighted` is V⁻¹X, for a working covariance V of the rows, and
     `inverse_information` is (X'V⁻¹X)⁻¹. `residuals` are those given the effects. Row f of `groups`
     holds the levels of a factor that is nested in no other, and row f of `effects` the fitted
     effects of that factor and of those within it.
     """
 
-    bread: np.ndarray
-    inverse_information: np.ndarray
-    fixed: np.ndarray
+    to_basis: np.ndarray
+    basis: np.ndarray
     weighted: np.ndarray
+    inverse_information: np.ndarray
+    bread: np.ndarray
     residuals: np.ndarray
     groups: np.ndarray
     effects: np.ndarray
@@ -32,13 +34,14 @@ class Sandwich:
         Crossed factors add their variances, less the rows' part that each of them counts (Cameron,
         Gelbach and Miller 2011).
         """
+        contrast = self.to_basis @ contrast
         parts = [
             self._clustered(contrast, levels, self.residuals + effects)
             for levels, effects in zip(self.groups, self.effects, strict=True)
         ]
         if len(parts) == 1:
             return np.sqrt(parts[0][0]), parts[0][1]
-        by_row, freedom = self._clustered(contrast, np.arange(len(self.fixed)), self.residuals)
+        by_row, freedom = self._clustered(contrast, np.arange(len(self.basis)), self.residuals)
         if not parts:
             return np.sqrt(by_row), freedom
         variances, freedoms = np.transpose(parts)
@@ -56,7 +59,7 @@ class Sandwich:
         scores = np.bincount(units, self.weighted @ (self.bread @ contrast) * residuals)
         direction = self.inverse_information @ contrast
         rows = np.arange(len(units))
-        pulls = scipy.sparse.csr_array((self.weighted @ direction, (units, rows))) @ self.fixed
+        pulls = scipy.sparse.csr_array((self.weighted @ direction, (units, rows))) @ self.basis
         expected = pulls @ direction
         absorbed = np.vecdot(pulls @ self.inverse_information, pulls)
         seen = absorbed < _FULL_LEVERAGE * expected

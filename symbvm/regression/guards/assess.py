@@ -1,28 +1,117 @@
-"""Hold a posterior to its assumptions."""
+"""Hold a posterior to its assumptions, in the order outliers, leverage, spread, skew."""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from symbvm.regression.assessment import CENTRE, MEAN, Assessment
+from symbvm.regression.assessment import CENTRE, MEAN, Assessment, Check
 from symbvm.regression.design import NamedDesign
-from symbvm.regression.guards import outliers
-from symbvm.samplers.gaussian_model import GaussianModel
-from symbvm.samplers.posterior import Posterior
-from symbvm.samplers.prior import Errors
+from symbvm.regression.guards import assumptions, corrections, outliers
+from symbvm.regression.guards.residuals import Residuals
+from symbvm.regression.notices import Notice
+from symbvm.samplers.prior import Errors, Prior
+
+# A false alarm of unequal spread costs little. One of skew gives up the efficient estimate.
+SPREAD_LEVEL, SYMMETRY_LEVEL = 0.05, 0.005
+# With skewed errors, unequal spread biases the slopes, so a hint of it is enough.
+SPREAD_LEVEL_IF_SKEWED = 0.2
+_DECISIVE_LEVERAGE = 0.5
+_NAMED_ROWS = 5
 
 
-def assess(named: NamedDesign, posterior: Posterior, errors: Errors) -> Assessment:
-    model = GaussianModel(named.design)
-    draws = [draw for chain in posterior.snapshots for draw in chain]
-    effects = [np.mean(each, axis=0) for each in zip(*(d.effects for d in draws), strict=True)]
-    residuals = model.residual(
-        np.mean([draw.coefficients for draw in draws], axis=0),
-        np.concatenate([[], *(each.ravel() for each in effects)]),
-    )
-    scale = outliers.robust_scale(residuals)
+def describe(residuals: Residuals, errors: Errors) -> Assessment:
+    """What is said of every fit. It changes no estimate."""
     return Assessment(
         MEAN if errors == "normal" else CENTRE,
-        scale,
-        outliers.outlying(residuals, scale),
-        outliers.high_leverage(model.basis),
-        tuple(outliers.outlying_levels(each) for each in effects),
+        residuals.scale,
+        outliers.outlying(residuals.values, residuals.scale),
+        outliers.high_leverage(residuals.model.basis),
+        tuple(
+            outliers.outlying_levels(effects, residuals.drawn_effects(f))
+            for f, effects in enumerate(residuals.effects)
+        ),
+        residuals.design.resolution,
     )
+
+
+def guard(
+    found: Assessment, named: NamedDesign, residuals: Residuals, errors: Errors, prior: Prior
+) -> Assessment:
+    """Test the assumptions, and correct the estimates for any that fails."""
+    notices = list(_row_notices(named, residuals, found, errors))
+    symmetry = _symmetry(residuals)
+    # Normal errors estimate the mean as it is.
+    skewed = not symmetry.passed and errors != "normal"
+    spread = _spread(residuals, named, SPREAD_LEVEL_IF_SKEWED if skewed else SPREAD_LEVEL)
+    if skewed:
+        mean = corrections.mean_regression(residuals, slopes=not spread.passed)
+        found = replace(found, estimand=MEAN, mean=mean)
+    elif not spread.passed:
+        sandwich = corrections.posterior_sandwich(residuals, prior.effects == "normal")
+        found = replace(found, sandwich=sandwich)
+
+    if not spread.passed:
+        remedy = "The intervals are sandwich ones, which allow for it; those of new rows do not."
+        notices.append(Notice("unequal-spread", spread.finding, remedy))
+    if not symmetry.passed:
+        notices.append(Notice("skewed-errors", symmetry.finding, _skew_remedy(found)))
+    return replace(found, checks=(spread, symmetry), notices=tuple(notices))
+
+
+def _spread(residuals: Residuals, named: NamedDesign, level: float) -> Check:
+    p_value, covariate = assumptions.spread_test(residuals, named.terms)
+    finding = "No change of spread with the terms was found"
+    if p_value < level:
+        verb = "changes" if p_value < SPREAD_LEVEL else "may change"
+        finding = f"The spread {verb} with {covariate}"
+    return Check("equal spread", p_value, level, f"{finding} ({_p(p_value)}).")
+
+
+def _symmetry(residuals: Residuals) -> Check:
+    p_value, side = assumptions.symmetry_test(residuals)
+    finding = "Symmetry of the errors is not rejected"
+    if p_value < SYMMETRY_LEVEL:
+        finding = f"Symmetry is rejected: the errors are skewed to the {side}"
+    return Check("symmetry", p_value, SYMMETRY_LEVEL, f"{finding} ({_p(p_value)}).")
+
+
+def _p(value: float) -> str:
+    return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
+
+
+def _skew_remedy(found: Assessment) -> str:
+    if not found.mean:
+        return "The estimates are for the mean and still hold; the intervals of new rows do not."
+    affected = "every term comes" if found.mean.shift is None else "the intercept comes"
+    return (
+        f"There is no centre of symmetry, so {affected} from a regression for the mean. "
+        "A transformed response may be more nearly symmetric."
+    )
+
+
+def _row_notices(
+    named: NamedDesign, residuals: Residuals, found: Assessment, errors: Errors
+) -> Iterator[Notice]:
+    if found.resolution:
+        cause = f"{named.response} lies on a grid with a step of {found.resolution:.4g}."
+        yield Notice("rounded-response", cause, "Each value was taken as an interval that wide.")
+    if residuals.gross.any():
+        cause = f"Gross outliers: {_listed(named.rows[residuals.gross])}."
+        effect = (
+            "They have next to no effect on the estimates"
+            if errors == "location-scale"
+            else "They can distort this fit, unlike one with errors='location-scale'"
+        )
+        yield Notice("gross-outliers", cause, f"{effect}. Check them for mistakes.")
+    rows = found.high_leverage_rows
+    rows = rows[np.sum(residuals.model.basis[:, rows] ** 2, axis=0) > _DECISIVE_LEVERAGE]
+    if len(rows):
+        cause = f"Covariates far from all the others: {_listed(named.rows[rows])}."
+        yield Notice("high-leverage", cause, "One such row can decide a coefficient. Check them.")
+
+
+def _listed(labels: pd.Index) -> str:
+    more = f" and {len(labels) - _NAMED_ROWS} more" if len(labels) > _NAMED_ROWS else ""
+    return f"row{'s' * (len(labels) > 1)} {', '.join(map(str, labels[:_NAMED_ROWS]))}{more}"

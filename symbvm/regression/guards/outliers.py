@@ -40,9 +40,9 @@ def high_leverage(basis: np.ndarray) -> np.ndarray:
     return _beyond(np.einsum("ji,ji->i", basis, basis), max(0.2, 3 * width / rows))
 
 
-def outlying_levels(effects: np.ndarray) -> np.ndarray:
-    """The levels with an outlying effect. `effects` is (levels, columns)."""
-    scales = [robust_scale(column) or np.inf for column in effects.T]
+def outlying_levels(effects: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """The levels with an outlying effect. `effects` is (level, column), the mean of `drawn`."""
+    scales = [robust_scale(column) or np.inf for column in np.moveaxis(drawn, 2, 0)]
     return outlying(np.abs(effects / scales).max(axis=1), 1.0)
 
 

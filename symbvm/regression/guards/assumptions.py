@@ -1,0 +1,98 @@
+"""Tests of equal spread and of symmetry. Both use bounded scores, so heavy tails do no harm."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import scipy
+
+from symbvm.regression.guards.residuals import Residuals
+
+_REACH = 4.0  # in sds: a covariate is clipped there, so that no leverage point decides a test
+_INNER, _OUTER = 0.5, 3.0  # in error scales: the widths of the two scores that locate the centre
+
+
+def spread_test(residuals: Residuals, terms: Sequence[str]) -> tuple[float, str]:
+    """The p-value of equal spread, and the covariate along which it differs most.
+
+    The sizes of the errors, and of each random effect, are set against each covariate and its
+    square. Simes's rule combines the tests.
+    """
+    design, kept = residuals.design, ~residuals.gross
+    names = [*terms, "the fitted value"]
+    covariates = [*design.fixed.T, design.fixed @ residuals.coefficients]
+    scores = _size_scores(_unrounded(residuals)[:, kept])
+    tests = [
+        (p_value, name)
+        for name, covariate in zip(names, covariates, strict=True)
+        for p_value in _trends(scores, covariate[kept])
+    ]
+    for f, factor in enumerate(design.factors):
+        sizes = np.maximum(np.bincount(factor.levels), 1)
+        by_effect = [_size_scores(each) for each in np.moveaxis(residuals.drawn_effects(f), 2, 0)]
+        for name, covariate in zip(names, covariates, strict=True):
+            means = np.bincount(factor.levels, covariate) / sizes
+            if means[factor.levels].var() > covariate.var() / 2:  # it varies mostly between groups
+                tests += [(p, name) for each in by_effect for p in _trends(each, means)]
+    if not tests:
+        return 1.0, ""
+    p_values = np.sort([p_value for p_value, _ in tests])
+    return float(np.min(p_values * len(tests) / np.arange(1, len(tests) + 1))), _least(tests)
+
+
+def _least(tests: list[tuple[float, str]]) -> str:
+    """The first name among those with the least p-value: a lone term ties with the fitted value."""
+    least = min(p_value for p_value, _ in tests)
+    return next(name for p_value, name in tests if p_value <= 1.001 * least)
+
+
+def _unrounded(residuals: Residuals) -> np.ndarray:
+    """The drawn errors, spread evenly over their cells of the grid by draw."""
+    count = len(residuals.drawn_errors)
+    offsets = residuals.design.resolution * ((np.arange(count) + 0.5) / count - 0.5)
+    if not offsets.any():
+        return residuals.drawn_errors
+    by_row = np.broadcast_to(offsets[:, None], residuals.drawn_errors.shape)
+    return residuals.drawn_errors + np.random.default_rng(0).permuted(by_row, axis=0)
+
+
+def _size_scores(drawn: np.ndarray) -> np.ndarray:
+    """Fligner and Killeen's normal scores of the sizes, averaged over draws and standardised."""
+    count = drawn.shape[1]
+    table = scipy.special.ndtri(0.5 + np.arange(1, count + 1) / (2 * count + 2))
+    scores = np.zeros(count)
+    for values in drawn:
+        scores[np.argsort(np.abs(values))] += table
+    return _standardised(scores)
+
+
+def _trends(scores: np.ndarray, covariate: np.ndarray) -> Iterator[float]:
+    """The p-values of the scores' correlation with the covariate, and with its square."""
+    linear = np.clip(_standardised(covariate), -_REACH, _REACH)
+    if not linear.any():
+        return
+    linear = _standardised(linear)
+    square = linear**2 - 1 - np.mean(linear**3) * linear
+    for direction in [linear, _standardised(square)] if square.std() > 1e-6 else [linear]:
+        z = scores @ direction * np.sqrt(len(scores) - 1) / len(scores)
+        yield 2 * scipy.special.ndtr(-abs(z))
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    sd = values.std()
+    varies = sd > 1e-13 * np.abs(values).max()
+    return (values - values.mean()) / sd if varies else np.zeros_like(values)
+
+
+def symmetry_test(residuals: Residuals) -> tuple[float, str]:
+    """The p-value of symmetry, and the side of the longer tail.
+
+    Symmetric errors give every odd score a mean of zero. This one compares a centre like the mean
+    with one like the median, and has a mean slope of zero, so that the error in the fitted values
+    drops out. The sum is self-normalised, which needs neither equal spread nor any moment.
+    """
+    values = residuals.values[~residuals.gross]
+    scale = max(residuals.scale, residuals.design.resolution)
+    inner, outer = np.tanh(values / (_INNER * scale)), np.tanh(values / (_OUTER * scale))
+    scores = outer * np.mean(1 - inner**2) / _INNER - inner * np.mean(1 - outer**2) / _OUTER
+    z = scores.sum() / (np.linalg.norm(scores) or 1.0)
+    return float(2 * scipy.special.ndtr(-abs(z))), "right" if z > 0 else "left"

@@ -1,0 +1,90 @@
+"""What must be known of the response before sampling: ties would trap a mixture's narrow kernel."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from symbvm.errors import InputError
+from symbvm.samplers.design import Design
+from symbvm.samplers.gaussian_model import GaussianModel
+from symbvm.samplers.prior import Errors
+from symbvm.samplers.rough import rough_fits
+
+_NOISE = 1e-8  # of the response's spread: smaller differences come from floating point
+_OFF_STEP = 0.05  # the slack in a gap, in steps: thirds may have been printed as 0.33 and 0.67
+_ON_GRID = 0.9  # the share of gaps that must be whole steps
+_FINEST_STEP = 0.1  # of the errors' scale: finer rounding adds under 0.1% to their variance
+_CROWDED_SHARE, _CROWDED_ROWS = 0.1, 8
+
+
+def screen(design: Design, recorded: np.ndarray, name: str, errors: Errors) -> Design:
+    """The design with its resolution, unless the response has a point mass or no errors.
+
+    `recorded` is the response before any offset is subtracted. Ties do normal errors no harm, and
+    the series prior, which cannot take intervals, is too smooth to see a grid within its scale.
+    """
+    noise = _NOISE * _spread(recorded) + 8 * np.spacing(np.median(np.abs(recorded)))
+    values, counts = _tally(recorded, noise)
+    step = _grid_step(values, counts, noise)
+    if errors != "normal":
+        _refuse_point_mass(values, counts, step, name)
+    rough = rough_fits(GaussianModel(design))[0]
+    _refuse_exact_fit(rough.residual, noise, step, name)
+    finest = rough.error_scale * (1 if errors == "series" else _FINEST_STEP)
+    return design if errors == "normal" or step <= finest else replace(design, resolution=step)
+
+
+def _spread(values: np.ndarray) -> float:
+    distances = np.abs(values - np.median(values))
+    return float(np.median(distances[distances > 0]))
+
+
+def _tally(values: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values in order, and how often each occurs."""
+    ordered = np.sort(values)
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > noise)
+    return ordered[starts], np.diff(starts, append=len(values))
+
+
+def _grid_step(values: np.ndarray, counts: np.ndarray, noise: float) -> float:
+    """The largest step of which nearly all gaps between values are multiples, or 0.
+
+    A gap counts as often as its rarer end occurs, so that a stray value does not hide the grid.
+    """
+    gaps, weights = np.diff(values), np.minimum(counts[1:], counts[:-1])
+    if not len(gaps):
+        return 0.0
+    typical = np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf")
+    # Where a covariate spreads the values out, no two may be neighbours on the grid.
+    between = np.diff(_tally(gaps, noise)[0], prepend=0).min()
+    for step in (typical, gaps.min(), between):
+        multiples = np.maximum(np.round(gaps / step), 1)
+        whole = np.abs(gaps / step - multiples) < _OFF_STEP
+        if np.average(whole, weights=weights) >= _ON_GRID:
+            return float(np.average(gaps[whole] / multiples[whole], weights=weights[whole]))
+    return 0.0
+
+
+def _refuse_point_mass(values: np.ndarray, counts: np.ndarray, step: float, name: str) -> None:
+    """Most rows at one end, or a crowded value that rounding does not explain."""
+    top, rows = int(counts.argmax()), counts.sum()
+    most, others = counts[top], np.delete(counts, top)
+    runner_up = others.max(initial=0)
+    at_end = top in (0, len(values) - 1) and 2 * most > rows
+    crowded = most >= max(_CROWDED_ROWS, _CROWDED_SHARE * rows)
+    alone = most > 3 * runner_up and runner_up < max(_CROWDED_SHARE * others.sum(), 2)
+    if at_end or (crowded and (alone or not step)):
+        raise InputError(
+            f"{name} has a point mass: it is {values[top]:g} in {most / rows:.0%} of the rows, "
+            "which errors with a density cannot explain. Use a two-part, censored or ordinal "
+            "model; or, if these are rounded values transformed, fit them on their own scale."
+        )
+
+
+def _refuse_exact_fit(residuals: np.ndarray, noise: float, step: float, name: str) -> None:
+    """Nearly all residuals vanish, and the rest are not just those of rounding."""
+    misses = np.abs(residuals[np.abs(residuals) > noise])
+    if len(misses) > 0.2 * len(residuals) or np.sum(misses < 1.5 * step) > max(len(misses) / 2, 1):
+        return
+    but = f" in all but {len(misses)} of the {len(residuals)} rows" if len(misses) else ""
+    raise InputError(f"The model fits {name} exactly{but}, so there are no errors to model.")

@@ -1,7 +1,7 @@
 """From a formula and a table to the arrays that a sampler takes, with their names."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,9 @@ from formulaic.materializers import PandasMaterializer
 
 from symbvm.errors import InputError
 from symbvm.regression import identification
-from symbvm.regression.formula import Bar, Formula, parse
-from symbvm.regression.variables import Values, evaluate, evaluate_groups
+from symbvm.regression.formula import Bar, Formula, Role, names_in, parse
+from symbvm.regression.tables import complete_rows, select
+from symbvm.regression.variables import Memory, Values, evaluate, evaluate_groups
 from symbvm.samplers.design import Design, Factor
 
 
@@ -28,10 +29,12 @@ class Grouping:
 
 @dataclass(frozen=True)
 class NamedDesign:
-    """A design and its names. `design.response` has any offsets subtracted already.
+    """A design and its names. `design.response` is the `observed` response less any offsets.
 
     `terms` name the columns of `design.fixed`, and `groupings` go with `design.factors`. `rows`
     holds the table's labels of the rows kept, and `dropped` counts those with a missing value.
+    `table` is the model's columns in those rows, and `header` names all that the data had; new
+    rows are coded by them.
     """
 
     design: Design
@@ -40,83 +43,67 @@ class NamedDesign:
     groupings: tuple[Grouping, ...]
     rows: pd.Index
     dropped: int
+    table: pd.DataFrame
+    header: tuple[str, ...]
+    observed: np.ndarray
 
 
 def build_design(formula: str, data: Any) -> NamedDesign:
-    """The design of an lme4 formula on a pandas or polars frame, or on a dict of arrays."""
-    columns = _columns(data)
-    parsed = parse(formula, list(columns))
-    table, dropped = _complete_rows({name: data[columns[name]] for name in parsed.columns})
-    response = _response(parsed, table)
-    predictors = {key: evaluate(parsed.variables[key], table) for key in parsed.predictors}
-    encoder = _Encoder(parsed, predictors, len(table))
+    """The design of an lme4 formula on a pandas or polars frame, a dict of arrays or a file."""
+    header: list[str] = []
+
+    def choose(names: list[str]) -> dict[str, Role]:
+        header.extend(names)
+        parsed = parse(formula, names)
+        return parsed.roles(parsed.used)
+
+    whole = select(data, names_in(formula), choose)
+    parsed, complete = parse(formula, header), complete_rows(whole)
+    table = whole if complete.all() else whole.loc[complete]
+    observed = _response(parsed, table)
+    response = observed - total_offset(parsed, table, {})
+    predictors = {key: evaluate(parsed.variables[key], table, {}) for key in parsed.predictors}
+    for key, values in predictors.items():
+        if isinstance(values, pd.Categorical):
+            name = parsed.variables[key].name
+            identification.check_levels(name, len(values.categories), len(table))
+    encoder = Encoder(parsed, predictors, len(table))
 
     terms, fixed = encoder.matrix([parsed.fixed])[:2]
     identification.check_fixed(fixed, terms, response)
 
-    merged: dict[frozenset[str], list[Bar]] = {}
-    for bar in parsed.bars:
-        merged.setdefault(frozenset(bar.grouping), []).append(bar)
-    random = [_random_effects(bars, parsed, table, encoder) for bars in merged.values()]
+    random = [_random_effects(bars, parsed, table, encoder) for bars in parsed.bars_by_grouping]
     factors = tuple(factor for factor, _ in random)
     groupings = tuple(grouping for _, grouping in random)
     identification.check_factors(factors, [(each.name, each.columns) for each in groupings], fixed)
 
     name = parsed.variables[parsed.response].name
+    design, dropped = Design(response, fixed, factors), len(whole) - len(table)
     return NamedDesign(
-        Design(response, fixed, factors), name, terms, groupings, table.index, dropped
+        design, name, terms, groupings, table.index, dropped, table, tuple(header), observed
     )
-
-
-def _columns(data: Any) -> dict[str, Any]:
-    """The table's column keys, by the names that a formula calls them."""
-    if not (isinstance(data, Mapping) or hasattr(data, "columns")):
-        raise InputError(f"Give a data frame or a dict of arrays, not a {type(data).__name__}.")
-    return {str(key): key for key in (data if isinstance(data, Mapping) else data.columns)}
-
-
-def _complete_rows(columns: dict[str, Any]) -> tuple[pd.DataFrame, int]:
-    """The columns as a frame, without the rows that miss a value; and the number of those."""
-    arrays = {name: _array(name, column) for name, column in columns.items()}
-    lengths = {name: len(column) for name, column in arrays.items()}
-    if len(set(lengths.values())) != 1:
-        raise InputError(f"The columns must have one length, and theirs are {lengths}.")
-    table = pd.DataFrame(arrays, copy=False)
-    missing = table.isna().to_numpy()
-    incomplete = np.asarray(missing.any(axis=1))
-    if incomplete.all():
-        counts = dict(zip(arrays, missing.sum(axis=0).tolist(), strict=True))
-        raise InputError(f"None of the {len(table)} rows is complete. Missing values: {counts}.")
-    return table.loc[~incomplete] if incomplete.any() else table, int(incomplete.sum())
-
-
-def _array(name: str, column: Any) -> Any:
-    if np.ndim(column) != 1:
-        raise InputError(f"{name!r} must name exactly one column, with one value a row.")
-    if not type(column).__module__.startswith("polars"):
-        return column
-    if type(column.dtype).__name__ == "Enum":
-        return pd.Categorical(column.to_numpy(), column.dtype.categories.to_list())
-    return column.to_numpy()
 
 
 def _response(formula: Formula, table: pd.DataFrame) -> np.ndarray:
     variable = formula.variables[formula.response]
     if formula.response in formula.predictors:
         raise InputError(f"The response {variable.name} is also among the terms.")
-    values = evaluate(variable, table)
+    values = evaluate(variable, table, {})
     if not isinstance(values, np.ndarray):
         raise InputError(f"A continuous response is needed, and {variable.name} is not a number.")
     low, high = values.min(), values.max()
     if len(values) > 2 and np.all((values == low) | (values == high)):
         taken = f"the value {low:g}" if low == high else f"the values {low:g} and {high:g}"
         raise InputError(f"A continuous response is needed, and {variable.name} has only {taken}.")
-    return values - sum(
-        np.asarray(evaluate(formula.variables[key], table)) for key in formula.offsets
-    )
+    return values
 
 
-class _Encoder:
+def total_offset(formula: Formula, table: pd.DataFrame, memory: Memory) -> np.ndarray:
+    offsets = (evaluate(formula.variables[key], table, memory) for key in formula.offsets)
+    return sum(map(np.asarray, offsets), np.zeros(len(table)))
+
+
+class Encoder:
     """Turns terms into columns: formulaic chooses the contrasts and forms the interactions."""
 
     def __init__(self, formula: Formula, predictors: dict[str, Values], rows: int) -> None:
@@ -125,9 +112,8 @@ class _Encoder:
         context: dict[str, Any] = dict(predictors)
         for key, values in predictors.items():
             if isinstance(values, pd.Categorical):
-                identification.check_levels(self.names[key], len(values.categories), rows)
                 self.labels[key] = values.categories
-                context[key] = pd.Series(values.codes, dtype="category")
+                context[key] = pd.Series(values.rename_categories(range(len(values.categories))))
         self.empty = pd.DataFrame(index=range(rows))
         self.context = context
 
@@ -155,11 +141,11 @@ class _Encoder:
 
 
 def _random_effects(
-    bars: Sequence[Bar], formula: Formula, table: pd.DataFrame, encoder: _Encoder
+    bars: Sequence[Bar], formula: Formula, table: pd.DataFrame, encoder: Encoder
 ) -> tuple[Factor, Grouping]:
     """One factor for all the bar terms that share a grouping."""
     variables = [formula.variables[key] for key in bars[0].grouping]
-    levels, labels = _cross([evaluate_groups(variable, table) for variable in variables])
+    levels, labels = _cross([evaluate_groups(variable, table, {}) for variable in variables])
     names, columns, widths = encoder.matrix([bar.terms for bar in bars])
     blocks: list[int] = []
     for bar, width in zip(bars, widths, strict=True):

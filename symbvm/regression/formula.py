@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Literal, NamedTuple, get_args
 
 from formulaic import SimpleFormula
 from formulaic.errors import FormulaicError
@@ -33,6 +34,11 @@ _DEPTH = {"(": 1, ")": -1}
 _BETWEEN_TERMS = {sign: sign for sign in "+-*/:^()|~"} | {"||": "||", "**": "^", "%in%": ":"}
 # Python's words for logic bind as R's signs do, below the comparisons.
 _R_IN_PYTHON = {"^": "**", "&": "and", "|": "or", "!": "not", "TRUE": "True", "FALSE": "False"}
+
+_FACTORS = ("factor", "as_factor", "C", "relevel")
+
+# How a column is used: only inside factor() or relevel(), also after a bar, or in any other way.
+Role = Literal["factor", "group", "term"]
 
 
 class Token(NamedTuple):
@@ -75,17 +81,52 @@ class Formula:
         return list(dict.fromkeys(_PLACEHOLDER.findall(str(terms))))
 
     @property
-    def columns(self) -> list[str]:
-        """The columns that the model uses, which excludes those of a term taken out by `-`."""
-        groups = [key for bar in self.bars for key in bar.grouping]
-        used = [self.response, *self.offsets, *self.predictors, *groups]
-        return list(dict.fromkeys(name for key in used for name in self.variables[key].columns))
+    def groups(self) -> list[str]:
+        """The variables that come after a bar."""
+        return [key for bar in self.bars for key in bar.grouping]
+
+    @property
+    def bars_by_grouping(self) -> list[list[Bar]]:
+        """The bar terms that share a grouping, and so form one factor."""
+        merged: dict[frozenset[str], list[Bar]] = {}
+        for bar in self.bars:
+            merged.setdefault(frozenset(bar.grouping), []).append(bar)
+        return list(merged.values())
+
+    @property
+    def used(self) -> list[str]:
+        """All the variables but those of a term taken out by `-`."""
+        return [self.response, *self.offsets, *self.predictors, *self.groups]
+
+    def roles(self, keys: Sequence[str]) -> dict[str, Role]:
+        """The columns that these variables use, and how."""
+        roles: dict[str, Role] = {}
+        valued = {self.response, *self.offsets, *self.predictors}
+        for key in keys:
+            role: Role
+            match self.variables[key].expression:
+                case ast.Call(func=ast.Name(id=call), args=[ast.Name(), *_]) if call in _FACTORS:
+                    role = "factor"
+                case ast.Name() if key not in valued:
+                    role = "group"
+                case _:
+                    role = "term"
+            for name in self.variables[key].columns:
+                roles[name] = max(role, roles.get(name, role), key=get_args(Role).index)
+        return roles
+
+
+def names_in(text: str) -> set[str]:
+    """The words of a formula that must be columns."""
+    return {
+        token.text.strip("`")
+        for token, following in pairwise([*_tokens(text), Token("operator", "")])
+        if token.kind == "name" and following.text not in ("(", "=")
+    } - {".", "True", "False", *_R_IN_PYTHON}
 
 
 def parse(text: str, columns: Sequence[str]) -> Formula:
     """Split a formula into its parts, given the names of the table's columns."""
-    if not isinstance(text, str) or len(text) > MAX_LENGTH:
-        raise InputError(f"A formula is a string of at most {MAX_LENGTH} characters.")
     skeleton, variables = _skeleton(text, columns)
     response, tilde, right = skeleton.partition("~")
     if not (response and tilde and right) or "~" in right:
@@ -143,9 +184,15 @@ def _skeleton(text: str, columns: Sequence[str]) -> tuple[str, dict[str, Variabl
     return "".join(parts), variables
 
 
+def _tokens(text: str) -> list[Token]:
+    if not isinstance(text, str) or len(text) > MAX_LENGTH:
+        raise InputError(f"A formula is a string of at most {MAX_LENGTH} characters.")
+    return [Token(str(match.lastgroup), match[0]) for match in _TOKEN.finditer(text)]
+
+
 def _units(text: str) -> Iterator[list[Token]]:
     """The tokens one by one, except that a whole call comes together."""
-    tokens = [Token(str(match.lastgroup), match[0]) for match in _TOKEN.finditer(text)]
+    tokens = _tokens(text)
     depth = start = 0
     for end, token in enumerate(tokens, 1):
         depth += _DEPTH.get(token.text, 0)

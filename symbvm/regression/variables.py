@@ -13,14 +13,20 @@ from symbvm.regression.formula import Variable
 
 # One numeric column, a factor, or the named columns of a basis.
 Values = np.ndarray | pd.Categorical | dict[str, np.ndarray]
+# What each call learnt from the first table that it saw, such as a mean, and applies to later ones.
+Memory = dict[ast.expr, dict[str, Any]]
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _LOOKS_NUMERIC = r"\s*[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*"
+# As in "12 mg", "$5", "(0.3)" and "2024-01-31". A few such labels may well be categories.
+_OPENS_WITH_NUMBER = r"[-+−(<>$€£¥ ]*[0-9０-９].*"
+_FEW_LABELS = 10
+_LEARNERS: set[Callable[..., Any]] = set()
 
 
-def evaluate(variable: Variable, table: pd.DataFrame) -> Values:
+def evaluate(variable: Variable, table: pd.DataFrame, memory: Memory) -> Values:
     """A variable as a term: finite numbers, or a factor if it is text, logical or categorical."""
-    values = _compute(variable, table)
+    values = _compute(variable, table, memory)
     if isinstance(values, dict):
         return {name: _finite(column, variable, table) for name, column in values.items()}
     if _is_number(values):
@@ -33,15 +39,20 @@ def evaluate(variable: Variable, table: pd.DataFrame) -> Values:
     return factor
 
 
-def evaluate_groups(variable: Variable, table: pd.DataFrame) -> pd.Categorical:
+def evaluate_groups(variable: Variable, table: pd.DataFrame, memory: Memory) -> pd.Categorical:
     """A variable as group labels, whatever its type."""
-    values = _compute(variable, table)
+    values = _compute(variable, table, memory)
     if isinstance(values, dict):
         raise InputError(f"{variable.name} has several columns, so it cannot label groups.")
     return _factor(values)
 
 
-def _compute(variable: Variable, table: pd.DataFrame) -> Any:
+def _compute(variable: Variable, table: pd.DataFrame, memory: Memory) -> Any:
+    def call(node: ast.expr, function: Callable[..., Any], *args: Any, **named: Any) -> Any:
+        if function in _LEARNERS:
+            return function(memory.setdefault(node, {}), *args, **named)
+        return function(*args, **named)
+
     def walk(node: ast.expr) -> Any:
         match node:
             case ast.Constant(value=int() | float() | str() as constant):
@@ -54,7 +65,7 @@ def _compute(variable: Variable, table: pd.DataFrame) -> Any:
                 ast.BinOp(left=left, op=op, right=right)
                 | ast.Compare(left=left, ops=[op], comparators=[right])
             ) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](walk(left), walk(right))
+                return call(node, _OPERATORS[type(op)], walk(left), walk(right))
             case ast.BoolOp(op=op, values=operands):
                 return _OPERATORS[type(op)]([_numbers(walk(each)) for each in operands], axis=0)
             case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
@@ -63,7 +74,7 @@ def _compute(variable: Variable, table: pd.DataFrame) -> Any:
                         f"{name} is not a known function.{suggestion(name, FUNCTIONS)}"
                     )
                 named = {str(keyword.arg): walk(keyword.value) for keyword in keywords}
-                return FUNCTIONS[name](*map(walk, args), **named)
+                return call(node, FUNCTIONS[name], *map(walk, args), **named)
         raise ValueError("only arithmetic, comparisons and known functions are allowed.")
 
     try:
@@ -83,8 +94,16 @@ def _is_number(values: Any) -> bool:
 def _numbers(values: Any) -> np.ndarray:
     """As floats, so that integer arithmetic cannot overflow. Logical values count as 0 and 1."""
     if np.ndim(values) and pd.api.types.infer_dtype(values) not in {*_NUMBER_KINDS, "boolean"}:
-        raise ValueError(f"{getattr(values, 'name', 'an argument')} is not numeric.")
+        name, where = getattr(values, "name", "an argument"), ""
+        if isinstance(values, pd.Series):
+            row = int(_matches(values, _LOOKS_NUMERIC).argmin())
+            where = f": row {values.index[row]} holds {values.iloc[row]!r}"
+        raise ValueError(f"{name} is not numeric{where}.")
     return np.asarray(values, dtype=float)
+
+
+def _matches(labels: pd.Series | pd.Index, pattern: str) -> np.ndarray:
+    return np.asarray(labels.astype(str).str.fullmatch(pattern))
 
 
 def _finite(values: np.ndarray, variable: Variable, table: pd.DataFrame) -> np.ndarray:
@@ -107,9 +126,13 @@ def _factor(values: Any) -> pd.Categorical:
 def _refuse_numbers_as_text(
     factor: pd.Categorical, variable: Variable, table: pd.DataFrame
 ) -> None:
-    numeric = np.asarray(factor.categories.astype(str).str.fullmatch(_LOOKS_NUMERIC))[factor.codes]
+    labels = factor.categories
+    numeric_labels = _matches(labels, _LOOKS_NUMERIC)
+    numeric = numeric_labels[factor.codes]
     # A column of measurements may well hold one word, such as "n/a", in most of its rows.
-    if numeric.mean() < 0.5 and len(np.unique(factor.codes[numeric])) <= len(factor.categories) / 2:
+    is_numeric = numeric.mean() >= 0.5 or numeric_labels.mean() > 0.5
+    has_units = len(labels) > _FEW_LABELS and _matches(labels, _OPENS_WITH_NUMBER).mean() > 0.5
+    if not (is_numeric or has_units):
         return
     row = int(numeric.argmin())
     raise InputError(
@@ -129,10 +152,22 @@ def _numeric(function: Callable[..., Any], arity: int = 1) -> Callable[..., Any]
     return apply
 
 
-def _equal(left: Any, right: Any) -> np.ndarray:
-    for column, label in (left, right), (right, left):
+def _learner(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a function whose first argument is its call's memory, which is empty at first."""
+    _LEARNERS.add(function)
+    return function
+
+
+def _summary(function: Callable[[np.ndarray], Any]) -> Callable[..., Any]:
+    return _learner(lambda state, *args: state.setdefault("value", _numeric(function)(*args)))
+
+
+@_learner
+def _equal(state: dict[str, Any], left: Any, right: Any) -> np.ndarray:
+    for column, label in () if state else ((left, right), (right, left)):
         if isinstance(label, str) and not np.any(np.asarray(column, dtype=object) == label):
             raise ValueError(f"no row holds {label!r}.")
+    state["checked"] = True
     return np.asarray(left) == np.asarray(right)
 
 
@@ -140,29 +175,46 @@ def _log(x: Any, base: float = np.e) -> np.ndarray:
     return np.log(_numbers(x)) / np.log(base)
 
 
-def _relevel(x: Any, ref: Any) -> pd.Categorical:
+@_learner
+def _relevel(state: dict[str, Any], x: Any, ref: Any) -> pd.Categorical:
     factor = _factor(x)
+    if state:
+        return factor
+    state["checked"] = True
     levels = {str(level): level for level in factor.categories}
     if str(ref) not in levels:
         raise ValueError(f"{ref!r} is not a level.{suggestion(str(ref), levels)}")
     return factor.reorder_categories([levels.pop(str(ref)), *levels.values()])
 
 
-def _scale(x: Any, center: bool = True, scale: bool = True) -> np.ndarray:
-    return transforms.scale(_numbers(x), center=center, scale=scale)
+@_learner
+def _scale(state: dict[str, Any], x: Any, center: bool = True, scale: bool = True) -> np.ndarray:
+    return transforms.scale(_numbers(x), center=center, scale=scale, _state=state)
 
 
-def _poly(x: Any, degree: int = 1, raw: bool = False) -> dict[str, np.ndarray]:
-    if not 1 <= degree < len(np.unique(x)):
+@_learner
+def _poly(
+    state: dict[str, Any], x: Any, degree: int = 1, raw: bool = False
+) -> dict[str, np.ndarray]:
+    if not state and not 1 <= degree < len(np.unique(x)):
         raise ValueError("the degree must be at least 1, and below the number of distinct values.")
-    basis = np.asarray(transforms.poly(_numbers(x), degree=degree, raw=raw))
+    state["checked"] = True
+    basis = np.asarray(transforms.poly(_numbers(x), degree=degree, raw=raw, _state=state))
     return {str(power): column for power, column in enumerate(basis.T, 1)}
 
 
-def _spline(x: Any, df: int | None = None, *, degree: int = 3) -> dict[str, np.ndarray]:
-    if not 1 <= degree <= (df or degree) < len(np.unique(x)):
+@_learner
+def _spline(
+    state: dict[str, Any], x: Any, df: int | None = None, *, degree: int = 3
+) -> dict[str, np.ndarray]:
+    x = _numbers(x)
+    if state:
+        low, high = state["lower_bound"], state["upper_bound"]
+        if x.min() < low or x.max() > high:
+            raise ValueError(f"the spline was fitted from {low:g} to {high:g}, and ends there.")
+    elif not 1 <= degree <= (df or degree) < len(np.unique(x)):
         raise ValueError("df must be at least the degree, and below the number of distinct values.")
-    basis = transforms.basis_spline(_numbers(x), df=df, degree=degree)
+    basis = transforms.basis_spline(x, df=df, degree=degree, _state=state)
     return {str(name): np.asarray(column) for name, column in basis.items()}
 
 
@@ -180,7 +232,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: _numeric(np.greater, 2),
     ast.GtE: _numeric(np.greater_equal, 2),
     ast.Eq: _equal,
-    ast.NotEq: lambda left, right: ~_equal(left, right),
+    ast.NotEq: _learner(lambda state, left, right: ~_equal(state, left, right)),
     ast.And: np.all,
     ast.Or: np.any,
 }
@@ -188,12 +240,13 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 _ELEMENTWISE = ["abs", "cos", "exp", "log10", "log1p", "log2", "sin", "sqrt"]
 _SUMMARIES = ["max", "mean", "median", "min"]
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: _numeric(getattr(np, name)) for name in _ELEMENTWISE + _SUMMARIES},
+    **{name: _numeric(getattr(np, name)) for name in _ELEMENTWISE},
+    **{name: _summary(getattr(np, name)) for name in _SUMMARIES},
     **dict.fromkeys(["factor", "as_factor", "C"], _factor),
     **dict.fromkeys(["offset", "as_numeric"], _numbers),
     "I": lambda x: x,
     "bs": _spline,
-    "center": lambda x: _scale(x, scale=False),
+    "center": _learner(lambda state, x: _scale(state, x, scale=False)),
     "ifelse": _numeric(np.where, 3),
     "log": _log,
     "pmax": _numeric(np.maximum, 2),
@@ -201,5 +254,5 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "poly": _poly,
     "relevel": _relevel,
     "scale": _scale,
-    "sd": _numeric(lambda x: np.std(x, ddof=1)),
+    "sd": _summary(lambda x: np.std(x, ddof=1)),
 }

@@ -1,12 +1,18 @@
 """The claim record, which feeds the command, pytest and the report."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from symbvm.checks.checkpoint import OtherStudy
 from symbvm.checks.evidence import Finding, Verdict
+from symbvm.checks.executors import Cores
+from symbvm.checks.study import Cell, Estimators, Fits, run_study
 
 Tier = Literal["quick", "default", "full"]
 T = TypeVar("T")
@@ -14,13 +20,18 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Run:
-    """What a check is given: its own random streams, the tier, and the threads it may use."""
+    """What a check is given: its own random streams, the tier, and the cores it may use.
+
+    `checkpoints` is a folder of the claim's own, in a run that can be resumed.
+    """
 
     claim_id: str
     seed: int
     tier: Tier = "default"
     jobs: int = 1
     progress: Callable[[float], None] = lambda fraction: None
+    checkpoints: Path | None = None
+    _studies: Iterator[int] = field(default_factory=count, repr=False)
     _results: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     def stream(self, name: str = "") -> np.random.SeedSequence:
@@ -36,6 +47,34 @@ class Run:
         if key not in self._results:
             self._results[key] = experiment(self, *args)
         return self._results[key]
+
+    def study(
+        self,
+        cells: Sequence[Cell],
+        estimators: Estimators | Callable[[Cell], Estimators],
+        replications: int,
+        stream: str = "",
+    ) -> dict[str, dict[str, Fits]]:
+        """`run_study` with this run's seed, cores, progress and checkpoints.
+
+        Estimators may run in other processes, or not at all, so they must have no side effects.
+        """
+        path = self.checkpoints and self.checkpoints / f"{next(self._studies)}.jsonl"
+        start = partial(
+            run_study,
+            cells,
+            estimators,
+            replications,
+            self.stream(stream),
+            executor=Cores(self.jobs),
+            checkpoint=path,
+            progress=self.progress,
+        )
+        try:
+            return start()
+        except OtherStudy as stale:
+            stale.path.unlink()
+            return start()
 
 
 Check = Callable[[Run], Iterable[Finding]]
@@ -70,7 +109,7 @@ class Claim:
     Text may hold LaTeX between dollar signs. `covers` lists further numbered statements that the
     same check settles. `rests_on` lists the ids of the steps that the text's proof uses. A claim
     without a `check` is not checkable, and `note` says why. `--quick` leaves out `slow` claims.
-    A `threaded` check spreads its own work over `Run.jobs` threads.
+    A `threaded` check spreads its own work over `Run.jobs` cores.
     """
 
     id: str

@@ -10,7 +10,7 @@ from symbvm.checks import laws
 from symbvm.checks.claim import Run
 from symbvm.checks.estimators import Bayes
 from symbvm.checks.exhibits import Plot, Series
-from symbvm.checks.study import Cell, Estimator, Fits, run_study
+from symbvm.checks.study import Cell, Estimator, Fits
 from symbvm.symbolic import Density
 
 TRUTH = (-1.0, 1.0)
@@ -93,9 +93,7 @@ def simulate(
 ) -> dict[str, dict[str, Fits]]:
     """The fits by law and estimator. The tables pair them, so none may fail."""
     cells = [Cell(name, design, TRUTH, law) for name, law in error_laws.items()]
-    study = run_study(
-        cells, estimators, replications, run.stream(), jobs=run.jobs, progress=run.progress
-    )
+    study = run.study(cells, estimators, replications)
     for law, by_estimator in study.items():
         for name, fits in by_estimator.items():
             if fits.failures:

@@ -2,20 +2,30 @@
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
+from symbvm.checks.checkpoint import Checkpoint, OtherStudy, code_digest, source_digest
+from symbvm.checks.executors import Cores, Executor
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
 from symbvm.samplers.rivals import Estimates
 from symbvm.symbolic import Density
 
-Estimator = Callable[[Design, SeedSequence], Estimates]
-_BATCH = 25  # replications in one task: few enough for an interrupt to be prompt
+Estimator = Callable[[Design, SeedSequence], Sequence[np.ndarray]]
+Estimators = Mapping[str, Estimator]
+# The fields of `Estimates` (the first alone, if there is no interval), or why the fit failed.
+Attempt = list[list[float]] | str
+Replication = dict[str, Attempt]
+
+_FIELDS = len(Estimates._fields)
+_TASKS = 400  # enough to balance the cores, and for a kill to lose little
+_LARGEST_BATCH = 25
 
 
 @dataclass(frozen=True)
@@ -64,11 +74,14 @@ class Fits:
     """One estimator's results in one cell. Each array is (replication, coefficient).
 
     `failures` maps the index of each failed replication to its cause. Those have no row here.
+    An estimator without intervals has NaN for its sd and limits. `extras` holds any arrays that
+    an estimator returns after the fields of `Estimates`.
     """
 
     truth: np.ndarray
     estimates: Estimates
     failures: dict[int, str]
+    extras: list[np.ndarray] = field(default_factory=list)
 
     @property
     def errors(self) -> np.ndarray:
@@ -93,78 +106,158 @@ class Fits:
                 f"{len(self.failures)} fits failed, which leaves too few to summarise."
             )
         deviations = self.errors - self.errors.mean(axis=0)
+        covered = np.where(np.isnan(self.lengths), np.nan, self.covered)
         return {
             "bias": Measure.mean(self.errors),
             "empirical_se": Measure.mean(deviations**2 * count / (count - 1)).root(),
             "model_se": Measure.mean(self.estimates.sd**2).root(),
             "mse": Measure.mean(self.errors**2),
-            "coverage": Measure.mean(self.covered),
+            "coverage": Measure.mean(covered),
             "length": Measure.mean(self.lengths),
+        }
+
+
+@dataclass(frozen=True)
+class Replicator:
+    """Makes any replication of a study, wherever it is sent."""
+
+    cells: Mapping[str, Cell]
+    estimators: Mapping[str, Estimators]  # for each cell
+    seed: SeedSequence
+
+    def __call__(self, task: tuple[str, list[int]]) -> dict[int, Replication]:
+        name, indices = task
+        cell, estimators = self.cells[name], self.estimators[name]
+        return {index: replicate(cell, index, estimators, self.seed) for index in indices}
+
+    def resume(self, path: Path) -> Checkpoint:
+        """Open this study's checkpoint.
+
+        Names do not tell what data a cell holds or what a function does. So one saved replication
+        of each cell is made again, and must come out the same.
+        """
+        checkpoint = Checkpoint(path, self._identity())
+        for name, index in dict(sorted(checkpoint.saved)).items():
+            saved, again = checkpoint.saved[name, index], self((name, [index]))[index]
+            for estimator, fit in again.items():
+                if not _same(fit, saved[estimator]):
+                    raise OtherStudy(
+                        path,
+                        f"{estimator} now gives another result in replication {index} of {name!r}. "
+                        "It or the data have changed, or it draws from a stream of its own",
+                    )
+        return checkpoint
+
+    def _identity(self) -> dict[str, object]:
+        return {
+            "seed": repr((self.seed.entropy, self.seed.spawn_key)),
+            "cells": {name: list(map(float, cell.truth)) for name, cell in self.cells.items()},
+            "estimators": {
+                name: source_digest(estimator)
+                for of_cell in self.estimators.values()
+                for name, estimator in of_cell.items()
+            },
+            "version of symbvm or its libraries": code_digest(),
         }
 
 
 def run_study(
     cells: Sequence[Cell],
-    estimators: Mapping[str, Estimator],
+    estimators: Estimators | Callable[[Cell], Estimators],
     replications: int,
     seed: SeedSequence,
     *,
     jobs: int = 1,
+    executor: Executor | None = None,
+    checkpoint: Path | None = None,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> dict[str, dict[str, Fits]]:
-    """Every estimator on the same data sets, by cell and estimator. `jobs` changes no number."""
+    """Every estimator on the same data sets, by cell and estimator.
+
+    `estimators` may be a function of the cell. The work goes to `executor`, or else to `jobs`
+    threads. Neither changes any number, nor does resuming from `checkpoint`.
+    """
     if min(replications, jobs) < 1:
         raise InputError("A study needs at least one replication and one job.")
     if len({cell.name for cell in cells}) < len(cells):
         raise InputError("Each cell needs a name of its own, as the name selects its seeds.")
-    indices = range(replications)
-    tasks = [(cell, indices[i : i + _BATCH]) for cell in cells for i in indices[::_BATCH]]
-
-    def run_batch(cell: Cell, batch: range) -> list[dict[str, Estimates | str]]:
-        return [replicate(cell, index, estimators, seed) for index in batch]
-
-    outcomes: dict[str, list[dict[str, Estimates | str]]] = {cell.name: [] for cell in cells}
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        futures = [(cell.name, pool.submit(run_batch, cell, batch)) for cell, batch in tasks]
-        for done, (name, future) in enumerate(futures, 1):
-            outcomes[name] += future.result()
-            progress(done / len(futures))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    chosen = {cell.name: estimators(cell) if callable(estimators) else estimators for cell in cells}
+    replicator = Replicator({cell.name: cell for cell in cells}, chosen, seed)
+    record = None if checkpoint is None else replicator.resume(checkpoint)
+    done = dict(record.saved) if record else {}
+    missing = {name: [i for i in range(replications) if (name, i) not in done] for name in chosen}
+    left = sum(map(len, missing.values()))
+    executor = executor or Cores(jobs, threads=True)
+    with closing(executor(replicator, _tasks(missing))) as finished:
+        for (name, _), batch in finished:
+            if record:
+                record.append(name, batch)
+            done |= {(name, index): replication for index, replication in batch.items()}
+            left -= len(batch)
+            progress(1 - left / (len(cells) * replications))
     return {
         cell.name: {
-            name: _gather(cell, [outcome[name] for outcome in outcomes[cell.name]])
-            for name in estimators
+            name: _gather(cell, [done[cell.name, index][name] for index in range(replications)])
+            for name in chosen[cell.name]
         }
         for cell in cells
     }
 
 
-def replicate(
-    cell: Cell, index: int, estimators: Mapping[str, Estimator], seed: SeedSequence
-) -> dict[str, Estimates | str]:
-    """One replication, which can be replayed alone: each estimator's fit, or why it failed."""
-    key = (*seed.spawn_key, zlib.crc32(cell.name.encode()), index)
-    design = cell.simulate(np.random.default_rng(SeedSequence(seed.entropy, spawn_key=key)))
+def _tasks(missing: Mapping[str, list[int]]) -> list[tuple[str, list[int]]]:
+    """Batches that take the cells in turn, so that the early pace foretells the rest."""
+    counts = [len(indices) for indices in missing.values()]
+    size = min(_LARGEST_BATCH, 1 + sum(counts) // _TASKS)
+    return [
+        (name, indices[start : start + size])
+        for start in range(0, max(counts, default=0), size)
+        for name, indices in missing.items()
+        if start < len(indices)
+    ]
+
+
+def data_set(cell: Cell, index: int, seed: SeedSequence) -> Design:
+    """The data of one replication."""
+    return cell.simulate(np.random.default_rng(_stream(seed, cell, index)))
+
+
+def replicate(cell: Cell, index: int, estimators: Estimators, seed: SeedSequence) -> Replication:
+    """One replication, which can be replayed alone."""
+    design = data_set(cell, index, seed)
     for array in (design.response, design.fixed):
         array.flags.writeable = False  # the estimators share it
 
-    def attempt(name: str) -> Estimates | str:
-        stream = SeedSequence(seed.entropy, spawn_key=(*key, zlib.crc32(name.encode())))
+    def attempt(name: str) -> Attempt:
+        stream = _stream(seed, cell, index, zlib.crc32(name.encode()))
         try:
             fit = np.array(estimators[name](design, stream), dtype=float)
         except Exception as error:
             return f"{type(error).__name__}: {error}"
-        if fit.shape != (len(Estimates._fields), len(cell.truth)):
+        if fit.shape[1:] != (len(cell.truth),) or not (len(fit) == 1 or len(fit) >= _FIELDS):
             return "The result is not an estimate, an sd and two limits for each coefficient."
-        return Estimates(*fit) if np.isfinite(fit).all() else "The result is not finite."
+        return fit.tolist() if np.isfinite(fit).all() else "The result is not finite."
 
     return {name: attempt(name) for name in estimators}
 
 
-def _gather(cell: Cell, outcomes: Sequence[Estimates | str]) -> Fits:
-    failures = {index: cause for index, cause in enumerate(outcomes) if isinstance(cause, str)}
-    fits = np.array([fit for fit in outcomes if not isinstance(fit, str)])
-    by_field = fits.reshape(-1, len(Estimates._fields), len(cell.truth)).swapaxes(0, 1)
-    return Fits(np.array(cell.truth, dtype=float), Estimates(*by_field), failures)
+def _stream(seed: SeedSequence, cell: Cell, *key: int) -> SeedSequence:
+    return SeedSequence(
+        seed.entropy, spawn_key=(*seed.spawn_key, zlib.crc32(cell.name.encode()), *key)
+    )
+
+
+def _same(one: Attempt, other: Attempt) -> bool:
+    """Up to the rounding of another processor, and the wording of a failure."""
+    if isinstance(one, str) or isinstance(other, str):
+        return type(one) is type(other)
+    return len(one) == len(other) and np.allclose(one, other, rtol=1e-9, atol=0)
+
+
+def _gather(cell: Cell, attempts: Sequence[Attempt]) -> Fits:
+    failures = {index: cause for index, cause in enumerate(attempts) if isinstance(cause, str)}
+    fits = [fit for fit in attempts if not isinstance(fit, str)]
+    by_field = np.full((max([_FIELDS, *map(len, fits)]), len(fits), len(cell.truth)), np.nan)
+    for row, fit in enumerate(fits):
+        by_field[: len(fit), row] = fit
+    estimates, extras = Estimates(*by_field[:_FIELDS]), list(by_field[_FIELDS:])
+    return Fits(np.array(cell.truth, dtype=float), estimates, failures, extras)

@@ -1,12 +1,15 @@
 """Plan a run of the catalogue, and carry it out."""
 
 import platform
+import shutil
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from numbers import Integral
+from pathlib import Path
 
 from loky import cpu_count
 
@@ -31,7 +34,12 @@ class Plan:
 
 
 def plan(
-    catalogue: Catalogue, patterns: Sequence[str], tier: Tier, seed: int, jobs: int | None
+    catalogue: Catalogue,
+    patterns: Sequence[str],
+    tier: Tier,
+    seed: int,
+    jobs: int | None,
+    checkpoints: Path | None = None,
 ) -> Plan:
     """Check the options and choose the claims. A quick run keeps a slow claim named in full."""
     seed = _whole_number("seed", seed, least=0)
@@ -47,7 +55,9 @@ def plan(
     if not claims:
         slow = ", ".join(claim.id for claim in left_out)
         raise InputError(f"A quick run leaves out every claim selected: {slow}.")
-    return Plan(catalogue, claims, left_out, Settings(catalogue.package, seed, tier, jobs))
+    return Plan(
+        catalogue, claims, left_out, Settings(catalogue.package, seed, tier, jobs, checkpoints)
+    )
 
 
 def carry_out(plan: Plan, watcher: Watcher) -> Results:
@@ -63,6 +73,16 @@ def carry_out(plan: Plan, watcher: Watcher) -> Results:
         started=started,
         seconds=time.perf_counter() - clock,
     )
+
+
+def discard_checkpoints(results: Results) -> None:
+    """Those of the claims that ran to their end, once the report holds what they found."""
+    for claim_id, outcome in results.outcomes.items():
+        folder = results.settings.checkpoints_of(claim_id)
+        if folder and not outcome.error:
+            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):  # it holds others still
+                folder.parent.rmdir()
 
 
 def _whole_number(name: str, value: int, least: int) -> int:

@@ -1,11 +1,9 @@
 """Judge claims in this process or in worker processes, with the same outcomes either way.
 
 Workers are processes because mpmath, Arb and SymPy hold the GIL and keep their precision in
-globals. They start through loky, which does not import the caller's main module again, so a script
-needs no `__main__` guard. Each has a pipe of its own: when one dies, only its claim is lost.
+globals. Each has a pipe of its own: when one dies, only its claim is lost.
 """
 
-import importlib
 import signal
 import threading
 import time
@@ -14,15 +12,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Protocol
+from urllib.parse import quote
 
 import flint
 import mpmath
 import sympy.core.random
-from threadpoolctl import threadpool_limits
 
 from symbvm.checks.catalogue import catalogue
 from symbvm.checks.claim import Claim, Run, Tier
+from symbvm.checks.executors import one_blas_thread, spawn
 from symbvm.checks.judge import Outcome, judge
 
 DOUBLE_BITS = 53
@@ -44,6 +44,10 @@ class Settings:
     seed: int
     tier: Tier
     jobs: int
+    checkpoints: Path | None = None
+
+    def checkpoints_of(self, claim_id: str) -> Path | None:
+        return self.checkpoints and self.checkpoints / f"{quote(claim_id, '')}-seed-{self.seed}"
 
 
 def judge_all(claims: Sequence[Claim], settings: Settings, watcher: Watcher) -> dict[str, Outcome]:
@@ -57,12 +61,11 @@ def judge_all(claims: Sequence[Claim], settings: Settings, watcher: Watcher) -> 
 
 def _judge_afresh(claim: Claim, settings: Settings, progress: Callable[[float], None]) -> Outcome:
     """Judge a claim from the same global state, whatever ran before it."""
-    run = Run(
-        claim.id, settings.seed, settings.tier, settings.jobs if claim.threaded else 1, progress
-    )
+    jobs = settings.jobs if claim.threaded else 1
+    checkpoints = settings.checkpoints_of(claim.id)
+    run = Run(claim.id, settings.seed, settings.tier, jobs, progress, checkpoints)
     sympy.core.random.seed(0)  # SymPy tests some equalities at random points
-    importlib.import_module("scipy.linalg")  # a BLAS can be limited only once it is loaded
-    with threadpool_limits(1), mpmath.workprec(DOUBLE_BITS), flint.ctx.workprec(DOUBLE_BITS):
+    with one_blas_thread(), mpmath.workprec(DOUBLE_BITS), flint.ctx.workprec(DOUBLE_BITS):
         return judge(claim, run)
 
 
@@ -96,11 +99,7 @@ class _Worker:
     """The parent's handle on a worker process."""
 
     def __init__(self, settings: Settings) -> None:
-        context = importlib.import_module("loky.backend").get_context("loky")
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end, settings))
-        self.process.start()
-        far_end.close()
+        self.process, self.pipe = spawn(_serve, settings)
 
     def assign(self, claim: Claim) -> None:
         self.claim, self.started = claim, time.perf_counter()

@@ -39,7 +39,7 @@ def verify(
     quick
         Leave out the slow claims, except those named in full.
     full
-        Run the simulations at their largest sizes.
+        Run the simulations at their largest sizes. If interrupted, the same command resumes.
     seed
         The seed of every random experiment.
     jobs

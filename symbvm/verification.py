@@ -8,13 +8,13 @@ from pathlib import Path
 from symbvm.checks.catalogue import catalogue
 from symbvm.checks.claim import Tier
 from symbvm.checks.results import Results
-from symbvm.checks.verify import carry_out, plan
+from symbvm.checks.verify import carry_out, discard_checkpoints, plan
 from symbvm.errors import InputError
 from symbvm.reports import files
 from symbvm.reports.progress import watch
 from symbvm.reports.verdicts import verdicts_page
 
-PAGE, RECORD = "index.html", "results.json"
+PAGE, RECORD, CHECKPOINTS = "index.html", "results.json", "checkpoints"
 
 
 def verify(
@@ -35,7 +35,7 @@ def verify(
     quick
         Leave out the slow claims, except those named in full.
     full
-        Run the simulations at their largest sizes.
+        Run the simulations at their largest sizes. With `out`, an interrupted run resumes.
     seed
         The seed of every random experiment.
     jobs
@@ -54,8 +54,9 @@ def verify(
     if quick and full:
         raise InputError("Choose either quick or full, not both.")
     tier: Tier = "quick" if quick else "full" if full else "default"
-    work = plan(catalogue(), _patterns(claims), tier, seed, jobs)
     folder = None if out is None else Path(out).expanduser()
+    checkpoints = folder / CHECKPOINTS if folder and full else None
+    work = plan(catalogue(), _patterns(claims), tier, seed, jobs, checkpoints)
     if folder:
         files.prepare(folder, [PAGE, RECORD])
     with watch(len(work.claims), shown=progress) as watcher:
@@ -63,6 +64,7 @@ def verify(
     if folder:
         record = json.dumps(results.to_dict(), allow_nan=False, indent=1)
         files.publish(folder, {PAGE: verdicts_page(results), RECORD: record + "\n"})
+        discard_checkpoints(results)
     return results
 
 

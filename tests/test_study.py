@@ -60,7 +60,7 @@ def test_a_replication_depends_only_on_the_seed_the_cell_and_its_index():
     )
     assert_array_equal(alone.errors, crowd["normal"]["noisy"].errors[:60])
     assert_array_equal(
-        replicate(location(), 37, {"noisy": noisy}, seed)["noisy"].value, alone.estimates.value[37]
+        replicate(location(), 37, {"noisy": noisy}, seed)["noisy"][0], alone.estimates.value[37]
     )
     assert len(np.unique([cell["mean"].errors for cell in crowd.values()])) == 180
 

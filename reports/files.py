@@ -1,10 +1,10 @@
 """Write a report's files, so that a run that fails leaves the previous report whole."""
 
-import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from symbvm.atomic import replace_files
 from symbvm.errors import InputError
 
 
@@ -22,22 +22,16 @@ def prepare(folder: Path, names: Iterable[str]) -> None:
             raise InputError(f"Cannot write the report to {folder}: {name} is a folder.")
 
 
-def publish(folder: Path, texts: Mapping[str, str]) -> None:
-    """Write each text under its name. No file is replaced until all are safely on disk."""
-    drafts = {name: folder / f".{name}.{os.getpid()}.tmp" for name in texts}
+def publish(folder: Path, contents: Mapping[str, str | bytes]) -> None:
+    """Write each file under its name. None is replaced until all are safely on disk."""
+    encoded = {
+        folder / name: content.encode() if isinstance(content, str) else content
+        for name, content in contents.items()
+    }
     try:
-        for name, draft in drafts.items():
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(texts[name])
-                file.flush()
-                os.fsync(file.fileno())
-        for name, draft in drafts.items():
-            draft.replace(folder / name)
+        replace_files(encoded)
     except OSError as error:
         raise _unwritable(folder, error) from None
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
 
 
 def _unwritable(folder: Path, error: OSError) -> InputError:

@@ -3,6 +3,7 @@ from . import testing as testing
 from .errors import InputError as InputError
 from .regression.fitting import fit as fit
 from .regression.result import Fit as Fit
+from .regression.storage import load as load
 from .samplers.prior import Box as Box
 from .samplers.prior import Gamma as Gamma
 from .samplers.prior import HalfT as HalfT

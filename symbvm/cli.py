@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cyclopts import App, Parameter
 
+from symbvm.commands.fit import fit
 from symbvm.errors import InputError
 
 UNEXPECTED, BAD_INPUT, PIPE_CLOSED = 1, 2, 141
@@ -17,6 +18,7 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
 )
+app.command(fit)
 
 
 @app.command

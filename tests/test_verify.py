@@ -15,7 +15,6 @@ import symbvm
 from symbvm import cli, verification
 from symbvm.checks.catalogue import catalogue
 from symbvm.checks.workers import next_claim
-from symbvm.reports import files
 
 SOUND = ["axiom", "erratum-*", "lemma-*", "T-*"]
 PRELUDE = f"""
@@ -170,7 +169,7 @@ def test_a_write_that_fails_leaves_the_previous_report(monkeypatch):
             raise OSError(28, "No space left on device")
         flushed.append(descriptor)
 
-    monkeypatch.setattr(files.os, "fsync", fill_disk_at_second_file)
+    monkeypatch.setattr("os.fsync", fill_disk_at_second_file)
     with pytest.raises(symbvm.InputError, match="No space left"):
         symbvm.verify("lemma-2", out="report")
     assert contents("report") == before

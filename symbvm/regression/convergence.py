@@ -1,6 +1,6 @@
 """Whether chains have run long enough, and how much further to run them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -21,10 +21,16 @@ def named_draws(model: NamedDesign, prior: Prior, posterior: Posterior) -> dict[
     """The (chain, draw) array of each term, then of each variance parameter."""
     coefficients = np.moveaxis(posterior.coefficients, 2, 0)
     draws = dict(zip(model.terms, coefficients, strict=True))
-    draws["sd(error)"] = posterior.error_sd
-    factors, covariances = model.design.factors, posterior.effect_covariances
+    return draws | named_components(model, prior, posterior.error_sd, posterior.effect_covariances)
+
+
+def named_components(
+    model: NamedDesign, prior: Prior, error_sd: np.ndarray, covariances: Sequence[np.ndarray]
+) -> dict[str, np.ndarray]:
+    """The sds and correlations, for draws or for one estimate."""
+    draws, factors = {"sd(error)": error_sd}, model.design.factors
     for grouping, factor, matrix in zip(model.groupings, factors, covariances, strict=True):
-        names, sds = grouping.columns, np.sqrt(np.diagonal(matrix, axis1=2, axis2=3))
+        names, sds = grouping.columns, np.sqrt(np.diagonal(matrix, axis1=-2, axis2=-1))
         draws |= {f"sd({name} | {grouping.name})": sds[..., j] for j, name in enumerate(names)}
         for run in factor.runs if prior.effects == "normal" else ():
             for j, k in combinations(range(run.start, run.stop), 2):

@@ -5,19 +5,16 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from symbvm.errors import InputError
 from symbvm.regression.convergence import diagnose, named_draws, shortfall
 from symbvm.regression.design import NamedDesign, build_design
-from symbvm.regression.formula import parse
 from symbvm.regression.guards.assess import describe, guard
 from symbvm.regression.guards.residuals import Residuals
 from symbvm.regression.guards.response import screen
 from symbvm.regression.notices import Notice
 from symbvm.regression.result import Fit
-from symbvm.regression.variables import evaluate
 from symbvm.samplers.design import Design
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
@@ -47,7 +44,7 @@ def fit(
     formula
         As in lme4, such as "y ~ x + (1 + x | g)".
     data
-        A data frame, or a dict of arrays.
+        A data frame, a dict of arrays, or the path of a CSV, TSV, xlsx or Parquet file.
     errors
         "location-scale" or "location" for a Dirichlet mixture of normals, "normal", or "series".
     prior
@@ -72,7 +69,7 @@ def fit(
         guards = not (isinstance(prior, Prior) and prior.plain)
     model = build_design(formula, data)
     if guards:
-        design = screen(model.design, _recorded(formula, model), model.response, errors)
+        design = screen(model.design, model.observed, model.response, errors)
         model = replace(model, design=design)
     seed = secrets.randbits(32) if seed is None else seed
     jobs = (os.cpu_count() or 1) if jobs is None else jobs
@@ -90,12 +87,6 @@ def fit(
     result = Fit(formula, model, errors, sampler.prior, seed, posterior, assessment, tuple(notices))
     vars(result)["diagnostics"] = diagnostics  # fills the cached property
     return result
-
-
-def _recorded(formula: str, model: NamedDesign) -> np.ndarray:
-    """The response, with no offset subtracted."""
-    parsed = parse(formula, model.header)
-    return np.asarray(evaluate(parsed.variables[parsed.response], model.table, {}))
 
 
 def _run(

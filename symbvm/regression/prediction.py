@@ -1,0 +1,114 @@
+"""Estimates and intervals for the mean of new rows, or for new observations."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from symbvm.errors import InputError
+from symbvm.regression import population
+from symbvm.regression.coding import NEW_LEVEL, NewRows, code_rows
+from symbvm.samplers.rivals import LEVEL, Estimates
+
+if TYPE_CHECKING:
+    from symbvm.regression.result import Fit
+
+Interval = Literal["mean", "observation"]
+
+_SIMULATIONS = 20_000
+_NUMBERS = 4_000_000  # held at once
+_TAILS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
+
+
+def predict(fit: Fit, data: Any, interval: Interval, groups: bool) -> pd.DataFrame:
+    if interval not in get_args(Interval):
+        raise InputError(f"interval must be 'mean' or 'observation', not {interval!r}.")
+    rows = code_rows(fit.formula, fit.model, data, groups=groups)
+    # Rows that the model cannot tell apart are computed once.
+    stacked = np.column_stack([rows.fixed, *rows.levels, *rows.columns])
+    _, first, inverse = np.unique(stacked, axis=0, return_index=True, return_inverse=True)
+    fixed, levels = rows.fixed[first], [each[first] for each in rows.levels]
+    columns = [each[first] for each in rows.columns]
+
+    table, labels = _known_part(fit, fixed, levels, columns)
+    rng = np.random.default_rng(fit.seed)
+    additions = [
+        (own * (codes == NEW_LEVEL)[:, None], population.new_effects(fit, f, rng, _SIMULATIONS))
+        for f, (codes, own) in enumerate(zip(levels, columns, strict=True))
+        if (groups or interval == "observation") and NEW_LEVEL in codes
+    ]
+    if interval == "observation":
+        errors = population.new_errors(fit, fixed, rng, _SIMULATIONS)
+        additions.append((errors.scales[:, None], errors.values[:, None]))
+        labels = [errors.method or label for label in labels]
+    if additions:
+        _widen(table, *map(np.hstack, zip(*additions, strict=True)), rng)
+    if interval == "observation" and (step := fit.model.design.resolution):
+        origin = fit.model.design.response[0]
+        table[2:] = origin + step * np.round((table[2:] - origin) / step)
+    return _frame(rows, table[:, inverse], np.array(labels)[inverse], groups)
+
+
+def _known_part(
+    fit: Fit, fixed: np.ndarray, levels: list[np.ndarray], columns: list[np.ndarray]
+) -> tuple[np.ndarray, list[str]]:
+    """The fixed part, with the effects of groups that the fit knows: rows of `Estimates`."""
+    coefficients = fit.posterior.coefficients
+    whole = np.array([snapshot.coefficients for snapshot in fit.snapshots])
+    effects = [fit.drawn_effects(f) for f in range(len(levels))]
+    table, labels = np.empty((4, len(fixed))), []
+    for part in _batches(len(fixed), coefficients[..., 0].size):
+        reported, methods = fit.assessment.report(fixed[part], coefficients)
+        table[:, part] = reported
+        labels += methods
+        known = np.any([codes[part] != NEW_LEVEL for codes in levels], axis=0)
+        if not known.any():
+            continue
+        drawn = whole @ fixed[part].T
+        for codes, own, values in zip(levels, columns, effects, strict=True):
+            drawn += np.vecdot(values[:, codes[part]], own[part]) * (codes[part] != NEW_LEVEL)
+        # What a guard has added to the fixed part, in value or in variance, is added here too.
+        plain = (coefficients @ fixed[part].T).var(axis=(0, 1), ddof=1)
+        sd = np.sqrt(drawn.var(axis=0, ddof=1) + np.maximum(reported.sd**2 - plain, 0))
+        value = drawn.mean(axis=0) + fixed[part] @ fit.correction
+        table[:, part] = np.where(known, Estimates.student(value, sd, len(drawn) - 1), reported)
+    return table, labels
+
+
+def _widen(
+    table: np.ndarray, weights: np.ndarray, draws: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Add `draws @ weights[i]` to estimate i, whose own error is taken as normal."""
+    value, sd, lower, upper = table
+    own = (upper - lower) / (2 * scipy.special.ndtri(_TAILS[1]))
+    changed = np.flatnonzero(weights.any(axis=1))
+    draws = np.column_stack([draws, rng.standard_normal(len(draws))])
+    # Rounded to a percent of their size, the weights of most rows repeat.
+    weights = np.column_stack([weights, own])[changed]
+    weights = np.sign(weights) * np.exp(np.log(np.abs(weights) + 1e-300).round(2))
+    distinct, inverse = np.unique(weights, axis=0, return_inverse=True)
+    found = np.empty((3, len(distinct)))
+    for part in _batches(len(distinct), len(draws)):
+        sums = distinct[part] @ draws.T
+        found[:, part] = sums.std(axis=1), *np.quantile(sums, _TAILS, axis=1)
+    sd[changed] = found[0, inverse]
+    lower[changed], upper[changed] = value[changed] + found[1:, inverse]
+
+
+def _batches(count: int, numbers_each: int) -> list[slice]:
+    size = max(_NUMBERS // numbers_each, 1)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _frame(rows: NewRows, table: np.ndarray, labels: np.ndarray, groups: bool) -> pd.DataFrame:
+    """A row for each one given, empty where a value was missing."""
+    table[[0, 2, 3]] += rows.offset
+    positions = np.flatnonzero(rows.complete)
+    frame = pd.DataFrame(table.T, positions, ["estimate", "sd", "lower", "upper"])
+    frame["method"] = labels
+    if groups and rows.levels:
+        frame["new_group"] = pd.array((np.array(rows.levels) == NEW_LEVEL).any(axis=0), "boolean")
+    return frame.reindex(range(len(rows.index))).set_axis(rows.index)

@@ -5,7 +5,7 @@ from functools import cache
 
 import sympy as sp
 
-from symbvm.symbolic import Density, Mixture, X, rational
+from symbvm.symbolic import Density, Mixture, rational
 from symbvm.symbolic.balls import Number
 
 
@@ -17,34 +17,18 @@ def normal(scale: Number = 1, location: Number = 0) -> Mixture:
 @cache
 def t(nu: Number) -> Density:
     """Student's law; t(1) is Cauchy's."""
-    n = sp.S(rational(nu))
-    height = sp.gamma((n + 1) / 2) / sp.gamma(n / 2) / sp.sqrt(n * sp.pi)
-    return Density(
-        height * (1 + X**2 / n) ** (-(n + 1) / 2),
-        name=f"t({nu})",
-        normalised=True,
-        sampler=lambda rng, size: rng.standard_t(float(n), size),
-    )
+    degrees = float(rational(nu))
+    return Density(f"t({nu})", sampler=lambda rng, size: rng.standard_t(degrees, size))
 
 
 @cache
 def logistic() -> Density:
-    return Density(
-        1 / (4 * sp.cosh(X / 2) ** 2),
-        name="logistic",
-        normalised=True,
-        sampler=lambda rng, size: rng.logistic(size=size),
-    )
+    return Density("logistic", sampler=lambda rng, size: rng.logistic(size=size))
 
 
 @cache
 def laplace() -> Density:
-    return Density(
-        sp.exp(-abs(X)) / 2,
-        name="Laplace",
-        normalised=True,
-        sampler=lambda rng, size: rng.laplace(size=size),
-    )
+    return Density("Laplace", sampler=lambda rng, size: rng.laplace(size=size))
 
 
 @cache
@@ -62,12 +46,7 @@ def uniform(half_width: Number = 3) -> Density:
 @cache
 def gumbel() -> Density:
     """Skewed to the right, with its mode at 0."""
-    return Density(
-        sp.exp(-X - sp.exp(-X)),
-        name="Gumbel",
-        normalised=True,
-        sampler=lambda rng, size: rng.gumbel(size=size),
-    )
+    return Density("Gumbel", sampler=lambda rng, size: rng.gumbel(size=size))
 
 
 @cache

@@ -39,6 +39,7 @@ class Estimate:
     def __repr__(self) -> str:
         text = mpmath.nstr(self.value, 20)
         if self.error:
-            known = mpmath.log10(abs(self.value) / self.error + 1)
-            text = f"{mpmath.nstr(self.value, int(known) + 2)} ± {mpmath.nstr(self.error, 2)}"
+            known = int(mpmath.log10(abs(self.value) / self.error + 1))
+            shown = known if known > 6 else known + 2
+            text = f"{mpmath.nstr(self.value, shown)} ± {mpmath.nstr(self.error, 2)}"
         return f"{text} ({self.note})" if self.note else text

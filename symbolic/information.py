@@ -50,12 +50,9 @@ def cross_information(p0: Density, model: Density, digits: int = 30) -> Estimate
     v = _expectation(
         "V", p0, model, lambda x: model.log_pdf_ball(x, 1) * p0.log_pdf_ball(x, 1), digits
     )
-    notes = [v.note] if v.note else []
-    if p0.centre is None or p0.centre != model.centre:
-        notes.append("the densities are not symmetric about one point, so L may have a linear term")
-    elif v.value < -v.error:
-        notes.append("V is negative: the true location is a local minimum of L")
-    return replace(v, note="; ".join(notes))
+    if not (why := v.note or _why_no_expansion(p0, model)) and v.value < -v.error:
+        why = "V is negative: the true location is a local minimum of L"
+    return replace(v, note=why)
 
 
 def score_second_moment(p0: Density, model: Density, digits: int = 30) -> Estimate:
@@ -73,11 +70,24 @@ def fourth_order_coefficient(p0: Density, model: Density, digits: int = 30) -> E
         return -p0.shape_ball(x, False, 3) / p0.shape_ball(x, False, 0) * model.log_pdf_ball(x, 1)
 
     if p0.is_smooth(2):
-        return _expectation("c4", p0, model, lambda x: by_parts(x) / 24, digits)
-    if model.is_smooth(3):
+        c4 = _expectation("c4", p0, model, lambda x: by_parts(x) / 24, digits)
+    elif model.is_smooth(3):
         _require_bends_seen(p0, model)
-        return _expectation("c4", p0, model, lambda x: model.log_pdf_ball(x, 4) / 24, digits)
-    raise InputError("c4 is undefined: the truth and the model both have a kink or a jump.")
+        c4 = _expectation("c4", p0, model, lambda x: model.log_pdf_ball(x, 4) / 24, digits)
+    else:
+        raise InputError("c4 is undefined: the truth and the model both have a kink or a jump.")
+    return replace(c4, note=c4.note or _why_no_expansion(p0, model))
+
+
+def _why_no_expansion(p0: Density, model: Density) -> str:
+    """Why a finite V and c4 do not give L = -V θ²/2 + c4 θ⁴ + ...; or "" if nothing is amiss."""
+    try:
+        p0.expectation(lambda x: model.log_pdf_ball(x, 1), landmarks=model.landmarks, digits=1)
+    except Divergent as divergent:
+        return f"L is not finite, for the model's score has no mean: {divergent}"
+    if p0.centre is None or p0.centre != model.centre:
+        return "the densities are not symmetric about one point, so L may have a linear term"
+    return ""
 
 
 def _require_bends_seen(p0: Density, model: Density) -> None:

@@ -80,7 +80,7 @@ def polynomial(formula: sp.Expr) -> fmpq_poly | None:
         return None
     if any(part is None for part in parts):
         return None
-    whole = sum(parts) if formula.is_Add else math.prod(parts)
+    whole: fmpq_poly = sum(parts) if formula.is_Add else math.prod(parts)
     return whole if whole.degree() <= _MAX_DEGREE else None
 
 

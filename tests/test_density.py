@@ -115,7 +115,9 @@ def test_a_normal_model_under_a_cauchy_truth():
     with pytest.raises(InputError, match=r"L is undefined.*opposite signs"):
         expected_log_ratio(laws.t(1), laws.two_modes(1), 1, digits=10)
     assert score_second_moment(laws.t(1), laws.normal()).value == mpmath.inf
-    assert_is(cross_information(laws.t(1), laws.normal()), "1")
+    v = cross_information(laws.t(1), laws.normal())
+    assert_is(v, "1")
+    assert "L is not finite" in v.note
 
 
 def test_bounded_supports():

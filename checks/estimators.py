@@ -26,6 +26,12 @@ def mixed_model(design: Design, seed: SeedSequence) -> Estimates:
     return rivals.gaussian_mixed_model(design)
 
 
+def gaussian(design: Design, seed: SeedSequence) -> Estimates:
+    from symbvm.regression.gaussian import gaussian_fit  # keeps Numba out of the catalogue's import
+
+    return gaussian_fit(design).estimates(np.eye(design.fixed.shape[1]))
+
+
 def _ungrouped(
     fit: Callable[[np.ndarray, np.ndarray], Estimates], design: Design, seed: SeedSequence
 ) -> Estimates:
@@ -129,6 +135,7 @@ ESTIMATORS = {
         "The thesis's location mixture, with Prior.thesis()",
         Bayes("location", samplers.Prior.thesis()),
     ),
+    "gaussian": _blind("Least squares, or with random effects REML", gaussian),
     "least-squares": _blind("Least squares, which ignores any groups", least_squares),
     "mixed-model": _blind(
         "Gaussian maximum likelihood with one random effect", mixed_model, without_groups=False

@@ -78,7 +78,7 @@ class Results:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of results.json."""
-        return _plain(
+        return plain(
             {
                 "format": FORMAT,
                 "ok": self.ok,
@@ -128,7 +128,7 @@ def _false_alarm(outcome: Outcome) -> float:
     return math.fsum(finding.false_alarm for finding in [*outcome.findings, *corrected])
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """`value` in the types of strict JSON, where a number that is not finite becomes null."""
     if value is None or isinstance(value, bool):
         return value
@@ -137,10 +137,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Integral):
         return int(value)
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if is_dataclass(value):
         record = {field.name: getattr(value, field.name) for field in fields(value)}
-        return _plain(record | ({"verdict": value.verdict} if isinstance(value, Trial) else {}))
+        return plain(record | ({"verdict": value.verdict} if isinstance(value, Trial) else {}))
     if hasattr(value, "__iter__"):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return float(value) if math.isfinite(value) else None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator, SeedSequence
@@ -15,7 +15,6 @@ from symbvm.checks.executors import Cores, Executor
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
 from symbvm.samplers.rivals import Estimates
-from symbvm.symbolic import Density
 
 Estimator = Callable[[Design, SeedSequence], Sequence[np.ndarray]]
 Estimators = Mapping[str, Estimator]
@@ -26,6 +25,12 @@ Replication = dict[str, Attempt]
 _FIELDS = len(Estimates._fields)
 _TASKS = 400  # enough to balance the cores, and for a kill to lose little
 _LARGEST_BATCH = 25
+
+
+class Law(Protocol):
+    """A `Density`, or anything else that errors can be drawn from."""
+
+    def draw(self, rng: Generator, size: int) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Cell:
     name: str
     draw: Callable[[Generator], Design]
     truth: Sequence[float]
-    law: Density
+    law: Law
 
     def simulate(self, rng: Generator) -> Design:
         design = self.draw(rng)
@@ -82,6 +87,11 @@ class Fits:
     estimates: Estimates
     failures: dict[int, str]
     extras: list[np.ndarray] = field(default_factory=list)
+
+    @property
+    def indices(self) -> np.ndarray:
+        """Of the replication in each row."""
+        return np.setdiff1d(np.arange(len(self.errors) + len(self.failures)), list(self.failures))
 
     @property
     def errors(self) -> np.ndarray:

@@ -2,9 +2,13 @@
 
 import csv
 import io
+from typing import TYPE_CHECKING
 
 from symbvm.checks.exhibits import Table
 from symbvm.reports.mathml import FORMULA
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SPECIAL = {character: rf"\{character}" for character in "&%#_{}$"} | {
     "\\": r"\textbackslash{}",
@@ -21,6 +25,16 @@ def as_csv(table: Table) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([table.columns, *table.rows])
     return text.getvalue()
+
+
+def frame_csv(frame: "pd.DataFrame") -> str:
+    """At full precision. Text that a spreadsheet would run as a formula gets an apostrophe."""
+
+    def inert(cell: object) -> object:
+        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if is_formula else cell
+
+    return frame.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
 
 
 def as_latex(table: Table) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from cyclopts import App, Parameter
 
 from symbvm.commands.fit import fit
+from symbvm.commands.study import study
 from symbvm.errors import InputError
 
 UNEXPECTED, BAD_INPUT, PIPE_CLOSED = 1, 2, 141
@@ -19,6 +20,7 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 app.command(fit)
+app.command(study)
 
 
 @app.command

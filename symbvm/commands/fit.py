@@ -2,11 +2,12 @@
 
 import json
 import sys
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
+
+from symbvm.commands.terminal import saying_if_compiling, show
 
 NOT_CONVERGED = 1
 PAGE, RECORD, SAVED = "index.html", "summary.json", "fit.symbvm"
@@ -56,12 +57,12 @@ def fit(
     folder = out and out.expanduser()
     if folder:
         files.prepare(folder, [PAGE, RECORD, SAVED])
-    with _saying_if_compiling():
+    with saying_if_compiling():
         result = fitting.fit(
             formula, file, errors=errors, guards=not no_guards, draws=draws, seed=seed, jobs=jobs
         )
     record = json.dumps(result.to_dict(), allow_nan=False, indent=1)
-    _print(record if as_json else str(result))
+    show(record if as_json else str(result))
     if folder:
         from symbvm.regression.storage import to_bytes
         from symbvm.reports.fit import fit_page
@@ -70,27 +71,3 @@ def fit(
         files.publish(folder, {PAGE: page, RECORD: record + "\n", SAVED: to_bytes(result)})
         print(f"Report: {folder / PAGE}", file=sys.stderr)
     return 0 if result.converged else NOT_CONVERGED
-
-
-def _print(text: str) -> None:
-    """A terminal that lacks a character of some label gets its escape."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
-
-
-def _saying_if_compiling() -> AbstractContextManager[None]:
-    """Numba announces a compilation only when its cache does not hold the function."""
-    from numba.core import event
-
-    class Announcer(event.Listener):
-        said = False
-
-        def on_start(self, _: object) -> None:
-            if not self.said:
-                print("Compiling the sampler, which later runs will not need...", file=sys.stderr)
-            self.said = True
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    return event.install_listener("numba:compile", Announcer())

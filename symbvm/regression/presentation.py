@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _WIDTH = 100
 _LISTED = 5
 _MARKS = "*†‡§"
+_HEADINGS = ["estimate", "sd", "lower", "upper", "ESS", "R-hat"]
 _LAWS = {
     "location-scale": "symmetric, a location-scale mixture of normals",
     "location": "symmetric, a location mixture of normals",
@@ -73,7 +74,7 @@ def _facts(fit: Fit) -> dict[str, str]:
         "Estimates": f"the {fit.assessment.estimand} of {model.response}, with 95% intervals",
         "Errors": _LAWS[fit.errors] if isinstance(fit.errors, str) else "of a known density",
         "Data": ", ".join([f"{len(model.rows):,} rows", *groups]),
-        "Draws": f"{chains} × {draws:,}, seed {fit.seed}",
+        "Draws": f"{draws:,} from each of {chains} chain{'s' * (chains > 1)}, seed {fit.seed}",
     }
 
 
@@ -85,7 +86,7 @@ def _terms(fit: Fit) -> Panel:
         [
             f"{name}{marks.get(row['method'], '')}",
             *_estimate_cells(row),
-            *_alike(row[["gaussian", "gaussian_sd"]], row["sd"]),
+            *rounded_alike(row[["gaussian", "gaussian_sd"]], row["sd"]),
             "" if math.isnan(row["gain"]) else f"{row['gain']:.{2 if row['gain'] < 1e3 else 0}f}",
         ]
         for name, row in summary.iterrows()
@@ -93,29 +94,28 @@ def _terms(fit: Fit) -> Panel:
     rival = "the normal mixed model, by REML" if fit.model.groupings else "least squares"
     notes = [f"{mark.strip()} Not the plain posterior: {REASONS[m]}." for m, mark in marks.items()]
     notes.append(f"Gaussian is {rival}.")
-    if POSTERIOR in summary["method"].to_list():
+    columns = ["term", *_HEADINGS, "Gaussian", "its sd"]
+    if summary["gain"].notna().any():
+        columns.append("gain")
         notes[-1] += " Gain is its variance over ours: 2 is worth twice the data."
-    return Panel(["term", *_HEADINGS, "Gaussian", "its sd", "gain"], rows, notes)
+    return Panel(columns, [row[: len(columns)] for row in rows], notes)
 
 
 def _components(fit: Fit) -> Panel:
     rows = [
-        [str(name), *_estimate_cells(row), *_alike([row["gaussian"]], row["sd"])]
+        [str(name), *_estimate_cells(row), *rounded_alike([row["gaussian"]], row["sd"])]
         for name, row in fit.variance_components().iterrows()
     ]
     scale = f"Ignoring outliers, the errors' scale is {fit.assessment.error_scale:.3g}."
     return Panel(["component", *_HEADINGS, "Gaussian"], rows, [scale])
 
 
-_HEADINGS = ["estimate", "sd", "lower", "upper", "ESS", "R-hat"]
-
-
 def _estimate_cells(row: pd.Series) -> list[str]:
-    values = _alike(row[["estimate", "sd", "lower", "upper"]], row["sd"])
+    values = rounded_alike(row[["estimate", "sd", "lower", "upper"]], row["sd"])
     return [*values, f"{row['ess']:.0f}", f"{row['r_hat']:.3f}"]
 
 
-def _alike(values: Iterable[float], sd: float) -> list[str]:
+def rounded_alike(values: Iterable[float], sd: float) -> list[str]:
     """Each to the place of the sd's second digit, and in whole units at least."""
     place = math.floor(math.log10(sd)) - 1 if 0 < sd < math.inf else -3
     return [_rounded(value, place) for value in values]
@@ -146,11 +146,11 @@ def _outliers(fit: Fit) -> list[str]:
 
 def as_text(told: Account) -> str:
     blocks = [
-        _wrapped([f"NOT CONVERGED. {told.alert}"] if told.alert else []),
-        [*_wrapped([told.formula]), *_wrapped(f"{k + ':':11}{v}" for k, v in told.facts.items())],
-        *([*_aligned(panel), *_wrapped(panel.notes)] for panel in (told.terms, told.components)),
-        _wrapped(told.checks),
-        _wrapped(f"Warning: {warning}" for warning in told.warnings),
+        wrapped([f"NOT CONVERGED. {told.alert}"] if told.alert else []),
+        [*wrapped([told.formula]), *wrapped(f"{k + ':':11}{v}" for k, v in told.facts.items())],
+        *([*aligned(panel), *wrapped(panel.notes)] for panel in (told.terms, told.components)),
+        wrapped(told.checks),
+        wrapped(f"Warning: {warning}" for warning in told.warnings),
     ]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
@@ -160,11 +160,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def _wrapped(paragraphs: Iterable[str]) -> list[str]:
+def wrapped(paragraphs: Iterable[str]) -> list[str]:
     return [textwrap.fill(printable(each), _WIDTH, subsequent_indent="  ") for each in paragraphs]
 
 
-def _aligned(panel: Panel) -> list[str]:
+def aligned(panel: Panel) -> list[str]:
     rows = [list(map(printable, row)) for row in (panel.columns, *panel.rows)]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return [

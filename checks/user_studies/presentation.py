@@ -1,0 +1,67 @@
+"""A study's tables for people to read, in the terminal and on the page."""
+
+import math
+
+import pandas as pd
+
+from symbvm.regression.presentation import Panel, rounded_alike
+
+HEADINGS = {
+    "bias": "bias",
+    "empirical_se": "empirical SE",
+    "model_se": "model SE",
+    "mse": "MSE",
+    "coverage": "coverage",
+    "length": "length",
+    "gain": "gain",
+}
+KEY = (
+    "In brackets, the Monte Carlo standard error. Coverage and length are those of 95% intervals. "
+    "Gain is the Gaussian fit's MSE over the estimator's: 2 is worth twice the data."
+)
+_SIZE_NOTE = (
+    "Rows needed for intervals of that mean half-length. An extrapolation takes length to fall as "
+    "1/√n: simulate that size to confirm it. Coverage is at the nearest size simulated."
+)
+
+
+def cell_panel(rows: pd.DataFrame) -> Panel:
+    """One cell's rows of the table, with the estimators side by side for each term."""
+    cells = [
+        [
+            f"{row['term']}: {row['estimator']}",
+            *(_with_error(row, measure) for measure in HEADINGS),
+            str(row["failed"]),
+        ]
+        for _, of_term in rows.groupby("term", sort=False)
+        for _, row in of_term.iterrows()
+    ]
+    return Panel(["term: estimator", *HEADINGS.values(), "failed"], cells, [])
+
+
+def size_panel(sizes: pd.DataFrame) -> Panel:
+    cells = [
+        [
+            f"{row['design']}, {row['law']}",
+            row["term"],
+            f"±{row['precision']:g}",
+            row["estimator"],
+            f"{row['rows']:.0f} ({math.ceil(row['rows_mcse'])})",
+            row["basis"],
+            f"{_with_error(row, 'coverage')} at {row['nearest_size']}",
+        ]
+        for _, row in sizes.iterrows()
+    ]
+    columns = ["design, law", "term", "precision", "estimator", "rows", "basis", "coverage"]
+    return Panel(columns, cells, [_SIZE_NOTE])
+
+
+def _with_error(row: pd.Series, measure: str) -> str:
+    value, error = row[measure], row[f"{measure}_mcse"]
+    if math.isnan(value):
+        return ""
+    if measure == "coverage" and value in (0, 1):  # its error of 0 would mislead
+        return "all" if value else "none"
+    if not error > 0:
+        return f"{value:.3g}"
+    return "{} ({})".format(*rounded_alike([value, error], error))

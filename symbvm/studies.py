@@ -1,0 +1,119 @@
+"""`symbvm.study`: a simulation study of coverage and efficiency, and its files."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from loky import cpu_count
+from numpy.random import SeedSequence
+
+from symbvm.checks.executors import Cluster, Cores
+from symbvm.checks.study import run_study
+from symbvm.checks.user_studies.plan import plan_study
+from symbvm.checks.user_studies.results import Study
+from symbvm.errors import InputError
+from symbvm.reports import files
+from symbvm.reports.progress import meter
+from symbvm.reports.study import study_page
+from symbvm.reports.tables import frame_csv
+from symbvm.samplers.sampler import require_count
+
+PAGE, TABLE, RECORD, CHECKPOINT = "index.html", "study.csv", "study.json", "checkpoint.jsonl"
+
+
+def study(
+    design: Any = None,
+    data: Any = None,
+    *,
+    laws: Any = None,
+    sizes: Any = None,
+    estimators: Any = None,
+    replications: int = 500,
+    seed: int = 0,
+    precision: Any = None,
+    group_size: int = 5,
+    effect_sd: float = 1.0,
+    jobs: int | None = None,
+    threads: bool = False,
+    scheduler: str | None = None,
+    out: str | PathLike[str] | None = None,
+    fresh: bool = False,
+    progress: bool = True,
+) -> Study:
+    """Simulate every combination of design, error law and size, and measure each estimator.
+
+    Parameters
+    ----------
+    design
+        "location", "regression" (the default), "random-intercept" or "random-slope", or a list of
+        them. For your own design, a formula with `data`, or a `Fit`.
+    data
+        A data frame, a dict of arrays or a file's path.
+    laws
+        Names such as "t(3)" or "E5", or anything that `Density` takes; a dict gives them labels.
+        With your own design, "fitted" is the fit's law, and the others take its quartile range.
+    sizes
+        Numbers of rows. By default 200, or as many as your table has.
+    estimators
+        Names such as "default" or "huber", or functions of (y, X); a dict gives them labels.
+        "gaussian" is always added, to measure gains by.
+    replications
+        The number of data sets for each combination.
+    seed
+        With the combination and its index, fixes each replication.
+    precision
+        The half-length of interval to find the sample size for: a number, or a dict by term.
+    group_size, effect_sd
+        The rows in a group and the sd of each random effect, in the built-in designs.
+    jobs
+        The number of cores to use; by default, all. The results do not depend on it.
+    threads
+        Use threads in place of processes. Your functions must then be thread-safe.
+    scheduler
+        The address of a Dask scheduler, to use in place of this machine's cores.
+    out
+        A folder for the page, the CSV, the JSON and the checkpoint. The same call resumes from it.
+    fresh
+        Discard the checkpoint in `out`, and start again.
+    progress
+        Show progress on standard error.
+    """
+    jobs = cpu_count() if jobs is None else jobs
+    require_count("jobs", jobs, 1)
+    if not isinstance(scheduler, str | None):
+        raise InputError(f"scheduler must be an address such as 'tcp://host:8786': {scheduler!r}.")
+    plan = plan_study(
+        design,
+        data,
+        laws=laws,
+        sizes=sizes,
+        estimators=estimators,
+        replications=replications,
+        seed=seed,
+        precision=precision,
+        group_size=group_size,
+        effect_sd=effect_sd,
+    )
+    folder = None if out is None else Path(out).expanduser()
+    if folder:
+        files.prepare(folder, [PAGE, TABLE, RECORD, CHECKPOINT])
+        if fresh:
+            (folder / CHECKPOINT).unlink(missing_ok=True)
+    with meter("Replications", shown=progress) as advance:
+        fits = run_study(
+            [scenario.cell for scenario in plan.scenarios.values()],
+            lambda cell: plan.scenarios[cell.name].estimators,
+            plan.replications,
+            SeedSequence(plan.seed),
+            executor=Cluster(scheduler) if scheduler else Cores(jobs, threads),
+            checkpoint=folder and folder / CHECKPOINT,
+            progress=advance,
+        )
+    result = Study(plan, fits)
+    if folder:
+        record = json.dumps(result.to_dict(), allow_nan=False, indent=1) + "\n"
+        files.publish(
+            folder, {PAGE: study_page(result), TABLE: frame_csv(result.table), RECORD: record}
+        )
+    return result

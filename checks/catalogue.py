@@ -13,7 +13,8 @@ from symbvm.errors import InputError, suggestion
 # Modules in the order in which a reader meets them. Any other module follows, by name.
 READING_ORDER = (
     # The headline claims and the published tables.
-    *("folding", "expansion", "information", "coverage_table", "mse_tables", "orthodontic"),
+    *("bvm_theorems", "folding", "expansion", "information"),
+    *("coverage_table", "mse_tables", "orthodontic"),
     *("series_corollaries", "modes"),
     # The proof, from its last steps back to its bounds.
     *("posterior_limits", "local_normality", "score_conditions", "mixed_conditions", "proof_steps"),

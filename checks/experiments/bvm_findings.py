@@ -1,0 +1,163 @@
+"""What a ladder of finite sizes can decide about a Bernstein-von Mises theorem.
+
+At no finite size does the distance, the risk or the coverage equal its limit, so none is tested for
+equality. Each is held to a stated allowance, which a posterior with the wrong limit exceeds.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from symbvm.checks.claim import Run
+from symbvm.checks.evidence import Finding
+from symbvm.checks.exhibits import Plot, Series, Table
+from symbvm.checks.experiments.bvm_ladder import LEVELS, WARMUP, Rung
+from symbvm.checks.experiments.distribution import estimate_is, proportion_is
+from symbvm.checks.experiments.rate import Ladder
+from symbvm.checks.study import Measure
+
+COVERAGE_ALLOWANCE = 0.04
+LEAST_COVERAGE_SIZE = 200
+_SIZE = "observations"
+_PLOTTED_DRAWS = 10_000
+
+
+@dataclass(frozen=True)
+class Standard:
+    """A tier's chain length, and what its last rung must reach."""
+
+    draws: int
+    remaining_share: float  # of the first rung's distance above the floor
+    greatest_risk: float  # as a multiple of the information bound
+
+
+def distance_falls(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:
+    first, last, share = rungs[0], rungs[-1], standard.remaining_share
+    start, end = Measure.mean(first.excess), Measure.mean(last.excess)
+    finding = _shown_below(
+        f"{name}: from {first.size} to {last.size} observations, the mean distance above its floor "
+        f"falls by at least {1 - share:.0%}",
+        Measure(end.value - share * start.value, np.hypot(end.error, share * start.error)),
+        0,
+        min(first.replications, last.replications),
+    )
+    slope = _ladder(rungs, lambda rung: rung.measured.distance).slope()
+    rate = (
+        f" Over the upper rungs the distance, floor included, has log-log slope "
+        f"{slope.estimate:.2f} (standard error {slope.error:.2f})."
+        if slope
+        else ""
+    )
+    detail = (
+        f"It goes from {_figure(start)} to {_figure(end)}; standard errors are in brackets. "
+        f"The last less {share:.2g} times the first: {finding.detail}{rate}"
+    )
+    return replace(finding, detail=detail)
+
+
+def risk_nears_bound(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:
+    last = rungs[-1]
+    return _shown_below(
+        f"{name}: at {last.size} observations, $n$ times the posterior mean's MSE is at most "
+        f"{standard.greatest_risk} times the information bound",
+        Measure.mean(last.relative_risk),
+        standard.greatest_risk,
+        last.replications,
+    )
+
+
+def intervals_cover(name: str, rungs: Sequence[Rung], length: float = 1) -> Iterator[Finding]:
+    """Rungs are pooled: unequal chances give thinner tails than binomial (Hoeffding 1956)."""
+    pooled = [rung.covered(length) for rung in rungs if rung.size >= LEAST_COVERAGE_SIZE]
+    covered = np.concatenate(pooled, axis=1)
+    _, trials, width = covered.shape
+    hits, levels = covered.sum(axis=1).ravel(), np.repeat(LEVELS, width)
+    names = [f"{level:.0%}, coefficient {j + 1}" for level in LEVELS for j in range(width)]
+    label = (
+        f"{name}: over {trials} data sets of {LEAST_COVERAGE_SIZE} or more observations, coverage "
+        f"is no more than {COVERAGE_ALLOWANCE}"
+    )
+    least, most = levels - COVERAGE_ALLOWANCE, np.minimum(levels + COVERAGE_ALLOWANCE, 1)
+    yield proportion_is(f"{label} below its level", hits, trials, least, ">=", names=names)
+    above = proportion_is(f"{label} above its level", hits, trials, most, "<=", names=names)
+    yield replace(above, exhibits=()) if above.holds else above
+
+
+def _shown_below(label: str, estimate: Measure, bound: float, replications: int) -> Finding:
+    """Holds only if the whole interval is below the bound, and fails only if it is all above."""
+    at_most, at_least = (
+        estimate_is(label, *estimate, bound, relation, degrees=replications - 1)
+        for relation in ("<=", ">=")
+    )
+    return replace(at_most, holds=None) if at_most.holds and at_least.holds else at_most
+
+
+def distance_plot(ladders: Mapping[str, Sequence[Rung]]) -> Plot:
+    """The floor is that of the first ladder."""
+    series = [
+        _curve(name, rungs, lambda rung: rung.measured.distance) for name, rungs in ladders.items()
+    ]
+    name, rungs = next(iter(ladders.items()))
+    floor = _ladder(rungs, lambda rung: rung.measured.floor)
+    series.append(Series(f"Monte Carlo floor: {name}", floor.sizes, floor.values, "reference"))
+    title = "Distance between the posterior and its normal limit"
+    return Plot(title, _SIZE, "mean distance", series, log_x=True, log_y=True)
+
+
+def risk_plot(ladders: Mapping[str, Sequence[Rung]]) -> Plot:
+    series = [
+        _curve(name, rungs, lambda rung: rung.relative_risk) for name, rungs in ladders.items()
+    ]
+    sizes = series[0].x
+    series.append(Series("information bound", sizes, np.ones(len(sizes)), "reference"))
+    return Plot("Risk of the posterior mean", _SIZE, "n·MSE / bound", series, log_x=True)
+
+
+def closing_plot(run: Run, name: str, rungs: Sequence[Rung]) -> Plot:
+    """The last standard unit is the last coefficient's, since the root of Vn is triangular."""
+    edges = np.linspace(-5, 5, 31)
+    middles, fine = (edges[1:] + edges[:-1]) / 2, np.linspace(-5, 5, 101)
+    series = []
+    for rung in (rungs[0], rungs[len(rungs) // 2], rungs[-1]):
+        counts, _ = np.histogram(rung.typical_posterior(run, _PLOTTED_DRAWS)[:, -1], edges)
+        heights = counts / _PLOTTED_DRAWS / np.diff(edges)
+        series.append(Series(f"{rung.size} {_SIZE}", middles, heights))
+    series.append(Series("the limit", fine, scipy.stats.norm.pdf(fine), "reference"))
+    title = f"{name}: the posterior on the data set of median distance"
+    return Plot(title, "last coefficient, in sds of the limit from its centre", "density", series)
+
+
+def ladder_table(name: str, rungs: Sequence[Rung]) -> Table:
+    columns = (
+        *("Observations", "Data sets", "ESS", "Distance", "Floor", "Variance / bound"),
+        *("n·MSE / bound", "The same, plain", *(f"{level:.0%}" for level in LEVELS)),
+    )
+    note = (
+        f"Each data set gets a chain of {rungs[0].observer.draws} draws, after {WARMUP} to warm up. "
+        "ESS is that of the chain's mean, from the gap between its halves. n·MSE takes the risk of "
+        "Δn as known; the plain figure simulates it too. The last columns give the coverage of "
+        "equal-tailed intervals. All are means over the coefficients, with standard errors in "
+        "brackets."
+    )
+    return Table(name, columns, [_row(rung) for rung in rungs], note=note)
+
+
+def _row(rung: Rung) -> list[str]:
+    distance, floor, variance, *_, squared_error = rung.measured
+    samples = (distance, floor, variance, rung.relative_risk, squared_error)
+    figures = (_figure(Measure.mean(each)) for each in (*samples, *rung.covered().mean(axis=2)))
+    return [str(rung.size), str(rung.replications), f"{rung.effective_draws:.0f}", *figures]
+
+
+def _figure(measure: Measure) -> str:
+    return f"{measure.value:.3f} ({measure.error:.3f})"
+
+
+def _ladder(rungs: Sequence[Rung], quantity: Callable[[Rung], np.ndarray]) -> Ladder:
+    return Ladder.of_means([rung.size for rung in rungs], map(quantity, rungs))
+
+
+def _curve(name: str, rungs: Sequence[Rung], quantity: Callable[[Rung], np.ndarray]) -> Series:
+    return replace(_ladder(rungs, quantity).plot().series[0], label=name, style="line")

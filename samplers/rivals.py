@@ -20,7 +20,9 @@ class Estimates(NamedTuple):
     upper: np.ndarray
 
     @classmethod
-    def student(cls, value: np.ndarray, sd: np.ndarray, freedom: float = np.inf) -> "Estimates":
+    def student(
+        cls, value: np.ndarray, sd: np.ndarray, freedom: float | np.ndarray = np.inf
+    ) -> "Estimates":
         reach = scipy.special.stdtrit(freedom, (1 + LEVEL) / 2) * sd
         return cls(value, sd, value - reach, value + reach)
 

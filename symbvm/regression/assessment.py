@@ -15,7 +15,6 @@ REASONS = {
     SANDWICH: "the posterior mean with a sandwich interval, as the spread is unequal",
     MEAN_REGRESSION: "an estimate for the mean with a sandwich interval, as the errors are skewed",
 }
-_ROUNDING = 1e-9
 
 
 class Check(NamedTuple):
@@ -29,27 +28,6 @@ class Check(NamedTuple):
     @property
     def passed(self) -> bool:
         return self.p_value >= self.level
-
-
-@dataclass(frozen=True, eq=False)
-class MeanRegression:
-    """The Gaussian estimate without gross outliers, and how much of a contrast it answers for.
-
-    If skew has only moved the errors' centre, it has moved the coefficients along `shift`, and
-    the mean regression gives just the fitted value at `centroid`. Otherwise both are None.
-    """
-
-    coefficients: np.ndarray
-    sandwich: Sandwich
-    shift: np.ndarray | None = None
-    centroid: np.ndarray | None = None
-
-    def part(self, contrast: np.ndarray) -> np.ndarray:
-        if self.shift is None or self.centroid is None:
-            return contrast
-        moved = contrast @ self.shift
-        cancels = abs(moved) <= _ROUNDING * (np.abs(contrast) @ np.abs(self.shift))
-        return (0.0 if cancels else moved) * self.centroid
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +46,10 @@ class Assessment:
         The codes of each factor's outlying levels, the most extreme first.
     resolution
         The step of the grid to which the responses were taken as rounded, or 0.
+    sandwich
+        Gives the intervals, if the posterior's do not hold.
+    mean_coefficients
+        The regression for the mean, if it replaces the posterior mean.
     """
 
     estimand: str
@@ -79,37 +61,20 @@ class Assessment:
     checks: tuple[Check, ...] = ()
     notices: tuple[Notice, ...] = ()
     sandwich: Sandwich | None = None
-    mean: MeanRegression | None = None
+    mean_coefficients: np.ndarray | None = None
 
     def report(self, contrasts: np.ndarray, draws: np.ndarray) -> tuple[Estimates, list[str]]:
         """The estimate for each row of `contrasts`, and its label: POSTERIOR or a key of REASONS.
 
         `draws` are the posterior's coefficients, shaped (chain, draw, coefficient).
         """
-        table = np.array(Estimates.from_draws(draws @ contrasts.T))
-        labels = [POSTERIOR] * len(contrasts)
-        for k, contrast in enumerate(contrasts):
-            if self.mean and self.mean.part(contrast).any():
-                table[:, k], labels[k] = _of_mean(self.mean, contrast, draws), MEAN_REGRESSION
-            elif self.sandwich and contrast.any():
-                sd, freedom = self.sandwich.spread(contrast)
-                table[:, k] = Estimates.student(table[0, k], np.array(sd), freedom)
-                labels[k] = SANDWICH
-        return Estimates(*table), labels
+        if not self.sandwich:
+            return Estimates.from_draws(draws @ contrasts.T), [POSTERIOR] * len(contrasts)
+        sd, freedom = np.transpose([self.sandwich.spread(contrast) for contrast in contrasts])
+        label = SANDWICH if self.mean_coefficients is None else MEAN_REGRESSION
+        estimates = Estimates.student(contrasts @ self.coefficients(draws), sd, freedom)
+        return estimates, [label] * len(contrasts)
 
     def coefficients(self, draws: np.ndarray) -> np.ndarray:
         """The reported coefficients. Every contrast's estimate is that contrast of them."""
-        centre = draws.mean(axis=(0, 1))
-        if not self.mean:
-            return centre
-        parts = np.array([self.mean.part(unit) for unit in np.eye(len(centre))])
-        return centre + parts @ (self.mean.coefficients - centre)
-
-
-def _of_mean(mean: MeanRegression, contrast: np.ndarray, draws: np.ndarray) -> Estimates:
-    """The two parts are uncorrelated, as the posterior's is a contrast of centred covariates."""
-    part = mean.part(contrast)
-    rest = draws @ (contrast - part)
-    own, freedom = mean.sandwich.spread(part)
-    sd = np.hypot(own, rest.std())
-    return Estimates.student(part @ mean.coefficients + rest.mean(), sd, freedom * (sd / own) ** 4)
+        return draws.mean(axis=(0, 1)) if self.mean_coefficients is None else self.mean_coefficients

@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 _FULL_LEVERAGE = 0.99  # a unit that fits itself shows nothing of its own variance
+_LEAST_BREAD_FREEDOM = 4  # below it the delta method overstates the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +17,8 @@ class Sandwich:
     `to_basis.T`. `weighted` is V⁻¹X, for a working covariance V of the rows, and
     `inverse_information` is (X'V⁻¹X)⁻¹. `residuals` are those given the effects. Row f of `groups`
     holds the levels of a factor that is nested in no other, and row f of `effects` the fitted
-    effects of that factor and of those within it.
+    effects of that factor and of those within it. If the score is not linear, `curvatures` holds
+    its slope at each row, over the square of the working precision.
     """
 
     to_basis: np.ndarray
@@ -27,26 +29,47 @@ class Sandwich:
     residuals: np.ndarray
     groups: np.ndarray
     effects: np.ndarray
+    curvatures: np.ndarray | None = None
 
     def spread(self, contrast: np.ndarray) -> tuple[float, float]:
-        """The contrast's standard error, and its degrees of freedom.
+        """The contrast's standard error, and its degrees of freedom."""
+        if not contrast.any():
+            return 0.0, np.inf
+        contrast = self.to_basis @ contrast
+        variance, freedom = self._variance(contrast)
+        noise = min(2 * self._bread_noise(contrast), 1 / _LEAST_BREAD_FREEDOM)
+        return np.sqrt(variance), max(1 / (1 / freedom + noise), 1)
+
+    def _bread_noise(self, contrast: np.ndarray) -> float:
+        """The variance of the log of the bread, which rests on the rows' curvatures.
+
+        It is large where a few wide errors, out on the flat of the score, carry the contrast.
+        """
+        if self.curvatures is None:
+            return 0.0
+        direction = self.bread @ contrast
+        weights = (self.weighted @ direction) ** 2
+        deviations = self.curvatures - np.average(self.curvatures, weights=weights)
+        return np.sum((weights * deviations) ** 2) / (direction @ contrast) ** 2
+
+    def _variance(self, contrast: np.ndarray) -> tuple[float, float]:
+        """The variance, and its degrees of freedom.
 
         Crossed factors add their variances, less the rows' part that each of them counts (Cameron,
         Gelbach and Miller 2011).
         """
-        contrast = self.to_basis @ contrast
         parts = [
             self._clustered(contrast, levels, self.residuals + effects)
             for levels, effects in zip(self.groups, self.effects, strict=True)
         ]
         if len(parts) == 1:
-            return np.sqrt(parts[0][0]), parts[0][1]
+            return parts[0]
         by_row, freedom = self._clustered(contrast, np.arange(len(self.basis)), self.residuals)
         if not parts:
-            return np.sqrt(by_row), freedom
+            return by_row, freedom
         variances, freedoms = np.transpose(parts)
         variance = max(variances.sum() - (len(parts) - 1) * by_row, variances.max())
-        return np.sqrt(variance), variances.sum() ** 2 / np.sum(variances**2 / freedoms)
+        return variance, variances.sum() ** 2 / np.sum(variances**2 / freedoms)
 
     def _clustered(
         self, contrast: np.ndarray, units: np.ndarray, residuals: np.ndarray
@@ -66,4 +89,4 @@ class Sandwich:
         left = 1 - absorbed[seen] / expected[seen]
         variance = np.sum(scores[seen] ** 2 / left) + np.abs(expected[~seen]).sum()
         noise = np.sum((expected[seen] / expected.sum()) ** 2 / left)
-        return variance, max(1 / max(noise, 1 / len(units)), 1)
+        return variance, 1 / max(noise, 1 / len(units))

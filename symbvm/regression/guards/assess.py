@@ -13,10 +13,8 @@ from symbvm.regression.guards.residuals import Residuals
 from symbvm.regression.notices import Notice
 from symbvm.samplers.prior import Errors, Prior
 
-# A false alarm of unequal spread costs little. One of skew gives up the efficient estimate.
-SPREAD_LEVEL, SYMMETRY_LEVEL = 0.05, 0.005
-# With skewed errors, unequal spread biases the slopes, so a hint of it is enough.
-SPREAD_LEVEL_IF_SKEWED = 0.2
+SPREAD_LEVEL = 0.05
+SYMMETRY_LEVEL, LEAST_SYMMETRY_LEVEL = 0.01, 1e-5
 _DECISIVE_LEVERAGE = 0.5
 _NAMED_ROWS = 5
 
@@ -41,40 +39,42 @@ def guard(
 ) -> Assessment:
     """Test the assumptions, and correct the estimates for any that fails."""
     notices = list(_row_notices(named, residuals, found, errors))
-    symmetry = _symmetry(residuals)
+    spread, symmetry = _spread(residuals, named), _symmetry(residuals)
     # Normal errors estimate the mean as it is.
-    skewed = not symmetry.passed and errors != "normal"
-    spread = _spread(residuals, named, SPREAD_LEVEL_IF_SKEWED if skewed else SPREAD_LEVEL)
-    if skewed:
-        mean = corrections.mean_regression(residuals, slopes=not spread.passed)
-        found = replace(found, estimand=MEAN, mean=mean)
+    if not symmetry.passed and errors != "normal":
+        coefficients, sandwich = corrections.mean_regression(residuals)
+        found = replace(found, estimand=MEAN, sandwich=sandwich, mean_coefficients=coefficients)
     elif not spread.passed:
         sandwich = corrections.posterior_sandwich(residuals, prior.effects == "normal")
         found = replace(found, sandwich=sandwich)
 
     if not spread.passed:
-        remedy = "The intervals are sandwich ones, which allow for it; those of new rows do not."
+        remedy = "The intervals are sandwich ones, which allow for it."
         notices.append(Notice("unequal-spread", spread.finding, remedy))
     if not symmetry.passed:
         notices.append(Notice("skewed-errors", symmetry.finding, _skew_remedy(found)))
     return replace(found, checks=(spread, symmetry), notices=tuple(notices))
 
 
-def _spread(residuals: Residuals, named: NamedDesign, level: float) -> Check:
+def _spread(residuals: Residuals, named: NamedDesign) -> Check:
     p_value, covariate = assumptions.spread_test(residuals, named.terms)
     finding = "No change of spread with the terms was found"
-    if p_value < level:
-        verb = "changes" if p_value < SPREAD_LEVEL else "may change"
-        finding = f"The spread {verb} with {covariate}"
-    return Check("equal spread", p_value, level, f"{finding} ({_p(p_value)}).")
+    if p_value < SPREAD_LEVEL:
+        finding = f"The spread changes with {covariate}"
+    return Check("equal spread", p_value, SPREAD_LEVEL, f"{finding} ({_p(p_value)}).")
 
 
 def _symmetry(residuals: Residuals) -> Check:
+    """A false alarm gives up the efficient estimate. The more that would cost, the lower the level."""
     p_value, side = assumptions.symmetry_test(residuals)
+    level = SYMMETRY_LEVEL
+    if LEAST_SYMMETRY_LEVEL <= p_value < level:
+        cost = max(assumptions.cost_of_the_mean(residuals), 1)
+        level = max(level / cost**3, LEAST_SYMMETRY_LEVEL)
     finding = "Symmetry of the errors is not rejected"
-    if p_value < SYMMETRY_LEVEL:
+    if p_value < level:
         finding = f"Symmetry is rejected: the errors are skewed to the {side}"
-    return Check("symmetry", p_value, SYMMETRY_LEVEL, f"{finding} ({_p(p_value)}).")
+    return Check("symmetry", p_value, level, f"{finding} ({_p(p_value)}).")
 
 
 def _p(value: float) -> str:
@@ -82,11 +82,10 @@ def _p(value: float) -> str:
 
 
 def _skew_remedy(found: Assessment) -> str:
-    if not found.mean:
-        return "The estimates are for the mean and still hold; the intervals of new rows do not."
-    affected = "every term comes" if found.mean.shift is None else "the intercept comes"
+    if found.mean_coefficients is None:
+        return "The estimates are for the mean and still hold."
     return (
-        f"There is no centre of symmetry, so {affected} from a regression for the mean. "
+        "There is no centre of symmetry, so the estimates come from a regression for the mean. "
         "A transformed response may be more nearly symmetric."
     )
 

@@ -8,7 +8,7 @@ import scipy
 from symbvm.regression.guards.residuals import Residuals
 
 _REACH = 4.0  # in sds: a covariate is clipped there, so that no leverage point decides a test
-_INNER, _OUTER = 0.5, 3.0  # in error scales: the widths of the two scores that locate the centre
+_INNER, _OUTER = 1.0, 2.0  # in error scales: the widths of the two scores that locate the centre
 
 
 def spread_test(residuals: Residuals, terms: Sequence[str]) -> tuple[float, str]:
@@ -46,13 +46,11 @@ def _least(tests: list[tuple[float, str]]) -> str:
 
 
 def _unrounded(residuals: Residuals) -> np.ndarray:
-    """The drawn errors, spread evenly over their cells of the grid by draw."""
-    count = len(residuals.drawn_errors)
-    offsets = residuals.design.resolution * ((np.arange(count) + 0.5) / count - 0.5)
-    if not offsets.any():
-        return residuals.drawn_errors
-    by_row = np.broadcast_to(offsets[:, None], residuals.drawn_errors.shape)
-    return residuals.drawn_errors + np.random.default_rng(0).permuted(by_row, axis=0)
+    """The drawn errors, each moved at random within its step of the grid, which breaks the ties."""
+    drawn, resolution = residuals.drawn_errors, residuals.design.resolution
+    if not resolution:
+        return drawn
+    return drawn + resolution * np.random.default_rng(0).uniform(-0.5, 0.5, drawn.shape)
 
 
 def _size_scores(drawn: np.ndarray) -> np.ndarray:
@@ -90,9 +88,16 @@ def symmetry_test(residuals: Residuals) -> tuple[float, str]:
     with one like the median, and has a mean slope of zero, so that the error in the fitted values
     drops out. The sum is self-normalised, which needs neither equal spread nor any moment.
     """
-    values = residuals.values[~residuals.gross]
-    scale = max(residuals.scale, residuals.design.resolution)
-    inner, outer = np.tanh(values / (_INNER * scale)), np.tanh(values / (_OUTER * scale))
+    values = (residuals.values[~residuals.gross] + residuals.cell[:, None]) / residuals.scale
+    inner, outer = np.tanh(values / _INNER), np.tanh(values / _OUTER)
     scores = outer * np.mean(1 - inner**2) / _INNER - inner * np.mean(1 - outer**2) / _OUTER
+    scores = scores.mean(axis=0)
     z = scores.sum() / (np.linalg.norm(scores) or 1.0)
     return float(2 * scipy.special.ndtr(-abs(z))), "right" if z > 0 else "left"
+
+
+def cost_of_the_mean(residuals: Residuals) -> float:
+    """The mean's variance over the posterior's, were the errors symmetric like their shorter side."""
+    values = residuals.values[~residuals.gross]
+    shorter = min(np.mean(np.maximum(side * values, 0) ** 2) for side in (-1, 1))
+    return float(2 * shorter * residuals.information)

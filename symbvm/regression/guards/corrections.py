@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from symbvm.regression.assessment import MeanRegression
 from symbvm.regression.guards.residuals import Residuals
 from symbvm.regression.sandwich import Sandwich
 from symbvm.samplers.design import Factor
 
-_NODES = 129  # at which the score is found exactly
+_SECANT = 0.25  # in error scales: half the span over which the score's slope is taken
 
 
 def posterior_sandwich(residuals: Residuals, normal: bool) -> Sandwich:
@@ -20,10 +19,13 @@ def posterior_sandwich(residuals: Residuals, normal: bool) -> Sandwich:
     The bread is the posterior's own covariance, as in the infinitesimal jackknife (Giordano and
     Broderick 2023). That needs `normal` effects; for others the working model's stands in.
     """
-    scores = _scores(residuals)
-    information = float(np.mean(scores[~residuals.gross] ** 2))
+    score, values = residuals.score, residuals.values
+    scores, step = score(values), _SECANT * residuals.scale
+    information = residuals.information
     working = _working_model(residuals, information)
     sandwich = _with_residuals(working, residuals, scores / information, residuals.effects)
+    slopes = (score(values + step) - score(values - step)) / (2 * step)
+    sandwich = replace(sandwich, curvatures=slopes / information**2)
     draws = residuals.posterior.coefficients.reshape(-1, len(working.bread))
     if not normal or len(draws) <= len(working.bread):
         return sandwich
@@ -31,10 +33,11 @@ def posterior_sandwich(residuals: Residuals, normal: bool) -> Sandwich:
     return replace(sandwich, bread=np.atleast_2d(np.cov(coordinates)))
 
 
-def mean_regression(residuals: Residuals, slopes: bool) -> MeanRegression:
+def mean_regression(residuals: Residuals) -> tuple[np.ndarray, Sandwich]:
     """Generalised least squares, in which gross outliers have next to no weight.
 
-    Unless the `slopes` are affected too, it answers only for the level of the fitted values.
+    It replaces the slopes too: with skewed errors, a change of spread too slight to detect moves
+    the posterior's slopes by several sds.
     """
     model, design = residuals.model, residuals.design
     variance = np.mean(residuals.drawn_errors[:, ~residuals.gross] ** 2)
@@ -46,32 +49,7 @@ def mean_regression(residuals: Residuals, slopes: bool) -> MeanRegression:
     sandwich = _with_residuals(
         working, residuals, marginal - model.effects @ stacked, model.by_factor(stacked)
     )
-    mean = MeanRegression(residuals.coefficients + change @ working.to_basis, sandwich)
-    shift = None if slopes else _constant(residuals)
-    if shift is None:
-        return mean
-    weights = working.weighted @ scipy.linalg.solve_triangular(working.to_basis.T, shift)
-    return replace(mean, shift=shift, centroid=weights @ design.fixed / weights.sum())
-
-
-def _constant(residuals: Residuals) -> np.ndarray | None:
-    """The coefficients whose fitted value is 1 in every row, if there are any."""
-    model, fixed = residuals.model, residuals.design.fixed
-    shift = model.basis.sum(axis=1) @ model.to_coefficients
-    shift[np.abs(shift) * np.abs(fixed).max(axis=0) < 1e-6] = 0
-    return shift if np.allclose(fixed @ shift, 1, atol=1e-5) else None
-
-
-def _scores(residuals: Residuals) -> np.ndarray:
-    """-f'/f at each residual, for the posterior mean f of the density, rounding included."""
-    sizes, resolution = np.abs(residuals.values), residuals.design.resolution
-    nodes = np.r_[0, np.quantile(sizes[~residuals.gross], np.linspace(0, 1, _NODES))]
-    step = 1e-4 * residuals.scale
-    cell = resolution * np.linspace(-0.4, 0.4, 5) if resolution else np.zeros(1)
-    points = nodes + np.array([[-step], [step]]) + cell[:, None, None]
-    logs = np.concatenate([draw.errors.log_pdf(points) for draw in residuals.draws])
-    below, above = np.logaddexp.reduce(logs, axis=0)
-    return np.sign(residuals.values) * np.interp(sizes, nodes, (below - above) / (2 * step))
+    return residuals.coefficients + change @ working.to_basis, sandwich
 
 
 def _precisions(residuals: Residuals, information: float) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -1,6 +1,7 @@
 """The errors and effects that a posterior implies."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.snapshot import Snapshot
 
 _DRAWS, _NUMBERS = 40, 2_000_000  # the most whole draws, and the most errors in all of them
+_NODES = 129  # at which the score is found exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,29 @@ class Residuals:
     @property
     def design(self) -> Design:
         return self.model.design
+
+    @property
+    def cell(self) -> np.ndarray:
+        """Evenly spaced offsets within a step of the grid, over which to average out rounding."""
+        resolution = self.design.resolution
+        return resolution * np.linspace(-0.4, 0.4, 5) if resolution else np.zeros(1)
+
+    def score(self, x: np.ndarray) -> np.ndarray:
+        """-f'/f, for the posterior mean f of the errors' density, rounding included."""
+        return np.sign(x) * np.interp(np.abs(x), *self._score_table)
+
+    @property
+    def information(self) -> float:
+        return float(np.mean(self.score(self.values[~self.gross]) ** 2))
+
+    @cached_property
+    def _score_table(self) -> tuple[np.ndarray, np.ndarray]:
+        sizes, step = np.abs(self.values[~self.gross]), 1e-4 * self.scale
+        nodes = np.r_[0, np.quantile(sizes, np.linspace(0, 1, _NODES))]
+        points = nodes + np.array([[-step], [step]]) + self.cell[:, None, None]
+        logs = np.concatenate([draw.errors.log_pdf(points) for draw in self.draws])
+        below, above = np.logaddexp.reduce(logs, axis=0)
+        return nodes, (below - above) / (2 * step)
 
     def drawn_effects(self, factor: int) -> np.ndarray:
         """Shaped (draw, level, column)."""

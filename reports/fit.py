@@ -28,7 +28,8 @@ def fit_page(fit: Fit) -> str:
         ),
         beyond=int(np.sum(np.abs(residuals) > reach)),
         grouped=bool(fit.model.groupings),
-        scatter=_residual_plot(fit, reach),
+        gross=int(fit.implied.gross.sum()),
+        scatter=_residual_plot(fit),
         outliers=fit.outlying_rows(),
         most_outliers=MOST_OUTLIERS,
         traces=[_trace_plot(name, draws) for name, draws in fit.draws.items() if name in worst],
@@ -57,9 +58,8 @@ def _density_plot(
     return Plot("The error density, over the residuals", "error", "density", series)
 
 
-def _residual_plot(fit: Fit, reach: float) -> Plot:
-    table = fit.residuals()
-    table = table[np.abs(fit.implied.values) <= reach]
+def _residual_plot(fit: Fit) -> Plot:
+    table = fit.residuals()[~fit.implied.gross]
     title = "Residuals against fitted values"
     if len(table) > MOST_POINTS:
         table = table.sample(MOST_POINTS, random_state=0)

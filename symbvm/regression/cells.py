@@ -97,8 +97,8 @@ class Column:
             return "."
         if self.mark is None:
             raise InputError(
-                f"{self.name} is ambiguous: {self._first(doubtful)}, whose mark may set off decimals"
-                " or thousands. Remove the thousands marks, or give one cell a fourth decimal."
+                f"{self.name} is ambiguous: {self._first(doubtful)}, whose mark may set off"
+                " decimals or thousands. Remove the thousands marks, or give one cell a fourth decimal."
             )
         return self.mark
 
@@ -121,8 +121,9 @@ class Column:
         for label in labels if role != "factor" else ():
             other = first_spelling.setdefault(label.casefold(), label)
             if other != label:
+                where = self._first(pc.equal(cells, label))
                 raise InputError(
-                    f"{self.name} has the label {other!r}, but {self._first(pc.equal(cells, label))}."
+                    f"{self.name} has the label {other!r}, but {where}."
                     f" Spell them alike, or write factor({self.name}) if they do differ."
                 )
         return cells.to_pandas()

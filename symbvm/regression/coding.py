@@ -77,9 +77,8 @@ def _like_fitted(
     if not isinstance(old, pd.Categorical):
         new = evaluate(variable, table, memory)
         if isinstance(new, pd.Categorical):
-            raise InputError(
-                f"{variable.name} was a number in the fit, but row {table.index[0]} holds {new[0]!r}."
-            )
+            where = f"row {table.index[0]} holds {new[0]!r}"
+            raise InputError(f"{variable.name} was a number in the fit, but {where}.")
         return new
     labels, known = _spelt(evaluate_groups(variable, table, memory)), _spelling(old.categories)
     codes = known.get_indexer(labels)

@@ -48,6 +48,8 @@ def diagnose(draws: Mapping[str, np.ndarray]) -> pd.DataFrame:
 def _diagnose(values: np.ndarray) -> tuple[float, float]:
     if values.shape[1] < 8:
         return np.nan, np.nan
+    if values.min() == values.max():  # as the sd of a known error density is
+        return values.size, 1.0
     # R-hat needs two chains, so the halves of a lone one stand in.
     chains = values if len(values) > 1 else values[0, : values.size // 2 * 2].reshape(2, -1)
     return float(array_stats.ess(values, method="bulk")), float(array_stats.rhat(chains))

@@ -113,7 +113,9 @@ class Encoder:
         for key, values in predictors.items():
             if isinstance(values, pd.Categorical):
                 self.labels[key] = values.categories
-                context[key] = pd.Series(values.rename_categories(range(len(values.categories))))
+                context[key] = pd.Series(
+                    values.codes, dtype=pd.CategoricalDtype(list(range(len(values.categories))))
+                )
         self.empty = pd.DataFrame(index=range(rows))
         self.context = context
 

@@ -45,7 +45,8 @@ def predict(fit: Fit, data: Any, interval: Interval, groups: bool) -> pd.DataFra
         additions.append((errors.scales[:, None], errors.values[:, None]))
         labels = [errors.method or label for label in labels]
     if additions:
-        _widen(table, *map(np.hstack, zip(*additions, strict=True)), rng)
+        weights, draws = map(np.hstack, zip(*additions, strict=True))
+        _widen(table, weights, draws, rng)
     if interval == "observation" and (step := fit.model.design.resolution):
         origin = fit.model.design.response[0]
         table[2:] = origin + step * np.round((table[2:] - origin) / step)

@@ -98,16 +98,13 @@ def _read_grid(grid: _Grid, names: Collection[str], choose: Chooser) -> pd.DataF
 
     mark = decimal_mark(cell.strip() for row in grid.head[start + 1 :] for cell in row)
     _refuse_totals_label(cells[first], rows[-1])
-    values = {
-        name: Column(name, cells.pop(header.index(name)), rows, mark, grid.point_is_decimal).values(
-            role
-        )
-        for name, role in roles.items()
-    }
-    for name, column in values.items():
-        if roles[name] == "term" and column.dtype.kind in "if":
-            _refuse_sum(name, column)
-    return pd.DataFrame(values, copy=False)
+    values = {}
+    for name, role in roles.items():
+        column = Column(name, cells.pop(header.index(name)), rows, mark, grid.point_is_decimal)
+        values[name] = column.values(role)
+        if role == "term" and values[name].dtype.kind in "if":
+            _refuse_sum(name, values[name])
+    return pd.DataFrame(values, rows, copy=False)
 
 
 def _key(name: str) -> str:
@@ -154,9 +151,11 @@ class _Text:
     """Delimited text."""
 
     def __init__(self, path: Path) -> None:
-        encoding = chardet.detect(
-            path.read_bytes(), max_bytes=GREATEST_BYTES, include_encodings=_ENCODINGS
-        )["encoding"]
+        content = path.read_bytes()
+        encoding = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)[
+            "encoding"
+        ]
+        self.quotes, self.line_count = content.count(b'"'), content.count(b"\n")
         if encoding is None:
             raise InputError(
                 "This is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8, or"
@@ -180,46 +179,54 @@ class _Text:
 
     def below(self, header: int, columns: list[int]) -> tuple[list[pa.ChunkedArray], np.ndarray]:
         shift, width = self._layout(header)
-        chosen = [str(column + shift) for column in columns]
+        first = self.ends[header] + 1
+        table, blank = self._parse(first, width, [str(column + shift) for column in columns])
+        rows = np.arange(first, first + len(table) + len(blank))
+        if self.quotes % 2 and rows[-1] < self.line_count:
+            raise InputError(
+                f"A quotation mark is never closed, so {self.line_count - rows[-1]} line(s) would"
+                f" be lost. Look at row {rows[-1]} and those above it."
+            )
+        return table.columns, np.delete(rows, np.array(blank, int) - first)
+
+    def _parse(self, first: int, width: int, chosen: list[str]) -> tuple[pa.Table, list[int]]:
+        """The chosen columns from line `first` on, and the numbers of the blank rows left out."""
         blank: list[int] = []
-        ragged: list[Any] = []
+        faults: list[str] = []
 
         def on_invalid(row: Any) -> str:
-            if row.text.strip(self.delimiter + ' \t"\x1a'):
-                ragged.append(row)
-                return "error"
-            blank.append(row.number)
-            return "skip"
-
-        try:
-            table = pyarrow.csv.read_csv(
-                self.path,
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,  # which keeps the numbers of invalid rows
-                    skip_rows=self.ends[header],
-                    column_names=list(map(str, range(width))),
-                    encoding=self.encoding.lower().removesuffix("-sig"),
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.delimiter,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=on_invalid,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(chosen, pa.string()), include_columns=chosen
-                ),
+            if not row.text.strip(self.delimiter + ' \t"\x1a'):
+                blank.append(row.number)
+                return "skip"
+            split = self.delimiter == "," and row.actual_columns > width
+            faults.append(
+                f"Row {row.number} has {row.actual_columns} cell(s) where {width} are expected:"
+                f" {row.text[:80]!r}. "
+                + ("A cell with a comma needs quotes." if split else "Correct or remove it.")
             )
+            return "error"
+
+        reading = pyarrow.csv.ReadOptions(
+            use_threads=False,  # which keeps the numbers of invalid rows
+            skip_rows=first - 1,
+            column_names=list(map(str, range(width))),
+            encoding=self.encoding.lower().removesuffix("-sig"),
+        )
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=self.delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_invalid,
+        )
+        as_text = pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(chosen, pa.string()), include_columns=chosen
+        )
+        try:
+            return pyarrow.csv.read_csv(self.path, reading, parsing, as_text), blank
         except pa.ArrowInvalid:
-            if not ragged:
-                raise
-            raise InputError(
-                f"Row {ragged[0].number} has {ragged[0].actual_columns} cell(s) where {width} are"
-                f" expected: {ragged[0].text[:80]!r}. Correct or remove it."
-            ) from None
-        first = self.ends[header] + 1
-        rows = np.arange(first, first + len(table) + len(blank))
-        return table.columns, np.delete(rows, np.array(blank, int) - first)
+            if faults:
+                raise InputError(faults[0]) from None
+            raise
 
     def _layout(self, header: int) -> tuple[int, int]:
         """The number of cells before the header's first column, and of cells in a row."""
@@ -271,7 +278,10 @@ def _cell_text(cell: object) -> str:
 def _best_sheet(path: Path, names: Collection[str]) -> _Sheet:
     with path.open("rb") as file:
         book = python_calamine.CalamineWorkbook.from_filelike(file)
-    sheets = {name: _Sheet(book.get_sheet_by_name(name)) for name in book.sheet_names}
+    sheets = {
+        name: _Sheet(book.get_sheet_by_name(name, load_merged_cells=False))
+        for name in book.sheet_names
+    }
     merits = {
         name: max(_header_merit(row, names) for row in sheet.head) for name, sheet in sheets.items()
     }

@@ -181,7 +181,7 @@ class Fit:
         return self.residuals().iloc[self.assessment.outlying_rows]
 
     def outlying_groups(self) -> dict[str, pd.DataFrame]:
-        """For each grouping, the mean effects of the levels that stand apart, the farthest first."""
+        """For each grouping, the mean effects of the outlying levels, the farthest first."""
         parts = self.model.groupings, self.implied.effects, self.assessment.outlying_groups
         return {
             grouping.name: pd.DataFrame(effects[codes], grouping.labels[codes], grouping.columns)

@@ -9,6 +9,7 @@ to one needs a new FORMAT, and a step in `_Reader` that converts the older files
 """
 
 import dataclasses
+import inspect
 import io
 import json
 import zipfile
@@ -23,10 +24,10 @@ import pandas as pd
 
 from symbvm.atomic import replace_files
 from symbvm.errors import InputError
-from symbvm.regression import assessment, design, notices, sandwich
+from symbvm.regression import assessment, design, notices, result, sandwich
 from symbvm.regression.result import Fit
+from symbvm.samplers import design as arrays
 from symbvm.samplers import posterior, prior, snapshot
-from symbvm.samplers.design import Design, Factor
 
 FORMAT = 1
 GREATEST_BYTES = 8_000_000_000  # once unpacked
@@ -34,14 +35,21 @@ GREATEST_BYTES = 8_000_000_000  # once unpacked
 _TREE = "fit.json"
 _SMALL = 64  # numbers in an array that is written into the tree
 RECORDS: dict[str, Any] = {
-    each.__name__: each
-    for each in (
-        *(Fit, notices.Notice, design.NamedDesign, design.Grouping, Design, Factor),
-        *(assessment.Assessment, assessment.Check, assessment.MeanRegression, sandwich.Sandwich),
-        *(posterior.Posterior, snapshot.Snapshot, snapshot.MixtureDraw, snapshot.SeriesDraw),
-        *(prior.Prior, prior.Box, prior.Gamma, prior.HalfT, prior.InverseGamma),
-        *(prior.KnownErrors, prior.RandomSeries),
+    name: each
+    for module in (
+        result,
+        notices,
+        design,
+        assessment,
+        sandwich,
+        arrays,
+        posterior,
+        snapshot,
+        prior,
     )
+    for name, each in inspect.getmembers(module, inspect.isclass)
+    if each.__module__ == module.__name__
+    and (dataclasses.is_dataclass(each) or issubclass(each, tuple))
 }
 
 

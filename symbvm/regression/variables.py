@@ -159,7 +159,13 @@ def _learner(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _summary(function: Callable[[np.ndarray], Any]) -> Callable[..., Any]:
-    return _learner(lambda state, *args: state.setdefault("value", _numeric(function)(*args)))
+    @_learner
+    def apply(state: dict[str, Any], *args: Any) -> Any:
+        if not state:
+            state["value"] = _numeric(function)(*args)
+        return state["value"]
+
+    return apply
 
 
 @_learner
@@ -242,13 +248,16 @@ _SUMMARIES = ["max", "mean", "median", "min"]
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _numeric(getattr(np, name)) for name in _ELEMENTWISE},
     **{name: _summary(getattr(np, name)) for name in _SUMMARIES},
-    **dict.fromkeys(["factor", "as_factor", "C"], _factor),
-    **dict.fromkeys(["offset", "as_numeric"], _numbers),
     "I": lambda x: x,
+    "C": _factor,
+    "as_factor": _factor,
+    "as_numeric": _numbers,
     "bs": _spline,
     "center": _learner(lambda state, x: _scale(state, x, scale=False)),
+    "factor": _factor,
     "ifelse": _numeric(np.where, 3),
     "log": _log,
+    "offset": _numbers,
     "pmax": _numeric(np.maximum, 2),
     "pmin": _numeric(np.minimum, 2),
     "poly": _poly,

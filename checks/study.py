@@ -147,7 +147,9 @@ class Replicator:
         of each cell is made again, and must come out the same.
         """
         checkpoint = Checkpoint(path, self._identity())
-        for name, index in dict(sorted(checkpoint.saved)).items():
+        # A failure shows nothing, so each cell keeps the replication with the fewest.
+        by_failures = sorted(checkpoint.saved, key=lambda key: -_failures(checkpoint.saved[key]))
+        for name, index in dict(by_failures).items():
             saved, again = checkpoint.saved[name, index], self((name, [index]))[index]
             for estimator, fit in again.items():
                 if not _same(fit, saved[estimator]):
@@ -254,6 +256,10 @@ def _stream(seed: SeedSequence, cell: Cell, *key: int) -> SeedSequence:
     return SeedSequence(
         seed.entropy, spawn_key=(*seed.spawn_key, zlib.crc32(cell.name.encode()), *key)
     )
+
+
+def _failures(replication: Replication) -> int:
+    return sum(isinstance(attempt, str) for attempt in replication.values())
 
 
 def _same(one: Attempt, other: Attempt) -> bool:

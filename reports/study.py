@@ -30,7 +30,7 @@ def study_page(study: Study) -> str:
 def _plot(rows: pd.DataFrame, measure: str) -> Plot:
     series = [
         Series(
-            str(name),
+            str(name).replace("$", "＄"),  # a legend would typeset what lies between two
             *own[["size", measure]].to_numpy().T,
             error=_BAR * own[f"{measure}_mcse"].to_numpy(),
         )

@@ -1,7 +1,10 @@
+import sys
 import zlib
 
 import numpy as np
 import pytest
+
+from symbvm import cli
 
 
 def pytest_addoption(parser):
@@ -17,3 +20,16 @@ def seed(request):
 def rng(request, seed):
     """A stream of the test's own, so that tests neither share draws nor depend on their order."""
     return np.random.default_rng([seed, zlib.crc32(request.node.nodeid.encode())])
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `symbvm` with these arguments. Gives its status, output and error output."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["symbvm", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

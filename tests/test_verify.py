@@ -12,7 +12,7 @@ import pytest
 from made_up.sound import made_up
 
 import symbvm
-from symbvm import cli, verification
+from symbvm import verification
 from symbvm.checks.catalogue import catalogue
 from symbvm.checks.workers import next_claim
 
@@ -31,17 +31,6 @@ verification.catalogue = lambda: catalogue("made_up")
 def made_up_catalogue(monkeypatch, tmp_path):
     monkeypatch.setattr(verification, "catalogue", lambda: catalogue("made_up"))
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["symbvm", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def records(results):

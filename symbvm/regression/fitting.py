@@ -69,7 +69,7 @@ def fit(
         guards = not (isinstance(prior, Prior) and prior.plain)
     model = build_design(formula, data)
     if guards:
-        design = screen(model.design, model.observed, model.response, errors)
+        design, prior = screen(model.design, model.observed, model.response, errors, prior)
         model = replace(model, design=design)
     seed = secrets.randbits(32) if seed is None else seed
     jobs = (os.cpu_count() or 1) if jobs is None else jobs

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 _FULL_LEVERAGE = 0.99  # a unit that fits itself shows nothing of its own variance
-_LEAST_BREAD_FREEDOM = 4  # below it the delta method overstates the noise
+_LEAST_BREAD_FREEDOM = 3  # below it the delta method overstates the noise
 
 
 @dataclass(frozen=True, eq=False)

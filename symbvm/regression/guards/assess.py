@@ -9,12 +9,11 @@ import pandas as pd
 from symbvm.regression.assessment import CENTRE, MEAN, Assessment, Check
 from symbvm.regression.design import NamedDesign
 from symbvm.regression.guards import assumptions, corrections, outliers
+from symbvm.regression.guards.assumptions import SPREAD_LEVEL, SYMMETRY_LEVEL
 from symbvm.regression.guards.residuals import Residuals
 from symbvm.regression.notices import Notice
 from symbvm.samplers.prior import Errors, Prior
 
-SPREAD_LEVEL = 0.05
-SYMMETRY_LEVEL, LEAST_SYMMETRY_LEVEL = 0.01, 1e-5
 _DECISIVE_LEVERAGE = 0.5
 _NAMED_ROWS = 5
 
@@ -65,12 +64,8 @@ def _spread(residuals: Residuals, named: NamedDesign) -> Check:
 
 
 def _symmetry(residuals: Residuals) -> Check:
-    """A false alarm gives up the efficient estimate. The more that would cost, the lower the level."""
     p_value, side = assumptions.symmetry_test(residuals)
-    level = SYMMETRY_LEVEL
-    if LEAST_SYMMETRY_LEVEL <= p_value < level:
-        cost = max(assumptions.cost_of_the_mean(residuals), 1)
-        level = max(level / cost**3, LEAST_SYMMETRY_LEVEL)
+    level = assumptions.symmetry_level(residuals) if p_value < SYMMETRY_LEVEL else SYMMETRY_LEVEL
     finding = "Symmetry of the errors is not rejected"
     if p_value < level:
         finding = f"Symmetry is rejected: the errors are skewed to the {side}"

@@ -7,6 +7,9 @@ import scipy
 
 from symbvm.regression.guards.residuals import Residuals
 
+SPREAD_LEVEL = 0.05
+SYMMETRY_LEVEL, _LEAST_SYMMETRY_LEVEL = 0.01, 1e-5
+_AMPLE_ROWS = 200
 _REACH = 4.0  # in sds: a covariate is clipped there, so that no leverage point decides a test
 _INNER, _OUTER = 1.0, 2.0  # in error scales: the widths of the two scores that locate the centre
 
@@ -96,8 +99,13 @@ def symmetry_test(residuals: Residuals) -> tuple[float, str]:
     return float(2 * scipy.special.ndtr(-abs(z))), "right" if z > 0 else "left"
 
 
-def cost_of_the_mean(residuals: Residuals) -> float:
-    """The mean's variance over the posterior's, were the errors symmetric like their shorter side."""
+def symmetry_level(residuals: Residuals) -> float:
+    """A false alarm gives up the efficient estimate: the more that costs, the lower the level.
+
+    The cost is the mean's variance over the posterior's, with a geometric mean of the two sides'
+    variances so that real skew inflates it less. Small samples have no power to spare for this.
+    """
     values = residuals.values[~residuals.gross]
-    shorter = min(np.mean(np.maximum(side * values, 0) ** 2) for side in (-1, 1))
-    return float(2 * shorter * residuals.information)
+    left, right = (np.mean(np.maximum(side * values, 0) ** 2) for side in (-1, 1))
+    cost = 2 * np.sqrt(left * right) * residuals.information * min(len(values) / _AMPLE_ROWS, 1)
+    return float(max(SYMMETRY_LEVEL / max(cost, 1) ** 3, _LEAST_SYMMETRY_LEVEL))

@@ -7,23 +7,26 @@ import numpy as np
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
 from symbvm.samplers.gaussian_model import GaussianModel
-from symbvm.samplers.prior import Errors
-from symbvm.samplers.rough import rough_fits
+from symbvm.samplers.prior import Box, Errors, Prior
+from symbvm.samplers.rough import RoughFit, rough_fits
 
-_NOISE = 1e-8  # of the response's spread: smaller differences come from floating point
+_NOISE = 1e-11  # of the response's spread: smaller differences come from floating point
 _OFF_STEP = 0.05  # the slack in a gap, in steps: thirds may have been printed as 0.33 and 0.67
 _ON_GRID = 0.9  # the share of gaps that must be whole steps
 _FINEST_STEP = 0.1  # of the errors' scale: finer rounding adds under 0.1% to their variance
+_COARSE_STEP = 0.5
 _CROWDED_SHARE, _CROWDED_ROWS = 0.1, 8
 
 
-def screen(design: Design, recorded: np.ndarray, name: str, errors: Errors) -> Design:
-    """The design with its resolution, unless the response has a point mass or no errors.
+def screen(
+    design: Design, recorded: np.ndarray, name: str, errors: Errors, prior: Prior | None
+) -> tuple[Design, Prior | None]:
+    """The design and the prior that allow for rounding. Refuses a point mass, or an exact fit.
 
     `recorded` is the response before any offset is subtracted. Ties do normal errors no harm, and
     the series prior, which cannot take intervals, is too smooth to see a grid within its scale.
     """
-    noise = _NOISE * _spread(recorded) + 8 * np.spacing(np.median(np.abs(recorded)))
+    noise = _NOISE * _spread(recorded) + 16 * np.spacing(np.median(np.abs(recorded)))
     values, counts = _tally(recorded, noise)
     step = _grid_step(values, counts, noise)
     if errors != "normal":
@@ -31,7 +34,21 @@ def screen(design: Design, recorded: np.ndarray, name: str, errors: Errors) -> D
     rough = rough_fits(GaussianModel(design))[0]
     _refuse_exact_fit(rough.residual, noise, step, name)
     finest = rough.error_scale * (1 if errors == "series" else _FINEST_STEP)
-    return design if errors == "normal" or step <= finest else replace(design, resolution=step)
+    if errors == "normal" or step <= finest:
+        return design, prior
+    if prior is None and errors == "location-scale" and step > _COARSE_STEP * rough.error_scale:
+        prior = _smooth_prior(rough, step)
+    return replace(design, resolution=step), prior
+
+
+def _smooth_prior(rough: RoughFit, step: float) -> Prior:
+    """Kernels no narrower than half a step, unless the errors themselves are nearly so narrow.
+
+    Narrower ones copy the grid of a rating scale, and then pull the slopes toward zero.
+    """
+    scale = max(rough.error_scale, step / 2)
+    widest = max(4 * scale, float(np.abs(rough.residual).max()))
+    return Prior(box=Box(3 * scale, min(step, scale) / 2, widest))
 
 
 def _spread(values: np.ndarray) -> float:
@@ -57,9 +74,12 @@ def _grid_step(values: np.ndarray, counts: np.ndarray, noise: float) -> float:
     typical = np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf")
     # Where a covariate spreads the values out, no two may be neighbours on the grid.
     between = np.diff(_tally(gaps, noise)[0], prepend=0).min()
+    repeated = 2 * counts[counts > 1].sum() > counts.sum()
     for step in (typical, gaps.min(), between):
         multiples = np.maximum(np.round(gaps / step), 1)
-        whole = np.abs(gaps / step - multiples) < _OFF_STEP
+        # Without repeats, nearly even gaps are no grid: a steady trend with small errors has them.
+        slack = np.minimum(_OFF_STEP * step, np.inf if repeated else noise * multiples)
+        whole = np.abs(gaps - step * multiples) < slack
         if np.average(whole, weights=weights) >= _ON_GRID:
             return float(np.average(gaps[whole] / multiples[whole], weights=weights[whole]))
     return 0.0

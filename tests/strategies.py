@@ -1,7 +1,9 @@
-"""Hypothesis strategies for densities."""
+"""Hypothesis strategies for densities and designs."""
 
+from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
 from hypothesis import strategies as st
 
 from symbvm.symbolic import Density
@@ -18,3 +20,31 @@ def symmetric_mixtures(reach=3, scales=(0.5, 2), max_pairs=3):
     return st.lists(pairs, min_size=1, max_size=max_pairs).map(
         lambda rows: Density.mixture(*zip(*rows, strict=True), symmetrised=True)
     )
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """A design of any length. Each column is (kind, offset, unit), and is bounded."""
+
+    intercept: bool
+    columns: list[tuple[str, Fraction, float]]
+
+    def matrix(self, rng, rows):
+        kinds = {
+            "uniform": rng.uniform(-1, 1, rows),
+            "binary": rng.permutation(np.arange(rows) % 3 == 0),
+            "trend": np.linspace(-1, 1, rows),
+        }
+        columns = [(kinds[kind] + float(offset)) * unit for kind, offset, unit in self.columns]
+        return np.column_stack([np.ones(rows)] * self.intercept + columns)
+
+
+def designs():
+    """One to three columns of full rank, correlated by their offsets, and in unlike units."""
+    column = st.tuples(
+        st.sampled_from(["uniform", "binary", "trend"]),
+        tenths(-3, 3),
+        st.sampled_from([1.0, 0.01, 100.0]),
+    )
+    columns = st.lists(column, max_size=2, unique_by=lambda column: column[0])
+    return st.builds(Covariates, st.booleans(), columns).filter(lambda c: c.intercept or c.columns)

@@ -56,7 +56,7 @@ class Experiment:
 
     def _standard(self, run: Run) -> findings.Standard:
         if run.tier == "full":
-            return findings.Standard(draws=1200, remaining_share=1 / 2, greatest_risk=1.1)
+            return findings.Standard(draws=1000, remaining_share=1 / 2, greatest_risk=1.05)
         return findings.Standard(500, self.remaining_share, greatest_risk=1.15)
 
     def _tested(self, run: Run) -> tuple[Setting, ...]:
@@ -268,8 +268,8 @@ MIXED_MODEL = Claim(
     "T-thm-3.3.2; random slopes are not simulated. Sizes count all $nm$ observations. The "
     r"intercepts are standard normal, cut to $[-4, 4]$. Their prior is a normal law with that cut "
     r"and an $IG(2, 2)$ variance, or a symmetrised Dirichlet process with a uniform base there. "
-    r"$\Delta_n$ uses the cut law. $V_n$ uses the uncut one, which changes it by under one part in "
-    f"a thousand. {METHOD}",
+    r"$\Delta_n$ uses the cut law. $V_n$ uses the uncut one, whose variance is greater by 0.11%. "
+    f"{METHOD}",
     slow=True,
     threaded=True,
 )

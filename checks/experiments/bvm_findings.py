@@ -134,8 +134,9 @@ def ladder_table(name: str, rungs: Sequence[Rung]) -> Table:
         *("Observations", "Data sets", "ESS", "Distance", "Floor", "Variance / bound"),
         *("n·MSE / bound", "The same, plain", *(f"{level:.0%}" for level in LEVELS)),
     )
+    draws = rungs[0].observer.draws
     note = (
-        f"Each data set gets a chain of {rungs[0].observer.draws} draws, after {WARMUP} to warm up. "
+        f"Each data set gets one chain: {WARMUP} sweeps of warm-up, then {draws} draws. "
         "ESS is that of the chain's mean, from the gap between its halves. n·MSE takes the risk of "
         "Δn as known; the plain figure simulates it too. The last columns give the coverage of "
         "equal-tailed intervals. All are means over the coefficients, with standard errors in "

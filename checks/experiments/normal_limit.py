@@ -16,7 +16,7 @@ from symbvm.samplers.design import Design, Factor
 from symbvm.symbolic import Density, cluster_information
 
 # Random intercepts are standard normal, cut to ±EFFECT_BOUND. `cluster_information` leaves them
-# uncut, which changes the information by under one part in a thousand.
+# uncut, which adds 0.11% to their variance and changes the information by less.
 EFFECT_BOUND = 4.0
 _INTERCEPTS = np.arange(-EFFECT_BOUND + 0.25, EFFECT_BOUND, 0.5)  # the midpoint rule for G
 _DIRECTIONS = 8

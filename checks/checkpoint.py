@@ -25,14 +25,11 @@ _KIND = "symbvm study checkpoint"
 _OPENING = json.dumps({"kind": _KIND})[:-1].encode()
 
 
-class OtherStudy(InputError):
-    """The checkpoint is sound, but its numbers are not this study's."""
+class Refused(InputError):
+    """The file cannot be resumed from, and is left as it is."""
 
-    def __init__(self, path: Path, difference: str) -> None:
-        super().__init__(
-            f"The checkpoint {path} is from another study: {difference}. "
-            "Delete it to start afresh, or choose another place."
-        )
+    def __init__(self, path: Path, why: str) -> None:
+        super().__init__(f"{path} {why}. Discard it with --fresh, or choose another --out.")
         self.path = path
 
 
@@ -51,7 +48,7 @@ class Checkpoint:
             with path.open("a+b") as file:
                 file.seek(0)
                 if not _OPENING.startswith(file.read(len(_OPENING))):
-                    raise InputError(f"{path} is not a study's checkpoint, and was left as it is.")
+                    raise Refused(path, "is not a study's checkpoint")
                 file.seek(0)
                 first = file.readline()
                 if first.endswith(b"\n"):
@@ -76,13 +73,14 @@ class Checkpoint:
             found = header["format"]
             theirs = dict(header["study"]) if found == FORMAT else {}
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"The first line of the checkpoint {self.path} is damaged.") from None
+            raise Refused(self.path, "has a damaged first line") from None
         if found != FORMAT:
-            raise InputError(
-                f"The checkpoint {self.path} has format {found}; this symbvm reads format {FORMAT}."
-            )
+            raise Refused(self.path, f"has format {found}, and this symbvm reads format {FORMAT}")
         if differing := [key for key in identity | theirs if identity.get(key) != theirs.get(key)]:
-            raise OtherStudy(self.path, f"it differs in its {' and '.join(differing)}")
+            parts = " and ".join(differing)
+            raise Refused(
+                self.path, f"is the checkpoint of another study: it differs in its {parts}"
+            )
 
     def _read(self, line: bytes) -> None:
         with suppress(ValueError, KeyError, TypeError):

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from symbvm.checks.checkpoint import OtherStudy
+from symbvm.checks.checkpoint import Refused
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.executors import Cores
 from symbvm.checks.study import Cell, Estimators, Fits, run_study
@@ -72,7 +72,7 @@ class Run:
         )
         try:
             return start()
-        except OtherStudy as stale:
+        except Refused as stale:
             stale.path.unlink()
             return start()
 

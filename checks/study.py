@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
-from symbvm.checks.checkpoint import Checkpoint, OtherStudy, code_digest, source_digest
+from symbvm.checks.checkpoint import Checkpoint, Refused, code_digest, source_digest
 from symbvm.checks.executors import Cores, Executor
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
@@ -153,10 +153,11 @@ class Replicator:
             saved, again = checkpoint.saved[name, index], self((name, [index]))[index]
             for estimator, fit in again.items():
                 if not _same(fit, saved[estimator]):
-                    raise OtherStudy(
+                    raise Refused(
                         path,
-                        f"{estimator} now gives another result in replication {index} of {name!r}. "
-                        "It or the data have changed, or it draws from a stream of its own",
+                        f"is the checkpoint of another study: {estimator} now gives another "
+                        f"result in replication {index} of {name!r}. It or the data have changed, "
+                        "or it draws from a stream of its own",
                     )
         return checkpoint
 

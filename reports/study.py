@@ -31,7 +31,8 @@ def _plot(rows: pd.DataFrame, measure: str) -> Plot:
     series = [
         Series(
             str(name).replace("$", "＄"),  # a legend would typeset what lies between two
-            *own[["size", measure]].to_numpy().T,
+            own["size"].to_numpy(),
+            own[measure].to_numpy(),
             error=_BAR * own[f"{measure}_mcse"].to_numpy(),
         )
         for name, own in rows.sort_values("size", kind="stable").groupby("estimator", sort=False)

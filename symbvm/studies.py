@@ -10,7 +10,7 @@ from numpy.random import SeedSequence
 
 from symbvm.checks.executors import Cluster, Cores
 from symbvm.checks.study import run_study
-from symbvm.checks.user_studies.plan import plan_study
+from symbvm.checks.user_studies.plan import EFFECT_SD, GROUP_SIZE, REPLICATIONS, plan_study
 from symbvm.checks.user_studies.results import Study
 from symbvm.errors import InputError
 from symbvm.reports import files
@@ -29,11 +29,11 @@ def study(
     laws: Any = None,
     sizes: Any = None,
     estimators: Any = None,
-    replications: int = 500,
+    replications: int = REPLICATIONS,
     seed: int = 0,
     precision: Any = None,
-    group_size: int = 5,
-    effect_sd: float = 1.0,
+    group_size: int = GROUP_SIZE,
+    effect_sd: float = EFFECT_SD,
     jobs: int | None = None,
     threads: bool = False,
     scheduler: str | None = None,

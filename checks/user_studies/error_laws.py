@@ -1,5 +1,6 @@
 """The error laws of a study: by name or formula, fitted, or brought to a fit's scale."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from symbvm.symbolic import Density
 
 FITTED = "fitted"
 # The paper's laws. `Density` would read "uniform" as SciPy does, on (0, 1).
-_NAMED = {
+_NAMED: dict[str, Callable[[], Density]] = {
     "e1": laws.normal,
     "e2": partial(laws.t, 2),
     "e3": laws.uniform,

@@ -22,6 +22,7 @@ from symbvm.symbolic import Density
 
 BASELINE = "gaussian"
 DEFAULT_LAWS, DEFAULT_SIZE = ("normal", "t(3)", "E5"), 200
+REPLICATIONS, GROUP_SIZE, EFFECT_SD = 500, 5, 1.0
 GREATEST_SIZE = 1_000_000
 GREATEST_ESTIMATES = 5_000_000  # all are held in memory, at about 300 bytes each
 _AS_MODELLED = (
@@ -60,11 +61,11 @@ def plan_study(
     laws: Any = None,
     sizes: Any = None,
     estimators: Any = None,
-    replications: int = 500,
+    replications: int = REPLICATIONS,
     seed: int = 0,
     precision: Any = None,
-    group_size: int = 5,
-    effect_sd: float = 1.0,
+    group_size: int = GROUP_SIZE,
+    effect_sd: float = EFFECT_SD,
 ) -> Plan:
     """Check the arguments of `symbvm.study`, and make every combination of them."""
     require_count("replications", replications, 2)
@@ -83,9 +84,9 @@ def plan_study(
         default_size = DEFAULT_SIZE
     error_laws, notes = _laws(laws, pilot)
     scenarios = [
-        _scenario(each, *law, size, chosen)
-        for each, law, size in product(
-            designs, error_laws.items(), _listed("sizes", sizes, [default_size])
+        _scenario(each, name, error_laws[name], size, chosen)
+        for each, name, size in product(
+            designs, error_laws, _listed("sizes", sizes, [default_size])
         )
     ]
     estimates = replications * len(chosen) * sum(len(each.terms) for each in scenarios)
@@ -133,7 +134,7 @@ def _laws(given: Any, pilot: Fit | None) -> tuple[dict[str, Law], list[str]]:
     fitted = pilot and FittedLaw(pilot)
     defaults = [FITTED, "normal"] if fitted else list(DEFAULT_LAWS)
     laws: dict[str, Law] = {}
-    notes = []
+    notes: list[str] = []
     for name, source in _named("laws", given, defaults).items():
         if isinstance(source, str) and source == FITTED:
             if not fitted:

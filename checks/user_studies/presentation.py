@@ -16,8 +16,9 @@ HEADINGS = {
     "gain": "gain",
 }
 KEY = (
-    "In brackets, the Monte Carlo standard error. Coverage and length are those of 95% intervals. "
-    "Gain is the Gaussian fit's MSE over the estimator's: 2 is worth twice the data."
+    "Brackets hold the Monte Carlo standard error of the last digits: 0.950(12) is 0.950 ± 0.012. "
+    "Coverage and length are those of 95% intervals. Gain is the Gaussian fit's MSE over the "
+    "estimator's: 2 is worth twice the data."
 )
 _SIZE_NOTE = (
     "Rows needed for intervals of that mean half-length. An extrapolation takes length to fall as "
@@ -46,7 +47,7 @@ def size_panel(sizes: pd.DataFrame) -> Panel:
             row["term"],
             f"±{row['precision']:g}",
             row["estimator"],
-            f"{row['rows']:.0f} ({math.ceil(row['rows_mcse'])})",
+            f"{row['rows']:.0f}({math.ceil(row['rows_mcse'])})",
             row["basis"],
             f"{_with_error(row, 'coverage')} at {row['nearest_size']}",
         ]
@@ -64,4 +65,5 @@ def _with_error(row: pd.Series, measure: str) -> str:
         return "all" if value else "none"
     if not error > 0:
         return f"{value:.3g}"
-    return "{} ({})".format(*rounded_alike([value, error], error))
+    shown, spread = rounded_alike([value, error], error)
+    return f"{shown}({spread.lstrip('0.')})"

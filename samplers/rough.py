@@ -71,7 +71,7 @@ def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> RoughFit:
     sizes = [np.mean(factor.columns**2, axis=0) for factor in design.factors]
     ridges = [np.diag(1e-3 * size) for size in sizes]
     residual = design.response - np.median(design.response)
-    least = design.resolution / 2
+    least = design.resolution / 2 or 1e-100  # tied responses can drive the scale to zero
     scale = max(_typical_size(residual, 1), least)
     for _ in range(20):
         coordinates, effects = model.solve(trust / (1 + (residual / (4 * scale)) ** 2), ridges)

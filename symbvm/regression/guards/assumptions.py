@@ -49,11 +49,14 @@ def _least(tests: list[tuple[float, str]]) -> str:
 
 
 def _unrounded(residuals: Residuals) -> np.ndarray:
-    """The drawn errors, each moved at random within its step of the grid, which breaks the ties."""
-    drawn, resolution = residuals.drawn_errors, residuals.design.resolution
-    if not resolution:
-        return drawn
-    return drawn + resolution * np.random.default_rng(0).uniform(-0.5, 0.5, drawn.shape)
+    """The drawn errors, each with a draw of what rounding removed from it."""
+    if not residuals.design.resolution:
+        return residuals.drawn_errors
+    rng, cell, drawn = np.random.default_rng(0), residuals.cell, residuals.drawn_errors.copy()
+    for errors in drawn:
+        passed = residuals.cell_chances(errors).cumsum(axis=0)[:-1] < rng.random(len(errors))
+        errors += cell[passed.sum(axis=0)]
+    return drawn
 
 
 def _size_scores(drawn: np.ndarray) -> np.ndarray:
@@ -91,10 +94,13 @@ def symmetry_test(residuals: Residuals) -> tuple[float, str]:
     with one like the median, and has a mean slope of zero, so that the error in the fitted values
     drops out. The sum is self-normalised, which needs neither equal spread nor any moment.
     """
-    values = (residuals.values[~residuals.gross] + residuals.cell[:, None]) / residuals.scale
+    values = residuals.values[~residuals.gross]
+    chances = residuals.cell_chances(values)
+    values = (values + residuals.cell[:, None]) / residuals.scale
     inner, outer = np.tanh(values / _INNER), np.tanh(values / _OUTER)
-    scores = outer * np.mean(1 - inner**2) / _INNER - inner * np.mean(1 - outer**2) / _OUTER
-    scores = scores.mean(axis=0)
+    inner_slope = np.sum(chances * (1 - inner**2)) / _INNER
+    outer_slope = np.sum(chances * (1 - outer**2)) / _OUTER
+    scores = np.sum(chances * (outer * inner_slope - inner * outer_slope), axis=0)
     z = scores.sum() / (np.linalg.norm(scores) or 1.0)
     return float(2 * scipy.special.ndtr(-abs(z))), "right" if z > 0 else "left"
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from symbvm.regression.guards import outliers
 from symbvm.samplers.design import Design
@@ -13,6 +14,7 @@ from symbvm.samplers.snapshot import Snapshot
 
 _DRAWS, _NUMBERS = 40, 2_000_000  # the most whole draws, and the most errors in all of them
 _NODES = 129  # at which the score is found exactly
+_CELL = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ class Residuals:
     def cell(self) -> np.ndarray:
         """Evenly spaced offsets within a step of the grid, over which to average out rounding."""
         resolution = self.design.resolution
-        return resolution * np.linspace(-0.4, 0.4, 5) if resolution else np.zeros(1)
+        return resolution * (np.arange(_CELL) - _CELL // 2) / _CELL if resolution else np.zeros(1)
 
     def score(self, x: np.ndarray) -> np.ndarray:
         """-f'/f, for the posterior mean f of the errors' density, rounding included."""
@@ -73,9 +75,25 @@ class Residuals:
         sizes, step = np.abs(self.values[~self.gross]), 1e-4 * self.scale
         nodes = np.r_[0, np.quantile(sizes, np.linspace(0, 1, _NODES))]
         points = nodes + np.array([[-step], [step]]) + self.cell[:, None, None]
-        logs = np.concatenate([draw.errors.log_pdf(points) for draw in self.draws])
-        below, above = np.logaddexp.reduce(logs, axis=0)
+        below, above = np.logaddexp.reduce(self._log_density(points))
         return nodes, (below - above) / (2 * step)
+
+    def cell_chances(self, errors: np.ndarray) -> np.ndarray:
+        """For each offset of `cell` and each of `errors`, the chance that rounding removed it."""
+        if not self.design.resolution:
+            return np.ones((1, len(errors)))
+        logs = np.interp(np.abs(errors + self.cell[:, None]), *self._density_table)
+        return scipy.special.softmax(logs, axis=0)
+
+    @cached_property
+    def _density_table(self) -> tuple[np.ndarray, np.ndarray]:
+        """Beyond its last node, rounding is too small a part of an error to matter."""
+        nodes = np.linspace(0, 6 * self.scale + self.design.resolution, _NODES)
+        return nodes, self._log_density(nodes)
+
+    def _log_density(self, x: np.ndarray) -> np.ndarray:
+        """Of the posterior mean density, up to a constant."""
+        return np.logaddexp.reduce([draw.errors.log_pdf(x) for draw in self.draws])
 
     def drawn_effects(self, factor: int) -> np.ndarray:
         """Shaped (draw, level, column)."""

@@ -31,7 +31,7 @@ def screen(
     step = _grid_step(values, counts, noise)
     if errors != "normal":
         _refuse_point_mass(values, counts, step, name)
-    rough = rough_fits(GaussianModel(design))[0]
+    rough = rough_fits(GaussianModel(replace(design, resolution=noise)))[0]
     _refuse_exact_fit(rough.residual, noise, step, name)
     finest = rough.error_scale * (1 if errors == "series" else _FINEST_STEP)
     if errors == "normal" or step <= finest:

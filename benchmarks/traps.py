@@ -1,0 +1,242 @@
+"""The tables of docs/guards.md: python benchmarks/traps.py [PATTERN ...] [--replications N]."""
+
+import argparse
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator, SeedSequence
+
+import symbvm
+from symbvm.checks.study import Measure, run_study
+from symbvm.samplers.rivals import Estimates
+
+Table = dict[str, np.ndarray]
+Law = Callable[[Generator, int], np.ndarray]
+LINE = (1.0, 2.0)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A table and its formula, with the two arrays that the study runner locks."""
+
+    formula: str
+    table: Table
+
+    @property
+    def response(self) -> np.ndarray:
+        return self.table["y"]
+
+    fixed = response
+
+
+@dataclass(frozen=True)
+class Trap:
+    """A cell of a study, whose data need not follow the model."""
+
+    name: str
+    draw: Callable[[Generator], Table]
+    formula: str = "y ~ x"
+    truth: tuple[float, ...] = LINE
+
+    def simulate(self, rng: Generator) -> Sample:
+        return Sample(self.formula, self.draw(rng))
+
+
+def normal(rng, n):
+    return rng.standard_normal(n)
+
+
+def student(freedom: float) -> Law:
+    return lambda rng, n: rng.standard_t(freedom, n)
+
+
+def gamma(shape: float) -> Law:
+    return lambda rng, n: (rng.gamma(shape, size=n) - shape) / np.sqrt(shape)
+
+
+def lognormal(rng, n):
+    return rng.lognormal(size=n) - np.exp(0.5)
+
+
+def two_modes(gap: float, sd: float) -> Law:
+    return lambda rng, n: rng.choice([-gap, gap], n) + sd * normal(rng, n)
+
+
+def uniform(low: float, high: float) -> Law:
+    return lambda rng, n: rng.uniform(low, high, n)
+
+
+def dummy(ones: int) -> Law:
+    return lambda rng, n: (np.arange(n) < ones) * 1.0
+
+
+def line(errors=normal, spread=lambda x: 1, covariate=normal, n=200):
+    def draw(rng):
+        x = covariate(rng, n)
+        return {"x": x, "y": LINE[0] + LINE[1] * x + spread(x) * errors(rng, n)}
+
+    return draw
+
+
+def grouped(base, size=5, sd=lambda x: 1, slope_sd=0.0):
+    """Adds the effects of groups g of consecutive rows."""
+
+    def draw(rng):
+        table = base(rng)
+        x = table["x"]
+        g = np.arange(len(x)) // size
+        intercepts, slopes = rng.standard_normal((2, g[-1] + 1))[:, g]
+        effects = sd(x) * intercepts + slope_sd * slopes * (x - x.mean())
+        return table | {"g": g, "y": table["y"] + effects}
+
+    return draw
+
+
+def crossed(base, levels=20):
+    def draw(rng):
+        table = base(rng)
+        h = np.arange(len(table["y"])) % levels
+        return table | {"h": h, "y": table["y"] + normal(rng, levels)[h]}
+
+    return draw
+
+
+def spoilt(base, column: str, value: float):
+    def draw(rng):
+        table = base(rng)
+        table[column][0] = value
+        return table
+
+    return draw
+
+
+def rounded(sd: float):
+    def draw(rng):
+        x = np.arange(200) % 2.0
+        return {"x": x, "y": np.round(0.3 * x + sd * normal(rng, 200))}
+
+    return draw
+
+
+def wide(n: int, p: int) -> Trap:
+    names = [f"x{j}" for j in range(1, p)]
+
+    def draw(rng):
+        return {name: normal(rng, n) for name in ["y", *names]}
+
+    return Trap(f"n = {n}, p = {p}", draw, f"y ~ {' + '.join(names)}", (0.0,) * p)
+
+
+INTERCEPTS, SLOPES, CROSSED = "y ~ x + (1 | g)", "y ~ x + (x | g)", "y ~ x + (1 | g) + (1 | h)"
+TRAPS = [
+    Trap("Rounded: round(.3x + .7z)", rounded(0.7), truth=(0, 0.3)),
+    Trap("Rounded: round(.3x + .35z)", rounded(0.35), truth=(0, 0.3)),
+    Trap("Spread: abs(x) z", line(spread=np.abs)),
+    Trap("Spread: 40 of 200 with 3 times the sd", line(normal, lambda x: 1 + 2 * x, dummy(40))),
+    Trap("Spread: 40 of 200 with 1.4 times the sd", line(normal, lambda x: 1 + 0.4 * x, dummy(40))),
+    Trap("Spread: 10 of 200 with 3 times the sd", line(normal, lambda x: 1 + 2 * x, dummy(10))),
+    Trap("Spread: exp(x/2) t3", line(student(3), lambda x: np.exp(x / 2))),
+    Trap("Spread: abs(x) z, in 40 groups", grouped(line(spread=np.abs)), INTERCEPTS),
+    Trap(
+        "Spread: 10 of 40 groups with 3 times the group sd",
+        grouped(line(covariate=dummy(50)), sd=lambda x: 1 + 2 * x),
+        INTERCEPTS,
+    ),
+    Trap("Spread: abs(x) z, crossed", crossed(grouped(line(spread=np.abs), size=10)), CROSSED),
+    Trap("Skew: lognormal", line(lognormal)),
+    Trap("Skew: lognormal, n = 50", line(lognormal, n=50)),
+    Trap("Skew: lognormal, in 40 groups", grouped(line(lognormal)), INTERCEPTS),
+    Trap("Skew: lognormal, y[0] = 1e6", spoilt(line(lognormal), "y", 1e6)),
+    Trap("Skew: (.5 + x)(Exp - 1)", line(gamma(1), lambda x: 0.5 + x, uniform(0, 2))),
+    Trap("Skew: exp(.15x)(Exp - 1)", line(gamma(1), lambda x: np.exp(0.15 * x))),
+    Trap("Skew, mild: gamma(10)", line(gamma(10))),
+    Trap("Skew, mild: (.5 + x) gamma(10)", line(gamma(10), lambda x: 0.5 + x, uniform(0, 2))),
+    Trap("Outlier: y[0] = 1e6", spoilt(line(), "y", 1e6)),
+    Trap("Outlier: y[0] = 1e12", spoilt(line(), "y", 1e12)),
+    Trap("Leverage: x[0] = 9999, n = 100", spoilt(line(n=100), "x", 9999)),
+    Trap("Modes: ±3 + .1z, n = 100", line(two_modes(3, 0.1), n=100)),
+    Trap("Mixing: 20 groups with sd 10", grouped(line(n=100), sd=lambda x: 10), INTERCEPTS),
+    Trap(
+        "Mixing: random slopes on x + 10",
+        grouped(line(covariate=lambda rng, n: 10 + normal(rng, n), n=100), slope_sd=1),
+        SLOPES,
+    ),
+    Trap("No group variance", grouped(line(n=100), sd=lambda x: 0), INTERCEPTS),
+    wide(50, 45),
+    wide(12, 10),
+]
+SOUND = [
+    Trap("Sound: normal", line()),
+    Trap("Sound: normal, n = 30", line(n=30)),
+    Trap("Sound: t4", line(student(4))),
+    Trap("Sound: t2", line(student(2))),
+    Trap("Sound: Cauchy", line(student(1))),
+    Trap("Sound: uniform", line(uniform(-3, 3))),
+    Trap("Sound: ±2 + z", line(two_modes(2, 1))),
+    Trap("Sound: t4, in 20 groups", grouped(line(student(4), n=100)), INTERCEPTS),
+]
+
+
+class Pair:
+    """The default fit and the plain posterior, which share their draws unless a grid is found."""
+
+    def __init__(self, **options) -> None:
+        self.options, self.notices = options, Counter()
+
+    def guarded(self, sample: Sample, seed: SeedSequence) -> Estimates:
+        self.last = symbvm.fit(
+            sample.formula, sample.table, seed=int(seed.generate_state(1)[0]), **self.options
+        )
+        self.notices.update(notice.code for notice in self.last.warnings)
+        return Estimates(*self.last.summary()[["estimate", "sd", "lower", "upper"]].to_numpy().T)
+
+    def plain(self, sample: Sample, seed: SeedSequence) -> Estimates:
+        fit = self.last
+        if fit.assessment.resolution:
+            options = self.options | {"draws": 500, "guards": False, "seed": fit.seed}
+            fit = symbvm.fit(sample.formula, sample.table, **options)
+        return Estimates.from_draws(fit.posterior.coefficients)
+
+
+def table_row(trap: Trap, replications: int, seed: int, **options) -> str:
+    """The intercept comes first in each pair of figures, and the first slope second."""
+    pair = Pair(jobs=1, **options)
+    estimators = {"guarded": pair.guarded, "plain": pair.plain}
+    guarded, plain = run_study([trap], estimators, replications, SeedSequence(seed))[
+        trap.name
+    ].values()
+    for cause in set(guarded.failures.values()):
+        print(f"{trap.name}: {cause}", file=sys.stderr)
+    cells = [trap.name, str(len(guarded.covered)), _figures(Measure.mean(guarded.covered))]
+    if trap in SOUND:
+        cells.append(_figures(Measure.ratio(guarded.errors**2, plain.errors**2)))
+        cells.append(_figures(Measure.ratio(guarded.lengths, plain.lengths)))
+    else:
+        cells.append(", ".join(f"{value:.2f}" for value in plain.covered.mean(axis=0)[:2]))
+    codes = "unequal-spread", "skewed-errors"
+    cells += [f"{pair.notices[code] / replications:.1%}" for code in codes]
+    return f"| {' | '.join(cells)} |"
+
+
+def _figures(measure: Measure) -> str:
+    return " | ".join(f"{measure.value[j]:.3f} ± {measure.error[j]:.3f}" for j in (0, 1))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=[""], help="regular expressions for rows")
+    parser.add_argument("--replications", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--draws", type=int, help="from each chain; by default, to convergence")
+    parser.add_argument("--chains", type=int, default=4)
+    given = parser.parse_args()
+    for each in [*TRAPS, *SOUND]:
+        if any(re.search(pattern, each.name) for pattern in given.patterns):
+            row = table_row(
+                each, given.replications, given.seed, draws=given.draws, chains=given.chains
+            )
+            print(row, flush=True)

@@ -15,13 +15,14 @@ import scipy
 from numpy.typing import ArrayLike
 
 from symbvm.checks.evidence import Finding, Method
+from symbvm.samplers.prior import Box
 
 # A relative margin takes a few dozen float operations on numbers of moderate size.
 ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Mixture:
+class Pairs:
     """The density Σ w [φ_σ(x - z) + φ_σ(x + z)] / 2, with one (w, z, σ) for each pair of atoms.
 
     Pairs run along the last axis. Any axes before it index a batch of mixtures, and broadcast
@@ -33,17 +34,25 @@ class Mixture:
     scales: np.ndarray
 
     @classmethod
-    def pair(cls, location: float, scale: float) -> "Mixture":
+    def pair(cls, location: float, scale: float) -> "Pairs":
         return cls(np.ones(1), np.array([location], float), np.array([scale], float))
 
-    def __getitem__(self, index: Any) -> "Mixture":
-        return Mixture(self.weights[index], self.locations[index], self.scales[index])
+    def __getitem__(self, index: Any) -> "Pairs":
+        return Pairs(self.weights[index], self.locations[index], self.scales[index])
 
     def __str__(self) -> str:
         pairs: dict[str, float] = defaultdict(float)
         for w, z, s in zip(self.weights, self.locations, self.scales, strict=True):
             pairs[f"N({'±' if z else ''}{z:.3g}, {s:.3g}²)"] += w
         return " + ".join(f"{w:.3g} {pair}".removeprefix("1 ") for pair, w in pairs.items() if w)
+
+    def blended(self, other: "Pairs", share: float) -> "Pairs":
+        """(1 - share) p + share q, for two single mixtures."""
+        return Pairs(
+            np.append((1 - share) * self.weights, share * other.weights),
+            np.append(self.locations, other.locations),
+            np.append(self.scales, other.scales),
+        )
 
     def log_density(self, x: ArrayLike) -> np.ndarray:
         return _normalise(self._atoms(x)[0])[0]
@@ -84,10 +93,10 @@ class Mixture:
 class Cluster:
     """The density ∫ Π_j p(y_j - b) dG(b) of Example 3.2.2, where G puts w/2 on each of ±b.
 
-    `y` has the cluster along its last axis. Batches broadcast as those of `Mixture` do.
+    `y` has the cluster along its last axis. Batches broadcast as those of `Pairs` do.
     """
 
-    errors: Mixture
+    errors: Pairs
     weights: np.ndarray
     intercepts: np.ndarray
 
@@ -104,7 +113,7 @@ class Cluster:
         diagonal = np.einsum("...b,...bj->...j", shares, curvatures)
         return gradient, spread + diagonal[..., None] * np.eye(diagonal.shape[-1])
 
-    def _given_intercept(self, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, Mixture, np.ndarray]:
+    def _given_intercept(self, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, Pairs, np.ndarray]:
         """log p(y), the law of b given y, and the error law beside the residuals (..., b, m)."""
         weights, intercepts = _mirror(self.weights, self.intercepts)
         residuals = np.asarray(y, float)[..., None, :] - intercepts[..., None]
@@ -131,51 +140,45 @@ class WorstCase:
     """The smallest margin that a search met, and where."""
 
     margin: float
-    member: Mixture
+    member: Pairs
     point: dict[str, float]
 
     def __str__(self) -> str:
         where = "".join(f", {name} = {value:.4g}" for name, value in self.point.items())
         return f"smallest margin {self.margin:.4g}, at {self.member}{where}"
 
-    def finding(
-        self, label: str, *, tolerance: float = ROUNDING, illustration: bool = False
-    ) -> Finding:
+    def finding(self, label: str) -> Finding:
         """That the margin is nowhere negative, to within the error of computing it."""
-        holds = None if np.isnan(self.margin) else self.margin >= -tolerance
-        return Finding(label, holds, Method.NUMERIC, f"Search: {self}.", illustration=illustration)
+        holds = None if np.isnan(self.margin) else self.margin >= -ROUNDING
+        return Finding(label, holds, Method.NUMERIC, f"Search: {self}.")
 
 
 @dataclass(frozen=True)
-class Box:
-    """The mixtures whose atoms have |z| ≤ `reach` (M) and σ1 ≤ σ ≤ σ2."""
-
-    reach: float = 2.0
-    narrowest: float = 0.5
-    widest: float = 1.5
+class SearchBox(Box):
+    """The mixtures of a box: its corners, random members, and a search for the worst."""
 
     def __str__(self) -> str:
-        return f"M = {self.reach:g}, σ1 = {self.narrowest:g}, σ2 = {self.widest:g}"
+        return f"M = {self.location_bound:g}, σ1 = {self.least_sd:g}, σ2 = {self.greatest_sd:g}"
 
-    def corners(self) -> list[Mixture]:
+    def corners(self) -> list[Pairs]:
         """The four single pairs with z = 0 or M and σ = σ1 or σ2."""
-        extremes = product((0, self.reach), (self.narrowest, self.widest))
-        return [Mixture.pair(location, scale) for location, scale in extremes]
+        extremes = product((0, self.location_bound), (self.least_sd, self.greatest_sd))
+        return [Pairs.pair(location, scale) for location, scale in extremes]
 
-    def random(self, rng: np.random.Generator, pairs: int = 3, size: int | None = None) -> Mixture:
+    def random(self, rng: np.random.Generator, pairs: int = 3, size: int | None = None) -> Pairs:
         """A member with uniform atoms and flat Dirichlet weights, or a batch of `size` of them."""
         weights = rng.dirichlet(np.ones(pairs), size)
         return self._member(weights, rng.random(weights.shape), rng.random(weights.shape))
 
-    def handover(self, x: np.ndarray) -> Mixture:
+    def handover(self, x: np.ndarray) -> Pairs:
         """For each x, the blend of N(0, σ1²) and N(0, σ2²) in which the wide part is 1/4 of p(x).
 
         Derivatives of log p are large there. The wide weight is too small for a search to meet.
         """
-        ends = (self.narrowest, self.widest)
-        narrow, wide = (Mixture.pair(0, scale).log_density(x) for scale in ends)
+        ends = (self.least_sd, self.greatest_sd)
+        narrow, wide = (Pairs.pair(0, scale).log_density(x) for scale in ends)
         weights = _normalise(np.stack([wide + np.log(3), narrow], axis=-1))[1]
-        return Mixture(weights, np.zeros_like(weights), np.broadcast_to(ends, weights.shape))
+        return Pairs(weights, np.zeros_like(weights), np.broadcast_to(ends, weights.shape))
 
     def worst_case(
         self,
@@ -194,7 +197,7 @@ class Box:
         """
         ranges = ranges or {}
 
-        def decode(genes: np.ndarray) -> tuple[Mixture, list[np.ndarray]]:
+        def decode(genes: np.ndarray) -> tuple[Pairs, list[np.ndarray]]:
             unit = np.clip(genes, 0, 1)
             cuts, places, widths, rest = np.split(unit, [pairs - 1, 2 * pairs - 1, 3 * pairs - 1])
             weights = np.diff(np.sort(cuts.T), prepend=0, append=1)
@@ -212,9 +215,9 @@ class Box:
         where = {name: float(value[0]) for name, value in zip(ranges, point, strict=True)}
         return WorstCase(float(margin(members, *point)[0]), members[0], where)
 
-    def _member(self, weights: np.ndarray, places: np.ndarray, widths: np.ndarray) -> Mixture:
-        scales = self.narrowest + (self.widest - self.narrowest) * widths
-        return Mixture(weights, self.reach * places, scales)
+    def _member(self, weights: np.ndarray, places: np.ndarray, widths: np.ndarray) -> Pairs:
+        scales = self.least_sd + (self.greatest_sd - self.least_sd) * widths
+        return Pairs(weights, self.location_bound * places, scales)
 
 
 def _evolve(
@@ -239,4 +242,4 @@ def _evolve(
     ).x
 
 
-BOX = Box()
+BOX = SearchBox(location_bound=2.0, least_sd=0.5, greatest_sd=1.5)

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
-from symbvm.checks.box import BOX, Box
+from symbvm.checks.box import BOX, SearchBox
 from symbvm.checks.claim import Check, Run, Variant
 from symbvm.checks.evidence import Finding
 from symbvm.checks.exhibits import Plot, Series
@@ -21,9 +21,9 @@ from symbvm.symbolic import float_function
 x, z, h, d = sp.symbols("x z h d", real=True)
 M, sigma, sigma1, sigma2, u = sp.symbols("M sigma sigma_1 sigma_2 u", positive=True)
 # The instance that searches and plots use.
-CONSTANTS = {M: BOX.reach, sigma1: BOX.narrowest, sigma2: BOX.widest}
+CONSTANTS = {M: BOX.location_bound, sigma1: BOX.least_sd, sigma2: BOX.greatest_sd}
 # Far enough that the widest kernel at M has fallen by a factor of 3000.
-FAR = BOX.reach + 4 * BOX.widest
+FAR = BOX.location_bound + 4 * BOX.greatest_sd
 
 IN_THE_BOX = r"The mixing law lies on $[-M, M] \times [\sigma_1, \sigma_2]$, with $\sigma_1 > 0$."
 
@@ -51,8 +51,8 @@ class Atoms:
         }
 
     @property
-    def box(self) -> Box:
-        return Box(*(float(end.subs(CONSTANTS)) for end in vars(self).values()))
+    def box(self) -> SearchBox:
+        return SearchBox(*(float(end.subs(CONSTANTS)) for end in vars(self).values()))
 
 
 ATOMS = Atoms()
@@ -144,4 +144,4 @@ def searched(
     ]
     plot = Plot(f"{name} and its bound", str(axis), name, series)
     label = f"The share of the bound that {name} leaves unused, for {BOX}"
-    return replace(worst.finding(label, illustration=True), exhibits=[plot])
+    return replace(worst.finding(label), exhibits=[plot]).as_illustration()

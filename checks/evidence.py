@@ -1,7 +1,7 @@
 """What an experiment finds, and the verdict that a set of findings earns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from symbvm.checks.exhibits import Exhibit
@@ -65,6 +65,9 @@ class Finding:
         # NumPy and SymPy have booleans of their own, which fail `is True`.
         if self.holds is not None:
             object.__setattr__(self, "holds", bool(self.holds))
+
+    def as_illustration(self) -> "Finding":
+        return replace(self, illustration=True)
 
 
 def weigh(findings: Iterable[Finding]) -> Verdict:

@@ -69,6 +69,12 @@ def two_modes(location: Number, scale: Number = 1) -> Mixture:
 
 
 @cache
+def contaminated() -> Mixture:
+    """Tukey's model of occasional gross errors."""
+    return Density.mixture([9, 1], [0, 0], [1, 5], name="0.9 N(0, 1) + 0.1 N(0, 5²)")
+
+
+@cache
 def skewed() -> Mixture:
     """A mixture with mean 0 that is not symmetric."""
     return Density.mixture([2, 1], [Fraction(-3, 4), Fraction(3, 2)], name="⅔N(-¾, 1) + ⅓N(1½, 1)")

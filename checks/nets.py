@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symbvm.checks.box import BOX, Box, Cluster, Mixture
+from symbvm.checks.box import BOX, Cluster, Pairs, SearchBox
 from symbvm.checks.experiments.lattice import Lattice, even_grid
 
-TRUTH = Mixture(np.array([0.6, 0.4]), np.array([0.8, 0.0]), np.array([0.6, 1.5]))
+TRUTH = Pairs(np.array([0.6, 0.4]), np.array([0.8, 0.0]), np.array([0.6, 1.5]))
 TRUE_CLUSTER = Cluster(TRUTH, np.ones(1), np.array([0.5]))
 # The lattice of the truth. Over the box it gives expected scores and log ratios to about 1e-8.
 STEP, REACH = 0.05, 11.0
@@ -36,16 +36,17 @@ def distant_shifts(nearest: float, n: int) -> np.ndarray:
     return np.outer([-1, 1], np.geomspace(nearest, EPSILON_0 * np.sqrt(n), 8)).ravel()
 
 
-def pairs(locations: ArrayLike, scales: ArrayLike) -> Mixture:
+def pairs(locations: ArrayLike, scales: ArrayLike) -> Pairs:
     """The batch of single pairs of atoms, one for each location and scale."""
     atoms = np.array(list(product(np.ravel(locations), np.ravel(scales))), float)
-    return Mixture(np.ones((len(atoms), 1)), atoms[:, :1], atoms[:, 1:])
+    return Pairs(np.ones((len(atoms), 1)), atoms[:, :1], atoms[:, 1:])
 
 
-def pair_grid(box: Box = BOX, locations: int = 5, scales: int = 4) -> Mixture:
+def pair_grid(box: SearchBox = BOX, locations: int = 5, scales: int = 4) -> Pairs:
     """Pairs spread over the box, corners included. Every member of the box is a blend of pairs."""
     return pairs(
-        np.linspace(0, box.reach, locations), np.geomspace(box.narrowest, box.widest, scales)
+        np.linspace(0, box.location_bound, locations),
+        np.geomspace(box.least_sd, box.greatest_sd, scales),
     )
 
 
@@ -57,7 +58,7 @@ class Net:
     """
 
     shares: np.ndarray
-    directions: Mixture
+    directions: Pairs
     offset: float = 0.0
 
     def density(self, x: np.ndarray) -> np.ndarray:
@@ -67,7 +68,7 @@ class Net:
         return np.log(self.density(x))
 
     def score(self, x: np.ndarray) -> np.ndarray:
-        slopes = _slope(TRUTH, x), _slope(self.directions, x[..., None] - self.offset)
+        slopes = TRUTH.slope(x), self.directions.slope(x[..., None] - self.offset)
         return -self._blend(*slopes) / self.density(x)
 
     def log_ratio(self, x: np.ndarray, shifts: np.ndarray) -> np.ndarray:
@@ -83,10 +84,6 @@ class Net:
         shares = self.shares[:, None]
         blends = (1 - shares) * truth[..., None, None] + shares * directions[..., None, :]
         return blends.reshape(*truth.shape, -1)
-
-
-def _slope(mixture: Mixture, x: np.ndarray) -> np.ndarray:
-    return mixture.derivative_ratios(x)[0] * mixture.density(x)
 
 
 def net_around_truth(share: float) -> Net:

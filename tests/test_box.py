@@ -3,7 +3,7 @@ import pytest
 from scipy.differentiate import derivative, hessian, jacobian
 from scipy.stats import norm
 
-from symbvm.checks.box import BOX, Cluster, Mixture
+from symbvm.checks.box import BOX, Cluster, Pairs
 
 
 def test_density_is_the_symmetrised_sum(rng):
@@ -24,7 +24,7 @@ def test_each_log_derivative_is_the_slope_of_the_last(rng):
 
 
 def test_far_tails_do_not_underflow():
-    assert Mixture.pair(2, 0.5).log_derivatives(1000.0)[0] == pytest.approx(-998 / 0.25)
+    assert Pairs.pair(2, 0.5).log_derivatives(1000.0)[0] == pytest.approx(-998 / 0.25)
 
 
 def test_a_batch_agrees_with_its_members(rng):
@@ -52,7 +52,7 @@ def test_cluster_density_and_derivatives(rng):
 
 
 def test_the_search_finds_the_highest_density(rng):
-    peak = norm.pdf(0, scale=BOX.narrowest)
+    peak = norm.pdf(0, scale=BOX.least_sd)
     worst = BOX.worst_case(lambda p, x: 0.9 - p.density(x) / peak, rng, {"x": (0, 5)})
     assert worst.margin == pytest.approx(-0.1, abs=1e-3)
     assert worst.finding("").holds is False
@@ -66,5 +66,5 @@ def test_a_margin_that_is_not_a_number_decides_nothing(rng):
 def test_the_wide_kernel_has_a_quarter_of_the_density_at_the_handover():
     x = np.array([1.0, 5.0, 15.0])
     blend = BOX.handover(x)
-    wide = blend.weights[:, 1] * norm.pdf(x, scale=BOX.widest)
+    wide = blend.weights[:, 1] * norm.pdf(x, scale=BOX.greatest_sd)
     assert wide / blend.density(x) == pytest.approx(0.25)

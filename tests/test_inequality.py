@@ -75,9 +75,8 @@ def test_balls_decide_only_when_apart():
     assert enclosed_at_most("", arb.pi(), arb.pi()).holds is None
 
 
-@pytest.mark.parametrize("slope", [None, lambda t: t.exp() - 2])
-def test_the_minimum_is_bracketed(slope):
-    found = minimum_on(lambda t: t.exp() - 2 * t, -3, 3, slope=slope, accuracy=1e-3)
+def test_the_minimum_is_bracketed():
+    found = minimum_on(lambda t: t.exp() - 2 * t, -3, 3, accuracy=1e-3)
     least = 2 - 2 * arb(2).log()
     assert found.floor <= least <= found.value < found.floor * 1.002
 

@@ -1,13 +1,12 @@
 """Bounds on the random-intercept density."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import sympy as sp
 
-from symbvm.checks.box import BOX, Cluster, Mixture
+from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.box_bounds import (
     ATOMS,
     FAR,
@@ -182,7 +181,7 @@ def _gain_of_a_step_inwards(cluster: Cluster, y: np.ndarray) -> np.ndarray:
 Measure = Callable[[Cluster, np.ndarray], np.ndarray]
 
 
-def _on_the_plane(measure: Measure, errors: Mixture, *point: np.ndarray) -> np.ndarray:
+def _on_the_plane(measure: Measure, errors: Pairs, *point: np.ndarray) -> np.ndarray:
     length, angle, intercept = (coordinate[:, None] for coordinate in point)
     y = length * np.hstack([np.cos(angle), np.sin(angle)])
     return measure(Cluster(errors, np.ones_like(intercept), intercept), y)
@@ -190,7 +189,7 @@ def _on_the_plane(measure: Measure, errors: Mixture, *point: np.ndarray) -> np.n
 
 def _along_a_ray(name: str, measure: Measure, size: int) -> Ladder:
     """On the diagonal, for the error laws whose log derivatives are largest there."""
-    residuals, intercept = np.geomspace(6, 18, 6), BOX.reach / 8
+    residuals, intercept = np.geomspace(6, 18, 6), BOX.location_bound / 8
     cluster = Cluster(BOX.handover(residuals), np.ones(1), np.array([intercept]))
     y = np.outer(residuals + intercept, np.ones(size))
     return Ladder(np.linalg.norm(y, axis=1), measure(cluster, y), size_name="|y|", value_name=name)
@@ -199,7 +198,7 @@ def _along_a_ray(name: str, measure: Measure, size: int) -> Ladder:
 def _growth(run: Run) -> Iterator[Finding]:
     yield from _growth_by_algebra(run)
     far = r + 2 * M
-    ranges = {r: (0.01, FAR), sp.Symbol("angle"): (0, np.pi), b: (0, BOX.reach)}
+    ranges = {r: (0.01, FAR), sp.Symbol("angle"): (0, np.pi), b: (0, BOX.location_bound)}
     for name, measure, bound, power in [
         ("max |∇l|", _largest_slope, ratio_bound(1, far), 1),
         ("max |∇²l|", _largest_curvature, curvature_bound(far), 2),
@@ -209,7 +208,7 @@ def _growth(run: Run) -> Iterator[Finding]:
         for size in (2, 5):
             ladder = _along_a_ray(name, measure, size)
             label = f"Along a ray, for m = {size}: {name}"
-            yield replace(is_big_o(label, ladder, power), illustration=True)
+            yield is_big_o(label, ladder, power).as_illustration()
 
 
 GROWTH = Claim(

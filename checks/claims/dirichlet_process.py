@@ -1,7 +1,6 @@
 """The symmetrised Dirichlet process."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from math import prod
@@ -65,7 +64,7 @@ def sticks_give_dirichlet(run: Run, surplus: int = 0) -> Iterator[Finding]:
         np.sum(weights, axis=1, where=rng.random(weights.shape) < chance),
         lambda y: scipy.special.betainc(concentration * chance, concentration * (1 - chance), y),
     )
-    yield replace(finding, illustration=True)
+    yield finding.as_illustration()
 
 
 def only_folded_base_matters(run: Run, receiver: int = -1) -> Iterator[Finding]:

@@ -228,19 +228,19 @@ X3 = Claim(
 def _construction(epsilon: float) -> tuple[float, Fraction]:
     """K = [-reach, reach], and a step in x, z and σ that moves no kernel by over ε/μ(K)."""
     unit = NormalDist()
-    reach = BOX.reach + BOX.widest * unit.inv_cdf(1 - epsilon / 2)
+    reach = BOX.location_bound + BOX.greatest_sd * unit.inv_cdf(1 - epsilon / 2)
     # |∂φ/∂z| ≤ φ(1)/σ² and |∂φ/∂σ| ≤ φ(0)/σ².
-    lipschitz = (unit.pdf(1) + unit.pdf(0)) / BOX.narrowest**2
+    lipschitz = (unit.pdf(1) + unit.pdf(0)) / BOX.least_sd**2
     return reach, Fraction(1, ceil(2 * reach * lipschitz / epsilon))
 
 
 def _on_the_grid(law: Mixture, epsilon: float, step: Fraction) -> Mixture:
     """The member of the finite net: atoms at the nodes, and weights in multiples of 1/(NL)."""
-    cells = ceil(2 * BOX.reach / step) * ceil((BOX.widest - BOX.narrowest) / step)
+    cells = ceil(2 * BOX.location_bound / step) * ceil((BOX.greatest_sd - BOX.least_sd) / step)
     units = ceil(1 / epsilon) * cells
     weights = np.diff([0, *(round(total * units) for total in np.cumsum(law.weights))])
     locations = [round(z / step) * step for z in law.locations]
-    least = min(*law.scales, Fraction(BOX.narrowest))
+    least = min(*law.scales, Fraction(BOX.least_sd))
     scales = [least + round((s - least) / step) * step for s in law.scales]
     return Mixture(list(weights), locations, scales)
 

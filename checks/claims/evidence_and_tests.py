@@ -1,7 +1,6 @@
 """The two halves of posterior consistency: enough evidence, and good tests."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,7 +21,7 @@ from symbvm.checks.nets import SETTING, TRUTH, Net, pair_grid, true_lattice
 from symbvm.symbolic import ball
 
 # The values of h/M over which a supremum is taken.
-LOCAL_SHIFTS = np.linspace(-1, 1, 5)
+SHARES_OF_M = np.linspace(-1, 1, 5)
 
 
 def _corner_blends(*shares: float) -> Net:
@@ -43,7 +42,7 @@ def _radii(net: Net, shifts: np.ndarray) -> np.ndarray:
 def _evidence(run: Run, count_all: bool = False) -> Iterator[Finding]:
     n, replications, lattice = 100, 2000, true_lattice()
     net, prior = _corner_blends(0.01, 0.1, 1), np.repeat([0.0005, 0.0005, 0.999], 4) / 4
-    shifts = LOCAL_SHIFTS / (10 * np.sqrt(n))
+    shifts = SHARES_OF_M / (10 * np.sqrt(n))
     log_ratios = net.log_density(lattice.points[:, None] - shifts)
     log_ratios -= TRUTH.log_density(lattice.points)[:, None, None]
     totals = lattice.sample(run.rng(), n, replications).total(log_ratios)
@@ -98,9 +97,7 @@ def _normal_test_errors(separation: sp.Rational) -> Finding:
         gap = (-8 * (1 - h * h / 2).log()).sqrt()
         errors = (gap * (arb(n) / 8).sqrt()).erfc()
         cases[f"ε = {epsilon}, n = {n}"] = errors, (-n * ball(epsilon) * ball(epsilon) / 18).exp()
-    return replace(
-        each_at_most("The exact sum of errors for normal pairs", cases), illustration=True
-    )
+    return each_at_most("The exact sum of errors for normal pairs", cases).as_illustration()
 
 
 def _testing(run: Run, separation: sp.Rational) -> Iterator[Finding]:
@@ -150,7 +147,7 @@ TESTING = Claim(
 def _envelope_moments() -> tuple[float, float]:
     """E Q and E Q², for the Lipschitz constant Q of Lemma 3.2.2 on |θ| ≤ 1."""
     grid = Grid.over(11, 0.5)
-    envelope = (np.abs(grid.nodes) + BOX.reach + 1) / BOX.narrowest**2
+    envelope = (np.abs(grid.nodes) + BOX.location_bound + 1) / BOX.least_sd**2
     first, second = (float(grid.integral(TRUTH.density(grid.nodes) * envelope**k)) for k in (1, 2))
     return first, second
 
@@ -158,7 +155,7 @@ def _envelope_moments() -> tuple[float, float]:
 def _perturbed(run: Run, offset: Callable[[float], float] = lambda n: n**-0.5) -> Iterator[Finding]:
     net, widening, (mean_q, mean_square_q) = _corner_blends(0.01, 0.3), 1.5, _envelope_moments()
     radii, sizes = _radii(net, np.zeros(1)), 100.0 ** np.arange(1, 9)
-    growth = np.array([_radii(net, offset(n) * LOCAL_SHIFTS) / radii for n in sizes])
+    growth = np.array([_radii(net, offset(n) * SHARES_OF_M) / radii for n in sizes])
     # The n from which the proof's two bounds fall below L²ε², with M = 1.
     enough = np.maximum(
         (mean_q / ((widening**2 - 1) * radii)) ** 2, 2 * mean_square_q / ((widening**2 - 2) * radii)

@@ -9,8 +9,7 @@ import numpy as np
 import sympy as sp
 
 from symbvm.checks import laws
-from symbvm.checks.box import BOX, Cluster
-from symbvm.checks.box import Mixture as Pairs
+from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.distances import curvature, each_at_most, settled
 from symbvm.checks.evidence import Finding, Verdict
@@ -23,7 +22,7 @@ from symbvm.checks.experiments.log_ratio import (
     enclosed_log_ratio,
     enclosed_squared_score,
     even,
-    illustration,
+    log_gumbel,
     paired_cluster,
     parabola_plot,
 )
@@ -117,14 +116,14 @@ def _uniform_constant() -> Ball:
     The odd terms of L vanish, so the remainder is θ⁴ L''''(t) / 24 for some |t| <= 1. By parts,
     L''''(t) = -∫ p0'''(x) l'(x - t) dx, and |l'(x)| <= (|x| + M) / σ1² by Lemma 3.2.3(ii).
     """
-    size, reach = ball_function(abs(X)), ball(BOX.reach) + 1
+    size, reach = ball_function(abs(X)), ball(BOX.location_bound) + 1
     half = enclose(
         lambda z: size(_truth().pdf_ball(z, 3)) * (z + reach),
         0,
         tail=_truth().pdf_envelope(3) * Envelope(reach, 1),
         digits=4,
     )
-    return 2 * half / ball(BOX.narrowest) ** 2 / 24
+    return 2 * half / ball(BOX.least_sd) ** 2 / 24
 
 
 def _taylor_terms(log_model: Function) -> Iterator[Finding]:
@@ -166,7 +165,7 @@ def _expansion(run: Run, log_model: Function, share: Fraction) -> Iterator[Findi
     )
     largest = np.abs(np.array(list(table.values()), float)).max(axis=0)
     ladder = Ladder(np.array(STEPS, float), largest, None, "θ", "largest |L(θ) + Vθ²/2|")
-    yield illustration(has_rate(r"The largest remainder is of order $\theta^4$", ladder, 4))
+    yield has_rate(r"The largest remainder is of order $\theta^4$", ladder, 4).as_illustration()
 
 
 def _margins(members: Pairs, shift: np.ndarray) -> np.ndarray:
@@ -204,8 +203,8 @@ def _theorem(run: Run) -> Iterator[Finding]:
     worst = BOX.worst_case(
         _margins, run.rng("search"), {"θ": (0.1, 1)}, population=24, generations=25
     )
-    yield worst.finding(r"No member of the box exceeds $K \theta^4$", illustration=True)
-    yield illustration(_fourth_order(laws.e4(), laws.e5()))
+    yield worst.finding(r"No member of the box exceeds $K \theta^4$").as_illustration()
+    yield _fourth_order(laws.e4(), laws.e5()).as_illustration()
 
 
 EXPANSION = Claim(
@@ -228,7 +227,7 @@ EXPANSION = Claim(
         Variant(
             "The same for slightly skewed models, whose pairs of atoms share their weight 0.501 to "
             "0.499; in the algebra, Gumbel's density. A linear term appears.",
-            partial(_expansion, log_model=lambda at: -at - sp.exp(-at), share=Fraction(501, 1000)),
+            partial(_expansion, log_model=log_gumbel, share=Fraction(501, 1000)),
         ),
     ),
     note=(
@@ -320,7 +319,7 @@ def _theorem_in_the_plane(run: Run) -> Iterator[Finding]:
     worst = BOX.worst_case(
         lambda errors, b: -_largest_remainders(run, errors, b, 5)[-1] / float(STEPS[-1]) ** 4,
         run.rng(),
-        {"intercept": (0, BOX.reach)},
+        {"intercept": (0, BOX.location_bound)},
         population=20,
         generations=12,
     )

@@ -19,7 +19,7 @@ from symbvm.checks.experiments.log_ratio import (
     enclosed_fold,
     enclosed_log_ratio,
     even,
-    illustration,
+    log_gumbel,
     paired_cluster,
 )
 from symbvm.symbolic import Envelope, Mixture, ball, enclose
@@ -35,10 +35,6 @@ _SPLIT = (
 
 def _log_ratio(log_density: Function) -> Function:
     return lambda at: log_density(at - theta) - log_density(at)
-
-
-def _gumbel(at: sp.Expr) -> sp.Expr:
-    return -at - sp.exp(-at)
 
 
 def _odd_about_the_middle(at: sp.Expr) -> sp.Expr:
@@ -101,7 +97,7 @@ def _lemma(run: Run, log_f: Function, law: Callable[[], Mixture]) -> Iterator[Fi
     )
     for name, weight in _weights().items():
         label = f"The two integrals, for $h$ = {name} and a shift of {law().name}"
-        yield illustration(enclosures_agree(label, *_both_sides(law(), *weight)))
+        yield enclosures_agree(label, *_both_sides(law(), *weight)).as_illustration()
 
 
 LEMMA = Claim(
@@ -120,7 +116,7 @@ LEMMA = Claim(
         Variant(
             r"The same for $f(x) = p(x - \theta)/p(x)$ with a skewed $p$: Gumbel's density in the "
             "algebra, and a mixture with mean 0 in the integrals.",
-            partial(_lemma, log_f=_log_ratio(_gumbel), law=laws.skewed),
+            partial(_lemma, log_f=_log_ratio(log_gumbel), law=laws.skewed),
         ),
     ),
     note=rf"The text asks for the hypothesis at every $\theta$: see erratum-X6. {_SPLIT}",
@@ -209,7 +205,7 @@ def _fold(
     for truth, model in pairs():
         label = rf"Both sides at θ = {float(SHIFT)}: truth {truth.name}, model {model.name}"
         sides = enclosed_log_ratio(truth, model, SHIFT), enclosed_fold(truth, model, SHIFT)
-        yield illustration(enclosures_agree(label, *sides))
+        yield enclosures_agree(label, *sides).as_illustration()
 
 
 FOLD = Claim(
@@ -237,7 +233,9 @@ FOLD = Claim(
             "The same with a skewed truth: Gumbel's density in the algebra, and a mixture with "
             "mean 0 in the integrals.",
             partial(
-                _fold, p0=lambda at: sp.exp(_gumbel(at)), pairs=lambda: [(laws.skewed(), laws.e4())]
+                _fold,
+                p0=lambda at: sp.exp(log_gumbel(at)),
+                pairs=lambda: [(laws.skewed(), laws.e4())],
             ),
         ),
     ),

@@ -9,7 +9,7 @@ import scipy
 import sympy as sp
 
 from symbvm.checks import laws
-from symbvm.checks.box import BOX, Cluster, Mixture
+from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.box_bounds import CONSTANTS, IN_THE_BOX, phi, sigma, sigma1, sigma2, x
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
 from symbvm.checks.distances import SETTLED, Grid, hellinger_squared, settled, shifted
@@ -161,7 +161,7 @@ def _products(run: Run, combine: Combination = _multiplied) -> Iterator[Finding]
         Estimate.of(stated),
         error=1e-8,
     )
-    yield replace(found, illustration=True)
+    yield found.as_illustration()
 
 
 PRODUCTS = Claim(
@@ -198,9 +198,9 @@ def _kernel_shift(size: int, scale: sp.Symbol) -> Finding:
 
 
 def _searched_shift(run: Run, scale: float) -> Finding:
-    grid = Grid.over(14, BOX.narrowest, 6)
+    grid = Grid.over(14, BOX.least_sd, 6)
 
-    def margin(members: Mixture, shift: np.ndarray) -> np.ndarray:
+    def margin(members: Pairs, shift: np.ndarray) -> np.ndarray:
         nodes = grid.nodes[:, None]
         square = grid.hellinger_squared(members.density(nodes), members.density(nodes - shift))
         return 1 - square * (2 * scale / shift) ** 2
@@ -244,7 +244,7 @@ def _shifts(run: Run, scale: sp.Symbol = sigma1) -> Iterator[Finding]:
 
 def _shifts_with_clusters(run: Run) -> Iterator[Finding]:
     yield from _shifts(run)
-    yield _cluster_shift(BOX.narrowest)
+    yield _cluster_shift(BOX.least_sd)
 
 
 SHIFTS = Claim(

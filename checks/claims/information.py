@@ -18,7 +18,6 @@ from symbvm.checks.experiments.lattice import even_grid
 from symbvm.checks.experiments.log_ratio import (
     enclosed_derivative,
     enclosed_squared_score,
-    illustration,
     paired_cluster,
     parabola_plot,
 )
@@ -91,9 +90,8 @@ def _adaptive(run: Run, path: Callable[..., sp.Expr], model: str) -> Iterator[Fi
         )
         label = f"Projection on the tangents of {model} leaves all of the information: {law}"
         # The grid is symmetric, so orthogonality is exact on it but for rounding.
-        yield illustration(
-            values_agree(label, left[model][-1], left[model][0], error=1e-12, exhibits=[plot])
-        )
+        found = values_agree(label, left[model][-1], left[model][0], error=1e-12, exhibits=[plot])
+        yield found.as_illustration()
 
 
 def _symmetric_path(*point: sp.Symbol) -> sp.Expr:
@@ -179,7 +177,7 @@ def _regression(run: Run, cross: bool) -> Iterator[Finding]:
         Series(f"slope {v:.4f}", [0, design.max()], [0, v * design.max()], "reference"),
     ]
     plot = Plot("The entries of Vₙ against those of Zₙ", "entry of Zₙ", "entry of Vₙ", series)
-    yield illustration(replace(found, exhibits=[plot, *found.exhibits]))
+    yield replace(found, exhibits=[plot, *found.exhibits]).as_illustration()
 
 
 REGRESSION = Claim(

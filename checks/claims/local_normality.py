@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from symbvm.checks import laws
-from symbvm.checks.box import BOX, Box, Cluster, Mixture
+from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.experiments.identity import identical
@@ -160,7 +160,7 @@ STEPS = 0.1 / 2.0 ** np.arange(5)
 PROJECTIONS = 0.6 + 0.8 * np.cos(np.arange(1, 9))
 CLUSTER_PROJECTIONS = np.array([[1.0, 1.0], [1.0, -0.5]])
 # Members whose scores a lattice of this step resolves.
-CLUSTER_STEP, SMOOTH_BOX = 0.2, Box(reach=1, narrowest=0.7)
+CLUSTER_STEP, SMOOTH_BOX = 0.2, replace(BOX, location_bound=1, least_sd=0.7)
 
 
 def _quadratic_rate(label: str, remainder: Callable[[float], np.ndarray]) -> Finding:
@@ -185,7 +185,7 @@ def expansion_along_design(net: Net, label: str) -> Finding:
 def expansion_at_worst_member(run: Run) -> Finding:
     step = STEPS[1:2]
 
-    def margin(members: Mixture) -> np.ndarray:
+    def margin(members: Pairs) -> np.ndarray:
         net = Net(np.ones(1), members)
         expected = true_lattice().mean(net.log_ratio(true_lattice().points, step))[0]
         return -np.abs(expected + net.curvature() * step**2 / 2) / step**4

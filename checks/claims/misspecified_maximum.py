@@ -8,8 +8,8 @@ from functools import cache, partial
 import numpy as np
 from flint import arb
 
-from symbvm.checks import box, laws
-from symbvm.checks.box import BOX
+from symbvm.checks import laws
+from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.box_bounds import IN_THE_BOX
 from symbvm.checks.claim import Claim, NotApplicable, Run, Variant
 from symbvm.checks.distances import (
@@ -25,6 +25,7 @@ from symbvm.checks.distances import (
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series, Table
 from symbvm.checks.experiments.inequality import nonnegative_on
+from symbvm.checks.experiments.log_ratio import enclosed_log_ratio, log_ratio_curve
 from symbvm.checks.experiments.rate import Ladder, tends_to_zero
 from symbvm.checks.nets import TRUTH
 from symbvm.symbolic import Mixture, ball
@@ -37,18 +38,13 @@ Path = Callable[[float, int], tuple[Grid, Values, Values]]
 STEPS = 0.25 ** np.arange(1, 7)
 
 
-def _blend(p: box.Mixture, q: box.Mixture, t: float) -> box.Mixture:
-    weights = np.r_[(1 - t) * p.weights, t * q.weights]
-    return box.Mixture(weights, np.r_[p.locations, q.locations], np.r_[p.scales, q.scales])
-
-
-def _moved(t: float) -> box.Mixture:
+def _moved(t: float) -> Pairs:
     """The truth's atoms, a share t of the way to the far narrow corner."""
-    locations = TRUTH.locations + t * (BOX.reach - TRUTH.locations)
-    return box.Mixture(TRUTH.weights, locations, TRUTH.scales + t * (BOX.narrowest - TRUTH.scales))
+    locations = TRUTH.locations + t * (BOX.location_bound - TRUTH.locations)
+    return Pairs(TRUTH.weights, locations, TRUTH.scales + t * (BOX.least_sd - TRUTH.scales))
 
 
-def _on_the_line(member: Callable[[float], box.Mixture]) -> Path:
+def _on_the_line(member: Callable[[float], Pairs]) -> Path:
     def path(t: float, order: int) -> tuple[Grid, Values, Values]:
         grid = Grid.over(16, 0.25, order)
         truth, model = (
@@ -63,8 +59,8 @@ def _on_the_line(member: Callable[[float], box.Mixture]) -> Path:
 @cache
 def _cluster_values(t: float, order: int) -> tuple[Grid, Values]:
     grid = Grid.over(8, 2, order).plane()
-    errors = box.Mixture.pair(0.5 + t, 1 - t / 2)
-    cluster = box.Cluster(errors, np.ones(1), np.array([0.5 + t]))
+    errors = Pairs.pair(0.5 + t, 1 - t / 2)
+    cluster = Cluster(errors, np.ones(1), np.array([0.5 + t]))
     # The weight of (3.48), shared between the two factors of the square.
     weight = np.exp(np.linalg.norm(grid.nodes, axis=1, keepdims=True) / 2)
     return grid, (cluster.log_density(grid.nodes), weight * cluster.log_derivatives(grid.nodes)[0])
@@ -104,9 +100,9 @@ def _continuity(run: Run) -> Iterator[Finding]:
     narrow, _, far_narrow, far_wide = BOX.corners()
     paths = {
         "the atoms move": _on_the_line(_moved),
-        "a far, narrow pair of atoms fades": _on_the_line(partial(_blend, TRUTH, far_narrow)),
+        "a far, narrow pair of atoms fades": _on_the_line(partial(TRUTH.blended, far_narrow)),
         "the heaviest tail fades from the lightest": _on_the_line(
-            partial(_blend, narrow, far_wide)
+            partial(narrow.blended, far_wide)
         ),
         "errors and intercept move in a cluster of two, with the weight of (3.48)": _cluster_path,
     }
@@ -203,8 +199,7 @@ def undecided_range(p0: Mixture, model: Mixture) -> tuple[float, float]:
 
 def _peaks_only_at_zero(p0: Mixture, model: Mixture) -> Finding:
     """Bisection. Since L'' ≥ -1, L exceeds its values at the ends of a cell by at most width²/8."""
-    offset = kullback_leibler(p0, model)
-    log_ratio = cache(lambda theta: offset - kullback_leibler(p0, shifted(model, theta)))
+    log_ratio = cache(partial(enclosed_log_ratio, p0, model, digits=7))
     near, far = undecided_range(p0, model)
     cells, holds = deque([(near, far)]), None
     detail = "Bisection did not decide."
@@ -228,9 +223,8 @@ def _peaks_only_at_zero(p0: Mixture, model: Mixture) -> Finding:
 
 
 def _log_ratio_plot(p0: Mixture, model: Mixture, reach: float) -> Plot:
-    grid, theta = Grid.over(12, 1), np.linspace(-reach, reach, 101)
-    x = grid.nodes[:, None]
-    values = grid.integral(p0.pdf(x) * (model.log_pdf(x - theta) - model.log_pdf(x)))
+    theta = np.linspace(-reach, reach, 101)
+    values = log_ratio_curve(p0, model, theta)
     return Plot(f"Truth {p0.name}, model {model.name}", "θ", "L", [Series("L", theta, values)])
 
 

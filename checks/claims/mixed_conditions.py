@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from symbvm.checks.box import BOX, Mixture
+from symbvm.checks.box import BOX, Pairs
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.distances import Grid
 from symbvm.checks.evidence import Finding, Verdict
@@ -83,7 +83,7 @@ class Nuisance:
     outer product.
     """
 
-    errors: Mixture
+    errors: Pairs
     effect: float
 
     def density(self, axis: np.ndarray, w: np.ndarray) -> np.ndarray:
@@ -95,18 +95,13 @@ class Nuisance:
         """s(y | w), with its two components along the first axis."""
         residuals = self._residuals(axis, w)
         heights = self.errors.density(residuals)
-        slopes = heights * self.errors.derivative_ratios(residuals)[0]
+        slopes = self.errors.slope(residuals)
         gradient = np.stack([slopes[0] @ heights[1].T, heights[0] @ slopes[1].T]) / 2
         return -gradient.reshape(2, -1) / self.density(axis, w)
 
     def moved(self, step: float) -> "Nuisance":
         """A share `step` of f goes to the box's widest corner, and G spreads by `step`."""
-        f = self.errors
-        blend = Mixture(
-            np.append((1 - step) * f.weights, step),
-            np.append(f.locations, BOX.reach),
-            np.append(f.scales, BOX.widest),
-        )
+        blend = self.errors.blended(BOX.corners()[-1], step)
         return Nuisance(blend, self.effect + step)
 
     def _residuals(self, axis: np.ndarray, w: np.ndarray) -> np.ndarray:
@@ -122,7 +117,7 @@ def corners_of_box(step: float) -> list[Nuisance]:
 
 
 def narrowing_spike(step: float) -> list[Nuisance]:
-    spike = Mixture(np.array([0.5, 0.5]), np.zeros(2), np.array([BOX.widest, 4 * step]))
+    spike = Pairs(np.array([0.5, 0.5]), np.zeros(2), np.array([BOX.greatest_sd, 4 * step]))
     return [Nuisance(spike, 1.0)]
 
 

@@ -1,7 +1,6 @@
 """Derivatives of normal mixtures."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -168,7 +167,7 @@ def _slope_in_the_tail(run: Run, centre: sp.Expr = M) -> Iterator[Finding]:
     yield proved_at_most(
         "Every kernel, and so every mixture", slope, bound, {**ATOMS.region, x: (M, sp.oo)}
     )
-    yield searched(run, "|p′|", lambda p, x: abs(p.slope(x)), bound, {x: (BOX.reach, FAR)})
+    yield searched(run, "|p′|", lambda p, x: abs(p.slope(x)), bound, {x: (BOX.location_bound, FAR)})
 
 
 SLOPE = Claim(
@@ -201,7 +200,7 @@ def _proof_line(run: Run, sign: int) -> Iterator[Finding]:
         lesser.subs(instance),
         bound.subs(instance),
     )
-    yield replace(finding, illustration=True)
+    yield finding.as_illustration()
     yield proved_at_most("Kernel by kernel", lesser, bound, {**ATOMS.region, x: (0, sp.oo)})
 
 
@@ -243,7 +242,7 @@ def _log_derivative(run: Run, order: int, bound: sp.Expr, atoms: Atoms) -> Itera
     values = abs(BOX.handover(sizes).log_derivatives(sizes)[order - 1])
     ladder = Ladder(sizes, values, size_name="x", value_name=name)
     label = "The order is attained, by mixtures whose widest kernel takes over near $x$"
-    yield replace(has_rate(label, ladder, order), illustration=True)
+    yield has_rate(label, ladder, order).as_illustration()
 
 
 def _score(run: Run, atoms: Atoms = ATOMS) -> Iterator[Finding]:
@@ -329,7 +328,7 @@ def _slope_increment(run: Run, atoms: Atoms = ATOMS) -> Iterator[Finding]:
         "|Δp′|/h",
         lambda p, x, h: abs(p.slope(x + h) - p.slope(x)) / h,
         bound,
-        {x: (BOX.reach, 2 * FAR), h: (0.01, 1)},
+        {x: (BOX.location_bound, 2 * FAR), h: (0.01, 1)},
         atoms,
     )
 

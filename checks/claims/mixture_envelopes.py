@@ -1,14 +1,13 @@
 """Envelopes of normal mixtures."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 import sympy as sp
 
-from symbvm.checks.box import BOX, Cluster, Mixture
+from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.box_bounds import (
     ATOMS,
     FAR,
@@ -58,8 +57,8 @@ def _sandwich(run: Run, atoms: Atoms = ATOMS) -> Iterator[Finding]:
     yield proved_at_most("Every kernel, from below, in the tail", lower, kernel, tail)
     yield proved_at_most("From above, in the centre", kernel, _peak(), centre)
     yield proved_at_most("From below, in the centre", lower.subs(x, M), kernel, centre)
-    span = {x: (BOX.reach, FAR)}
-    yield searched(run, "p", Mixture.density, upper, span, atoms)
+    span = {x: (BOX.location_bound, FAR)}
+    yield searched(run, "p", Pairs.density, upper, span, atoms)
     yield searched(run, "−log p", lambda p, x: -p.log_density(x), -sp.log(lower), span, atoms)
 
 
@@ -103,7 +102,7 @@ def _dominated(run: Run, atoms: Atoms = ATOMS) -> Iterator[Finding]:
     yield integrable_tail("(3.20): the envelope of the slope, times $Q_1$", slope * q1, x)
     yield integrable_tail(r"(3.21), over $|\theta|$: that envelope, times $Q_2$", slope * q2, x)
     label = r"The integral in (3.21), over 40 members, is of order $\theta$"
-    yield replace(has_rate(label, run.once(_difference_quotient_errors), 1), illustration=True)
+    yield has_rate(label, run.once(_difference_quotient_errors), 1).as_illustration()
 
 
 def _difference_quotient_errors(run: Run) -> Ladder:
@@ -149,11 +148,11 @@ def _ratio_moment(run: Run, at_threshold: bool = False) -> Iterator[Finding]:
     for name, (above, below) in pairs.items():
         integrand = (above * (above / below) ** delta).subs(sigma2, sp.sqrt(sigma1**2 + gap))
         yield integrable_tail(f"{name}, with {chosen}", integrand, x)
-    power = BOX.narrowest**2 / (BOX.widest**2 - BOX.narrowest**2) / (1 if at_threshold else 2)
+    power = BOX.least_sd**2 / (BOX.greatest_sd**2 - BOX.least_sd**2) / (1 if at_threshold else 2)
     label = (
         rf"For clusters of two and $\delta = {power:g}$, the integrals over growing squares settle"
     )
-    yield replace(stays_bounded(label, _cluster_moments(power)), illustration=True)
+    yield stays_bounded(label, _cluster_moments(power)).as_illustration()
     if not at_threshold:
         yield _largest_moment(run, power)
 
@@ -166,7 +165,9 @@ def _cluster_moments(power: float) -> Ladder:
     """The largest moment when both error laws are corners of the box and the intercept is ±M."""
     grid, step = np.linspace(-40, 40, 161, retstep=True)
     plane, half_sides = np.stack(np.meshgrid(grid, grid), axis=-1), np.geomspace(10, 40, 5)
-    clusters = (Cluster(errors, np.ones(1), np.array([BOX.reach])) for errors in BOX.corners())
+    clusters = (
+        Cluster(errors, np.ones(1), np.array([BOX.location_bound])) for errors in BOX.corners()
+    )
     logs = [cluster.log_density(plane) for cluster in clusters]
     integrands = np.array([_moment_integrand(a, b, power) for a, b in product(logs, logs)])
     squares = (abs(plane).max(-1) <= half_side for half_side in half_sides)
@@ -178,16 +179,19 @@ def _largest_moment(run: Run, power: float) -> Finding:
     """Search over both densities, against the integral that the envelopes allow."""
     grid, step = np.linspace(-30, 30, 241, retstep=True)
     # Held at their values at M, the envelopes cover the centre too.
-    at = np.maximum(abs(grid), BOX.reach)
+    at = np.maximum(abs(grid), BOX.location_bound)
     above, below = (in_floats(log_abs(f), x)(at) for f in (upper_envelope(), _lower_envelope()))
     allowed = sp.Float(step * _moment_integrand(above, below, power).sum())
 
-    def moment(model: Mixture, place: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        truth = Mixture(np.ones((len(place), 1)), place[:, None], scale[:, None])
+    def moment(model: Pairs, place: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        truth = Pairs(np.ones((len(place), 1)), place[:, None], scale[:, None])
         log_truth, log_model = (p.log_density(grid[:, None]) for p in (truth, model))
         return step * _moment_integrand(log_truth, log_model, power).sum(0)
 
-    truths = {sp.Symbol("z0"): (0, BOX.reach), sp.Symbol("σ0"): (BOX.narrowest, BOX.widest)}
+    truths = {
+        sp.Symbol("z0"): (0, BOX.location_bound),
+        sp.Symbol("σ0"): (BOX.least_sd, BOX.greatest_sd),
+    }
     return searched(run, f"E0(p0/p)^{power:g}", moment, allowed, truths)
 
 
@@ -236,11 +240,11 @@ def _shifted_distance(run: Run, weighted: bool = True) -> Iterator[Finding]:
 
 def _scores_that_part_far_out(weighted: bool) -> Finding:
     partings, grid = np.linspace(1, 5, 9), np.linspace(-10, 10, 2001)
-    truth, at = Mixture.pair(0, BOX.narrowest), grid[:, None]
+    truth, at = Pairs.pair(0, BOX.least_sd), grid[:, None]
     gaps = (BOX.handover(partings).derivative_ratios(at)[0] - truth.derivative_ratios(at)[0]) ** 2
     weight = np.exp(grid) if weighted else 1
-    ratios = truth.density(grid - BOX.narrowest**2) @ gaps / ((weight * truth.density(grid)) @ gaps)
-    limit = 2 * np.exp(BOX.reach + BOX.narrowest**2 / 2)
+    ratios = truth.density(grid - BOX.least_sd**2) @ gaps / ((weight * truth.density(grid)) @ gaps)
+    limit = 2 * np.exp(BOX.location_bound + BOX.least_sd**2 / 2)
     series = [
         Series("ratio", partings, ratios, "points"),
         Series("K", partings, np.full_like(partings, limit), "reference"),
@@ -251,8 +255,7 @@ def _scores_that_part_far_out(weighted: bool) -> Finding:
         Method.NUMERIC,
         f"The ratio of the two integrals reaches {ratios.max():.4g}, against K = {limit:.4g}.",
         exhibits=[Plot("Ratio of the integrals", "where the scores part", "ratio", series)],
-        illustration=True,
-    )
+    ).as_illustration()
 
 
 SHIFTED_DISTANCE = Claim(
@@ -290,7 +293,7 @@ def _uniformly_bounded(run: Run, atoms: Atoms = ATOMS) -> Iterator[Finding]:
         "The slope at its steepest", phi(one, one) / sigma**2, steepest, atoms.region
     )
     yield second_moment_bounded("Second moments are bounded, so the box is tight", atoms)
-    yield searched(run, "p", Mixture.density, _peak(), {x: (0, FAR)}, atoms)
+    yield searched(run, "p", Pairs.density, _peak(), {x: (0, FAR)}, atoms)
     yield searched(run, "|p′|", lambda p, x: abs(p.slope(x)), steepest, {x: (0, FAR)}, atoms)
 
 

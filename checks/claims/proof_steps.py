@@ -1,7 +1,6 @@
 """Identities inside the proofs of the main theorems."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -49,9 +48,7 @@ def _taylor(run: Run, scale: sp.Expr = n**-sp.S.Half) -> Iterator[Finding]:
     increments = (law.score(data - grid.nodes[:, None] * step) - law.score(data)).sum(axis=1)
     integral = h * float(scale.subs(n, size)) * grid.integral(increments)
     label = f"Both sides on {size} draws from {law.name}, at $h = {h}$"
-    yield replace(
-        values_agree(label, float(remainder), float(integral), error=1e-10), illustration=True
-    )
+    yield values_agree(label, float(remainder), float(integral), error=1e-10).as_illustration()
 
 
 TAYLOR = Claim(

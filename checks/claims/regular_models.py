@@ -1,7 +1,6 @@
 """Smooth parametric models: the normal shift, the root density and the score."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -123,7 +122,7 @@ def _score_moments(run: Run, lower: float = -inf) -> Iterator[Finding]:
         total = end.subs(x, reach) - end.subs(x, -reach if lower == -inf else lower)
         yield limit_is(f"${name}$ integrates to 0 for every normal kernel", total, reach, sp.oo, 0)
     for law in (laws.e4(), laws.skewed()):
-        yield from (replace(found, illustration=True) for found in _enclosed_moments(law, lower))
+        yield from (found.as_illustration() for found in _enclosed_moments(law, lower))
 
 
 SCORE_MOMENTS = Claim(

@@ -13,12 +13,14 @@ import numpy as np
 import sympy as sp
 
 from symbvm.checks import laws
-from symbvm.checks.box import BOX, Box, Cluster, Mixture
+from symbvm.checks.box import BOX, Cluster, Pairs, SearchBox
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
+from symbvm.checks.distances import curvature
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.experiments.identity import enclosures_agree, identical
 from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
 from symbvm.checks.experiments.lattice import SIZES, Sample, largest, simulated_ladder
+from symbvm.checks.experiments.log_ratio import enclosed_derivative, enclosed_squared_score
 from symbvm.checks.experiments.rate import Ladder, stays_bounded, tends_to_zero
 from symbvm.checks.nets import (
     EPSILON_0,
@@ -33,27 +35,13 @@ from symbvm.checks.nets import (
     true_lattice,
     true_score,
 )
-from symbvm.symbolic import Mixture as ExactMixture
-from symbvm.symbolic import X, enclose
-from symbvm.symbolic.balls import Ball
+from symbvm.symbolic import Mixture, X
 
 
-def expected_product(truth: ExactMixture, *models: ExactMixture) -> Ball:
-    """A ball that holds the expectation, under `truth`, of the product of the models' scores."""
-    tail = math.prod((model.log_pdf_envelope(1) for model in models), start=truth.pdf_envelope())
-    return enclose(
-        lambda x: math.prod(
-            (-model.log_pdf_ball(x, 1) for model in models), start=truth.pdf_ball(x)
-        ),
-        tail=tail,
-        digits=12,
-    )
-
-
-def expected_score_is_zero(run: Run, model: Callable[[], ExactMixture]) -> Iterator[Finding]:
+def expected_score_is_zero(run: Run, model: Callable[[], Mixture]) -> Iterator[Finding]:
     label = f"The score of {model().name} has mean zero under E4"
-    finding = enclosures_agree(label, expected_product(laws.e4(), model()), 0)
-    yield replace(finding, illustration=True)
+    finding = enclosures_agree(label, -enclosed_derivative(laws.e4(), model(), 1), 0)
+    yield finding.as_illustration()
 
 
 def score_is_unbiased(run: Run) -> Iterator[Finding]:
@@ -134,10 +122,10 @@ CLUSTER_COVARIATES = np.array([1.0, -0.5])
 CLUSTER_STEP = 0.4
 
 
-def growing_net(rng: np.random.Generator, box: Box, size: int) -> tuple[Mixture, np.ndarray]:
+def growing_net(rng: np.random.Generator, box: SearchBox, size: int) -> tuple[Pairs, np.ndarray]:
     """The corners of the box and `size` random members, with a value of θ for each."""
     corners, others = pair_grid(box, locations=2, scales=2), box.random(rng, 2, size)
-    members = Mixture(
+    members = Pairs(
         np.vstack([np.tile(corners.weights / 2, 2), others.weights]),
         np.vstack([np.tile(corners.locations, 2), others.locations]),
         np.vstack([np.tile(corners.scales, 2), others.scales]),
@@ -150,7 +138,7 @@ def regression_process_is_bounded(run: Run, narrowing: float = 0) -> Iterator[Fi
     rng = run.rng("regression")
 
     def supremum(n: int) -> np.ndarray:
-        box = replace(BOX, narrowest=BOX.narrowest * (n / SIZES[0]) ** -narrowing)
+        box = replace(BOX, least_sd=BOX.least_sd * (n / SIZES[0]) ** -narrowing)
         members, thetas = growing_net(rng, box, math.isqrt(n))
         process = np.zeros(())
         for z in COVARIATES:
@@ -225,7 +213,7 @@ def curvature_converges(run: Run, net: Callable[[int], Net]) -> Iterator[Finding
         r"On a net of such blends, with $\epsilon = n^{-1/3}$, the largest gap vanishes",
         Ladder(SIZES, gaps, value_name="largest |V − I|"),
     )
-    yield replace(finding, illustration=True)
+    yield finding.as_illustration()
 
 
 def curvature_is_continuous(run: Run) -> Iterator[Finding]:
@@ -247,13 +235,13 @@ def curvature_is_continuous(run: Run) -> Iterator[Finding]:
         {share: (0, sp.S.Half)},
     )
     truth = laws.e4()
-    information = expected_product(truth, truth, truth)
+    information = curvature(truth, truth)
     for model in (laws.e5(), laws.two_modes(2), laws.normal(2)):
-        curvature = expected_product(truth, truth, model)
-        score_distance = expected_product(truth, model, model) - 2 * curvature + information
+        v = curvature(truth, model)
+        score_distance = enclosed_squared_score(truth, model) - 2 * v + information
         yield enclosed_at_most(
             rf"$(V_\eta - I)^2 \le I \, E_0 (s_\eta - s_0)^2$ for {model.name} against E4",
-            (curvature - information) ** 2,
+            (v - information) ** 2,
             information * score_distance,
         )
     yield from curvature_converges(run, shrinking_net)

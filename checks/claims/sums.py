@@ -11,6 +11,7 @@ from flint import arb
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series
+from symbvm.checks.experiments.calculus import limit_is
 from symbvm.checks.experiments.identity import identical
 from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
 
@@ -31,19 +32,13 @@ def _shells(run: Run, excess: sp.Expr = gap) -> Iterator[Finding]:
     first = sp.exp(sp.expand(log_term.subs(t, 1)))
     for name, size in [("first term", first), ("geometric bound", first / (1 - sp.exp(log_ratio)))]:
         label = rf"With $C - C_1 = {sp.latex(excess)}$, the {name} ${sp.latex(size)}$ tends to 0"
-        yield identical(label, sp.limit(size, M, sp.oo), 0)
+        yield limit_is(label, size, M, sp.oo, 0)
     radii, instance = range(1, 7), float(excess.subs(gap, 0.5))
     sums = [_shell_sum(radius, instance) for radius in radii]
     series = [Series("sum", list(radii), [float(total) for total in sums], "points")]
-    yield replace(
-        enclosed_at_most(
-            f"For $p = 2$, $C = 1$, $C_1 = {1 - instance:g}$, the sum at $M = 6$ is negligible",
-            sums[-1],
-            1e-6,
-        ),
-        exhibits=[Plot("The sum over shells", "M", "sum", series, log_y=True)],
-        illustration=True,
-    )
+    label = f"For $p = 2$, $C = 1$, $C_1 = {1 - instance:g}$, the sum at $M = 6$ is negligible"
+    plot = Plot("The sum over shells", "M", "sum", series, log_y=True)
+    yield replace(enclosed_at_most(label, sums[-1], 1e-6), exhibits=[plot]).as_illustration()
 
 
 def _shell_sum(radius: int, excess: float, terms: int = 6) -> arb:

@@ -6,6 +6,7 @@ from math import prod
 
 import sympy as sp
 
+from symbvm.checks.box_bounds import phi
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Table
@@ -67,7 +68,7 @@ def draws_are_even_densities(run: Run, share: sp.Rational = sp.S.Half) -> Iterat
     """`share` is the weight of the mirror image."""
     x, z, u = sp.symbols("x z u", real=True)
     sigma, w = sp.Symbol("sigma", positive=True), sp.Function("w")
-    kernel = sp.exp(-((x - z) ** 2) / (2 * sigma**2)) / (sp.sqrt(2 * sp.pi) * sigma)
+    kernel = phi(x - z, sigma)
     yield identical(
         r"Symmetrising a kernel splits its atom evenly between $(z, \sigma)$ and $(-z, \sigma)$, "
         "both in the box. Mixtures follow by linearity",

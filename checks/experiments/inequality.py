@@ -196,25 +196,19 @@ def minimum_on(
     low: float,
     high: float,
     *,
-    slope: BallFunction | None = None,
     accuracy: float = 0.05,
     budget: int = 20_000,
 ) -> Minimum:
     """Bound the minimum over [low, high] to a relative `accuracy`, by branch and bound.
 
-    `function` maps a ball to a ball that holds its image. `slope` does so for its derivative,
-    and makes the bounds second order in the width. The ends are read as exact binary floats.
+    `function` maps a ball to a ball that holds its image. The ends are read as exact binary floats.
     """
     if not -np.inf < low <= high < np.inf:
         raise InputError(f"Branch and bound needs a finite interval, not [{low}, {high}].")
 
     def cell(left: float, right: float) -> tuple[arb, float, float]:
-        ball, middle = arb(left).union(arb(right)), arb((left + right) / 2)
-        images = [function(ball)]
-        if slope:
-            images.append(function(middle) + slope(ball) * (ball - middle))
-        floors = [image.lower() for image in images if image.is_finite()]
-        return max(floors, default=arb.neg_inf()), left, right
+        image = function(arb(left).union(arb(right)))
+        return image.lower() if image.is_finite() else arb.neg_inf(), left, right
 
     def sample(x: float) -> tuple[arb, float, arb]:
         value = function(arb(x))

@@ -1,14 +1,12 @@
 """Enclosures of the expected log-likelihood ratio, and abstract densities to do algebra on."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import sympy as sp
 
-from symbvm.checks.box import Cluster
-from symbvm.checks.box import Mixture as Pairs
-from symbvm.checks.evidence import Finding
+from symbvm.checks.box import Cluster, Pairs
+from symbvm.checks.distances import curvature
 from symbvm.checks.exhibits import Plot, Series
 from symbvm.checks.experiments.lattice import even_grid
 from symbvm.symbolic import Mixture, ball, enclose
@@ -21,6 +19,11 @@ def even(name: str) -> Function:
     """Any even function: each is F(x) + F(-x) for some F."""
     half = sp.Function(name)
     return lambda *at: half(*at) + half(*(-part for part in at))
+
+
+def log_gumbel(at: sp.Expr) -> sp.Expr:
+    """The skewed log density of the controls."""
+    return -at - sp.exp(-at)
 
 
 def enclosed_log_ratio(truth: Mixture, model: Mixture, theta: Number, digits: int = 12) -> Ball:
@@ -65,26 +68,25 @@ def enclosed_squared_score(truth: Mixture, model: Mixture, digits: int = 12) -> 
     )
 
 
+def log_ratio_curve(truth: Mixture, model: Mixture, shifts: np.ndarray) -> np.ndarray:
+    """L at each shift, in floats, for a plot."""
+    grid = even_grid(14, 0.1)
+    x = grid.nodes[:, None]
+    return grid.integral(truth.pdf(x) * (model.log_pdf(x - shifts) - model.log_pdf(x)))
+
+
 def parabola_plot(truth: Mixture, model: Mixture) -> Plot:
     """L, beside the parabolas that V and the variance of the model's score would give."""
-    grid, shifts = even_grid(14, 0.1), np.linspace(-2, 2, 41)
-    x = grid.nodes[:, None]
-    log_ratio = grid.integral(truth.pdf(x) * (model.log_pdf(x - shifts) - model.log_pdf(x)))
-    v, second = (
-        grid.integral(truth.pdf(x) * model.score(x) * law.score(x)) for law in (truth, model)
-    )
+    shifts = np.linspace(-2, 2, 41)
+    v, second = (float(form(truth, model, 4)) for form in (curvature, enclosed_squared_score))
     series = [
-        Series("L(θ)", shifts, log_ratio, "points"),
+        Series("L(θ)", shifts, log_ratio_curve(truth, model, shifts), "points"),
         Series("−Vθ²/2", shifts, -v * shifts**2 / 2),
         Series("−E[s²]θ²/2", shifts, -second * shifts**2 / 2, "reference"),
     ]
     return Plot(
         f"The expected log ratio: truth {truth.name}, model {model.name}", "θ", "L(θ)", series
     )
-
-
-def illustration(finding: Finding) -> Finding:
-    return replace(finding, illustration=True)
 
 
 def paired_cluster(location: float, scale: float, intercept: float) -> Cluster:

@@ -158,7 +158,12 @@ TRAPS = [
     Trap("Outlier: y[0] = 1e6", spoilt(line(), "y", 1e6)),
     Trap("Outlier: y[0] = 1e12", spoilt(line(), "y", 1e12)),
     Trap("Leverage: x[0] = 9999, n = 100", spoilt(line(n=100), "x", 9999)),
-    Trap("Modes: ±3 + .1z, n = 100", line(two_modes(3, 0.1), n=100)),
+    Trap(
+        "Modes: ±3 + .1z, intercept only",
+        line(two_modes(3, 0.1), covariate=dummy(0), n=100),
+        "y ~ 1",
+        (1,),
+    ),
     Trap("Mixing: 20 groups with sd 10", grouped(line(n=100), sd=lambda x: 10), INTERCEPTS),
     Trap(
         "Mixing: random slopes on x + 10",
@@ -223,7 +228,8 @@ def table_row(trap: Trap, replications: int, seed: int, **options) -> str:
 
 
 def _figures(measure: Measure) -> str:
-    return " | ".join(f"{measure.value[j]:.3f} ± {measure.error[j]:.3f}" for j in (0, 1))
+    figures = [f"{value:.3f} ± {error:.3f}" for value, error in zip(*measure, strict=True)]
+    return " | ".join([*figures, ""][:2])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,223 @@
+"""Each trap of docs/guards.md, and what the guards must leave alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy
+import statsmodels.api as sm
+import traps
+
+import symbvm
+from symbvm.testing import assert_coverage
+
+RECIPES = {trap.name: trap for trap in [*traps.TRAPS, *traps.SOUND]}
+FALSE_ALARM = 1e-5
+
+
+def short_fit(rng, table, formula="y ~ x", **options):
+    options = {"chains": 2, "draws": 200, "seed": int(rng.integers(2**32))} | options
+    return symbvm.fit(formula, table, jobs=1, **options)
+
+
+def codes(fit):
+    return {notice.code for notice in fit.warnings}
+
+
+def reported(fit):
+    return fit.assessment.report(np.eye(len(fit.model.terms)), fit.posterior.coefficients)[0]
+
+
+def assert_same_but_for_monte_carlo_error(one, other, units=1.0, shift=0.0):
+    """Summaries of fits whose sds are the posterior's, or near it. Five errors: 6e-7 a figure."""
+    error = 5 * np.sqrt(1 / one["ess"].to_numpy() + 1 / other["ess"].to_numpy())
+    gap = (other["estimate"].to_numpy() - shift) / units - one["estimate"].to_numpy()
+    assert np.all(np.abs(gap) < error * one["sd"])
+    assert np.all(np.abs(np.log(other["sd"].to_numpy() / np.abs(units) / one["sd"])) < 2 * error)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Rounded: round(.3x + .7z)",
+        "Spread: abs(x) z",
+        "Spread: 40 of 200 with 3 times the sd",
+        "Spread: abs(x) z, in 40 groups",
+        "Skew: lognormal, y[0] = 1e6",
+        "Skew: (.5 + x)(Exp - 1)",
+        "Skew: exp(.15x)(Exp - 1)",
+        "Skew, mild: gamma(10)",
+        "Leverage: x[0] = 9999, n = 100",
+        "Modes: ±3 + .1z, intercept only",
+        "Mixing: 20 groups with sd 10",
+        "Mixing: random slopes on x + 10",
+        "n = 12, p = 10",
+    ],
+)
+def test_intervals_cover(name, rng):
+    trap = RECIPES[name]
+
+    def covers(rng):
+        found = reported(short_fit(rng, trap.draw(rng), trap.formula, draws=150))
+        return ((found.lower < trap.truth) & (trap.truth < found.upper))[:2]
+
+    assert_coverage(covers, tolerance=0.04, size=50, seed=rng)
+
+
+def test_the_checks_hold_their_level_under_heavy_tails(rng):
+    draw, size = RECIPES["Sound: t2"].draw, 100
+    alarms = [codes(short_fit(rng, draw(rng), draws=50)) for _ in range(size)]
+    for code, level in [("unequal-spread", 0.05), ("skewed-errors", 0.01)]:
+        count = sum(code in each for each in alarms)
+        assert scipy.stats.binom.sf(count - 1, size, level) > FALSE_ALARM
+
+
+def test_a_fit_that_passes_its_checks_is_the_plain_posterior(rng):
+    x, errors = rng.standard_normal((2, 50))
+    # Every x has the same four errors, so that there is nothing for a check to find.
+    table = {
+        "x": np.repeat(x, 4),
+        "y": np.repeat(x, 4) + np.tile([-1.0, 1, -0.3, 0.3], 50) + 0.2 * np.kron(errors, [1, -1, -1, 1]),
+    }  # fmt: skip
+    guarded, plain = (short_fit(rng, table, seed=1, guards=on) for on in (True, False))
+    assert [check.passed for check in guarded.assessment.checks] == [True, True]
+    pd.testing.assert_frame_equal(guarded.summary(), plain.summary())
+
+
+@pytest.mark.parametrize(
+    ("options", "method", "estimand"),
+    [
+        ({}, "mean regression", "mean"),
+        ({"errors": "normal"}, "sandwich", "mean"),
+        ({"guards": False}, "posterior", "centre of symmetry"),
+        ({"prior": symbvm.Prior.thesis()}, "posterior", "centre of symmetry"),
+        ({"prior": symbvm.Prior.thesis(), "guards": True}, "mean regression", "mean"),
+    ],
+)
+def test_rows_are_labelled_and_the_estimand_is_stated(options, method, estimand, rng):
+    table = traps.line(traps.gamma(1), lambda x: 0.5 + x, traps.uniform(0, 2), n=1000)(rng)
+    fit = short_fit(rng, table, draws=50, **options)
+    assert list(fit.summary()["method"]) == [method] * 2
+    assert fit.assessment.estimand == estimand
+    assert ({"unequal-spread", "skewed-errors"} <= codes(fit)) == (method != "posterior")
+
+
+def test_the_mean_regression_is_least_squares_with_hc2_errors_and_no_gross_outlier(rng):
+    table = traps.spoilt(traps.line(traps.gamma(1), n=1000), "y", 1e9)(rng)
+    found = reported(short_fit(rng, table, draws=50))
+    expected = sm.OLS(table["y"][1:], sm.add_constant(table["x"][1:])).fit(cov_type="HC2")
+    np.testing.assert_allclose([found.value, found.sd], [expected.params, expected.bse], rtol=1e-5)
+
+
+def test_in_balanced_groups_the_mean_has_the_t_interval_of_the_group_means(rng):
+    g = np.repeat(np.arange(8), 120)
+    table = {"g": g, "h": np.arange(960) // 40, "y": rng.normal(size=8)[g] + rng.gamma(1, size=960)}
+    found = reported(short_fit(rng, table, "y ~ 1 + (1 | h) + (1 | g)", draws=50))
+    means = table["y"].reshape(8, -1).mean(axis=1)
+    expected = scipy.stats.ttest_1samp(means, 0).confidence_interval()
+    np.testing.assert_allclose([found.lower[0], found.upper[0]], expected, rtol=1e-6)
+
+
+def test_a_level_with_one_row_keeps_the_models_variance(rng):
+    table = traps.line(spread=np.abs, n=400)(rng)
+    table["x"][0], table["y"][0] = 0.0, 1.0
+    fit = short_fit(rng, table | {"lone": np.arange(400) == 0}, "y ~ x + lone", errors="normal")
+    lone = fit.summary().iloc[-1]
+    assert lone["method"] == "sandwich"
+    assert 0.5 < lone["sd"] / lone["gaussian_sd"] < 2
+    assert "high-leverage" in codes(fit)
+
+
+@pytest.mark.parametrize(("column", "value"), [("y", 1e6), ("y", 1e12), ("x", 9999)])
+def test_a_gross_outlier_is_listed_and_moves_nothing(column, value, rng):
+    table = pd.DataFrame(traps.spoilt(traps.line(), column, value)(rng))
+    fit, without = (short_fit(rng, each, draws=1000) for each in (table, table[1:]))
+    assert fit.assessment.outlying_rows[0] == 0
+    assert "gross-outliers" in codes(fit)
+    assert (0 in fit.assessment.high_leverage_rows) == ("high-leverage" in codes(fit))
+    assert ("high-leverage" in codes(fit)) == (column == "x")
+    assert 0.7 < fit.assessment.error_scale < 1.3
+    slope, expected = fit.draws["x"], without.draws["x"]
+    assert abs(slope.mean() - expected.mean()) < expected.std()
+    assert 0.7 < slope.std() / expected.std() < 1.4
+
+
+def test_an_outlying_group_is_listed(rng):
+    table = traps.grouped(traps.line())(rng)
+    table["y"][table["g"] == 7] += 30
+    assert short_fit(rng, table, traps.INTERCEPTS).assessment.outlying_groups[0][0] == 7
+
+
+@pytest.mark.parametrize(
+    ("response", "step"),
+    [
+        (lambda x, z: np.round(z), 1),
+        (lambda x, z: 1e9 + 0.37 + 2.54 * np.round(z), 2.54),
+        (lambda x, z: (1e-9 * np.round(2 * z)).astype(np.float32), 1e-9),
+        (lambda x, z: np.round(np.round(3 * z) / 3, 2), 1 / 3),
+        (lambda x, z: (np.round(z) + x / 7) - x / 7, 1),
+        (lambda x, z: np.r_[0.27, 1e6 + 0.5, np.round(z[2:])], 1),
+        (lambda x, z: np.round(100 * x + z), 1),
+        (lambda x, z: np.round(0.35 * z), 1),
+        (lambda x, z: z, 0),
+        (lambda x, z: np.round(z, 3), 0),
+        (lambda x, z: x + 0.005 * z, 0),
+        (lambda x, z: 1e6 * x + 1e-1 * z, 0),
+    ],
+)
+def test_the_grid_is_found(response, step, rng):
+    x = np.arange(200.0)
+    fit = short_fit(rng, {"x": x, "y": response(x, rng.standard_normal(200))}, draws=10)
+    assert fit.assessment.resolution == pytest.approx(step, rel=0.03)
+    assert ("rounded-response" in codes(fit)) == (step > 0)
+
+
+def test_the_grid_is_that_of_the_response_before_its_offset(rng):
+    x, offset, z = rng.standard_normal((3, 100))
+    table = {"x": x, "o": offset, "y": np.round(offset + z)}
+    assert short_fit(rng, table, "y ~ x + offset(o)", draws=10).assessment.resolution == 1
+
+
+@pytest.mark.parametrize(
+    ("response", "formula", "cause"),
+    [
+        (lambda x, z, k: np.where(k < 70, 0, 1 + k % 5), "y ~ x", "it is 0 in 70%"),
+        (lambda x, z, k: np.where(k < 70, 9, k % 5), "y ~ x", "it is 9 in 70%"),
+        (lambda x, z, k: np.where(k < 20, 0.5, z), "y ~ x", "it is 0.5 in 20%"),
+        (lambda x, z, k: np.where(k < 30, 50, np.round(z, 2)), "y ~ x", "it is 50 in 30%"),
+        (lambda x, z, k: 1 + 2 * x, "y ~ x", "exactly"),
+        (lambda x, z, k: 1 + 2 * x + (k == 3), "y ~ x", "exactly in all but 1 of the 100"),
+        (lambda x, z, k: 1 + 2 * k + (k == 3), "y ~ k", "exactly in all but 1 of the 100"),
+        (lambda x, z, k: x + z[k // 5], "y ~ x + (1 | g)", "fits y exactly,"),
+    ],
+)
+def test_a_point_mass_or_an_exact_fit_is_refused(response, formula, cause, rng):
+    (x, z), k = rng.standard_normal((2, 100)), np.arange(100)
+    with pytest.raises(symbvm.InputError, match=cause):
+        symbvm.fit(formula, {"x": x, "k": k, "g": k // 5, "y": response(x, z, k)})
+
+
+def test_guards_must_be_a_boolean(rng):
+    with pytest.raises(symbvm.InputError, match="True or False"):
+        short_fit(rng, traps.line()(rng), guards="no")
+
+
+@pytest.mark.parametrize(
+    ("errors", "spread", "step"),
+    [
+        (traps.student(4), np.abs, 0),
+        (traps.gamma(1), np.ones_like, 0),
+        (traps.normal, lambda x: 0.2 + np.abs(x), 0.5),
+    ],
+    ids=["unequal spread", "skew", "rounded"],
+)
+def test_units_shifts_order_and_labels_do_not_matter(errors, spread, step, rng):
+    table = pd.DataFrame(traps.grouped(traps.line(errors, spread, n=500), size=10)(rng))
+    table["y"] = step * np.round(table["y"] / step) if step else table["y"]
+    changed = table.assign(
+        y=7 - 1e-3 * table["y"], x=1e4 * table["x"], g=[f"s{37 * g % 50}" for g in table["g"]]
+    ).sample(frac=1, random_state=rng)
+    one, other = (
+        short_fit(rng, each, traps.INTERCEPTS, draws=1500).summary() for each in (table, changed)
+    )
+    assert list(one["method"]) == list(other["method"])
+    assert_same_but_for_monte_carlo_error(one, other, np.array([-1e-3, -1e-7]), np.array([7, 0]))

@@ -58,6 +58,18 @@ def panels(steps: Steps, theorems: Sequence[str]) -> list[Panel]:
     return sorted(drawn, key=lambda panel: order.index(panel.goal))
 
 
+def without_shortcuts(steps: Steps) -> Steps:
+    """The transitive reduction: no edge that a longer path implies."""
+    below: dict[str, set[str]] = {}
+    kept = {}
+    for user in TopologicalSorter(steps).static_order():
+        used = steps.get(user, ())
+        implied = set().union(*(below[step] for step in used))
+        below[user] = implied.union(used)
+        kept[user] = [step for step in used if step not in implied]
+    return kept
+
+
 def _cut(steps: Steps, theorems: Collection[str]) -> Iterator[tuple[str | None, Steps]]:
     undrawn = dict(steps)
     for claim in TopologicalSorter(steps).static_order():

@@ -87,7 +87,7 @@ def verdicts_page(results: Results) -> str:
         tables=_tables(results, topics, refuted),
         errata=_by_consequence(refuted),
         also_refuted=[claim.id for claim in refuted if not claim.erratum],
-        panels=graph.panels(steps, theorems),
+        panels=graph.panels(graph.without_shortcuts(steps), theorems),
         users={step: [user for user in steps if step in steps[user]] for step in steps},
     )
 

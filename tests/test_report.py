@@ -141,6 +141,11 @@ def test_downloads():
     assert r"t\_2, 95\% & 1 $\pm$ 2 \\" in as_latex(table)
 
 
+def test_only_implied_edges_are_left_out():
+    steps = {"d": ["a", "c", "e"], "c": ["b"], "b": ["a"]}
+    assert graph.without_shortcuts(steps) == steps | {"d": ["c", "e"], "a": [], "e": []}
+
+
 def test_a_large_proof_shows_each_edge_once_and_no_nodes_overlap(rng):
     steps = {str(i): [str(j) for j in range(i) if rng.random() < 2 / i] for i in range(1, 130)}
     steps["129"] = ["128"]

@@ -23,6 +23,11 @@ def test_each_log_derivative_is_the_slope_of_the_last(rng):
         assert orders(x)[order + 1] == pytest.approx(slope, abs=1e-5)
 
 
+def test_a_blend_averages_the_densities(rng):
+    p, q, x = BOX.random(rng), BOX.random(rng, pairs=2), np.linspace(-6, 6, 25)
+    assert p.blended(q, 0.3).density(x) == pytest.approx(0.7 * p.density(x) + 0.3 * q.density(x))
+
+
 def test_far_tails_do_not_underflow():
     assert Pairs.pair(2, 0.5).log_derivatives(1000.0)[0] == pytest.approx(-998 / 0.25)
 

@@ -16,6 +16,8 @@ t, a = sp.symbols("t a", positive=True)
         (sp.sin(2 * a * t) / t, 0, False, True),
         (sp.log(t), sp.oo, False, False),
         (sp.sin(t), sp.oo, None, None),
+        (a + a**t, sp.oo, None, None),
+        (a + sp.exp((a - 1) * t), sp.oo, None, None),
     ],
 )
 def test_limits(formula, point, is_a, is_finite):
@@ -30,3 +32,8 @@ def test_ordered_slopes_prove_an_inequality():
 
 def test_ordered_slopes_are_not_enough_from_a_higher_start():
     assert grows_no_faster("", 1 + sp.log(1 + t), t, t).holds is False
+
+
+def test_ordered_slopes_are_not_enough_across_a_pole_or_on_part_of_the_way():
+    assert grows_no_faster("", sp.S.Zero, t / (1 - t), t).holds is False
+    assert grows_no_faster("", 2 * t, t**2, t, {t: (1, sp.oo)}).holds is False

@@ -26,6 +26,21 @@ def test_a_false_identity_has_a_counterexample(right):
     assert "at x = " in found.detail
 
 
+def test_sides_that_agree_only_near_the_origin_are_told_apart():
+    assert identical("", abs(s - 3), 3 - s).holds is False
+
+
+def test_forms_are_compared_at_every_size():
+    n = sp.Symbol("n", integer=True, positive=True)
+    u, v, square = (
+        sp.MatrixSymbol("u", n, 1),
+        sp.MatrixSymbol("v", n, 1),
+        sp.MatrixSymbol("A", n, n),
+    )
+    assert identity.forms_identical("", u.T * square * v, v.T * square.T * u).holds is True
+    assert identity.forms_identical("", u.T * square * v, v.T * square * u).holds is None
+
+
 def test_tiny_sides_that_differ_do_not_agree():
     assert identical("", sp.exp(-1000 * s), sp.exp(-1001 * s)).holds is False
 

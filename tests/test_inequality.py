@@ -43,6 +43,8 @@ def test_true_inequalities_are_proved_and_their_reverses_refuted(lesser, greater
         (0, sp.sqrt(x) ** 4 * x, {}),
         (-sp.exp(a), -sp.exp(2 * a), {}),
         (sp.floor(x), 0, {x: (0, 1)}),
+        (sp.KroneckerDelta(x, 0), 0, {}),
+        (0 ** abs(x), 0, {}),
     ],
 )
 def test_false_inequalities_are_never_proved(lesser, greater, region):

@@ -11,9 +11,9 @@ from symbvm.checks import laws
 from symbvm.checks.box_bounds import phi, sigma, x, z
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.distances import Grid, settled
-from symbvm.checks.evidence import Finding, Method, Verdict
+from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.experiments.calculus import limit_is
-from symbvm.checks.experiments.identity import enclosures_agree, identical
+from symbvm.checks.experiments.identity import enclosures_agree, forms_identical, identical
 from symbvm.checks.experiments.rate import Ladder, tends_to_zero
 from symbvm.symbolic import Density, Mixture, enclose
 
@@ -35,12 +35,11 @@ def _normal_shift_in_any_dimension(run: Run) -> Iterator[Finding]:
     )
     precision = half + half.T
     exponents = (point.T * precision * point - (point - h).T * precision * (point - h)) / 2
-    gap = exponents - (h.T * precision * point - h.T * precision * h / 2)
-    # A 1 x 1 matrix equals its transpose.
-    doubled = (gap + gap.T).doit().expand().doit()
-    label = r"In any dimension $p$, for any symmetric $\Sigma^{-1}$"
-    detail = f"Twice the difference expands to ${sp.latex(doubled)}$."
-    yield Finding(label, doubled.is_ZeroMatrix or None, Method.ALGEBRA, detail)
+    yield forms_identical(
+        r"In any dimension $p$, for any symmetric $\Sigma^{-1}$",
+        exponents,
+        h.T * precision * point - h.T * precision * h / 2,
+    )
 
 
 NORMAL_SHIFT = Claim(

@@ -33,8 +33,14 @@ def limit_is_finite(label: str, formula: sp.Expr, variable: sp.Symbol, point: An
 
 
 def _limit(formula: sp.Expr, variable: sp.Symbol, point: Any) -> sp.Expr | None:
-    limit = within(_SECONDS, sp.limit, formula, variable, point)
+    try:
+        limit = within(_SECONDS, sp.limit, formula, variable, point)
+    except NotImplementedError:
+        return None
     if limit is None or limit.has(sp.Limit, sp.AccumBounds, sp.nan):
+        return None
+    # Such as exp(∞ sign(log a)), which is 0 for some values of a and infinite for others.
+    if limit.has(sp.oo, -sp.oo) and not limit.is_infinite:
         return None
     return sp.factor(limit)
 
@@ -46,14 +52,30 @@ def _undecided(label: str) -> Finding:
 def grows_no_faster(
     label: str, lesser: sp.Expr, greater: sp.Expr, t: sp.Symbol, region: Region | None = None
 ) -> Finding:
-    """That `lesser` ≤ `greater` for the positive symbol `t`, for two sides smooth on [0, ∞).
+    """That `lesser` ≤ `greater` for the positive symbol `t`.
 
-    The proof is that they agree at 0 and that their derivatives are so ordered. Failing that,
-    the inequality itself goes to `proved_at_most`, which looks for a counterexample.
+    The proof is that the sides are smooth, agree at 0 and have derivatives so ordered. Failing
+    that, the inequality itself goes to `proved_at_most`, which looks for a counterexample.
     """
-    if (greater - lesser).subs(t, 0) == 0:
+    margin = greater - lesser
+    restricted = sp.Tuple(*(region or {}).items()).has(t)
+    if not restricted and _is_smooth(margin, t) and margin.subs(t, 0) == 0:
         slopes = proved_at_most(label, sp.factor_terms(lesser.diff(t)), greater.diff(t), region)
         if slopes.holds:
             detail = f"The sides agree at ${sp.latex(t)} = 0$. Their derivatives: {slopes.detail}"
             return Finding(label, True, Method.ALGEBRA, detail)
     return proved_at_most(label, lesser, greater, region)
+
+
+def _is_smooth(formula: sp.Expr, t: sp.Symbol) -> bool:
+    """Evidently smooth for t ≥ 0: no pole, root or logarithm meets a zero there."""
+    if formula == t or not formula.has(t):
+        return True
+    if formula.is_Pow or isinstance(formula, sp.log):
+        polynomial = formula.is_Pow and formula.exp.is_Integer and formula.exp > 0
+        inner = formula.args[0]
+        if not (polynomial or (inner.is_positive and inner.subs(t, 0).is_positive)):
+            return False
+    elif not isinstance(formula, (sp.Add, sp.Mul, sp.exp)):
+        return False
+    return all(_is_smooth(part, t) for part in formula.args)

@@ -14,7 +14,8 @@ from symbvm.checks.exhibits import Exhibit
 from symbvm.symbolic import Estimate, ball, precision, within
 from symbvm.symbolic.balls import Ball, Number
 
-_POINTS = 6
+# Of the trial points. Two sides may agree near 1 and part further out or further in.
+_SCALES = (1, 1, 1, 1, 30, sp.Rational(1, 30))
 _DIGITS = 40
 
 
@@ -50,6 +51,15 @@ def identical(
     return Finding(label, True if trials else None, Method.NUMERIC, detail, exhibits=exhibits)
 
 
+def forms_identical(label: str, left: sp.MatrixExpr, right: sp.MatrixExpr) -> Finding:
+    """That two 1 × 1 products of matrices are equal, whatever the sizes of their factors."""
+    gap = left - right
+    # A 1 × 1 matrix equals its transpose.
+    doubled = (gap + gap.T).doit().expand().doit()
+    detail = f"Twice the difference expands to ${sp.latex(doubled)}$."
+    return Finding(label, doubled.is_ZeroMatrix or None, Method.ALGEBRA, detail)
+
+
 def _differ(a: sp.Expr, b: sp.Expr) -> bool:
     """Whether the gap is beyond rounding. Where terms cancel, SymPy's floats carry fewer bits."""
     rounding = sum(
@@ -74,19 +84,19 @@ def _trials(left: Any, right: Any, example: Mapping[Any, Any]) -> Iterator[tuple
     sides = [sp.ImmutableMatrix([side]).subs(example).doit() for side in (left, right)]
     symbols = sorted(sides[0].free_symbols | sides[1].free_symbols, key=str)
     choose = random.Random(0)
-    for _ in range(_POINTS if symbols else 1):
-        point = {symbol: _value_for(symbol, choose) for symbol in symbols}
+    for scale in _SCALES if symbols else _SCALES[:1]:
+        point = {symbol: _value_for(symbol, choose, scale) for symbol in symbols}
         for a, b in zip(*(side.subs(point).evalf(_DIGITS) for side in sides), strict=True):
             if all(part.is_Number and part.is_finite for z in (a, b) for part in z.as_real_imag()):
                 yield {**example, **point}, a, b
 
 
-def _value_for(symbol: sp.Symbol, choose: random.Random) -> sp.Rational:
+def _value_for(symbol: sp.Symbol, choose: random.Random, scale: sp.Rational) -> sp.Rational:
     size = sp.Integer(choose.randint(2, 7))
     if symbol.is_even or symbol.is_odd:
         size = 2 * size + bool(symbol.is_odd)
     elif not symbol.is_integer:
-        size = sp.Rational(choose.randint(2, 19), 10)
+        size = scale * sp.Rational(choose.randint(2, 19), 10)
     if symbol.is_nonnegative or symbol.is_nonpositive:
         return size if symbol.is_nonnegative else -size
     return choose.choice([-1, 1]) * size

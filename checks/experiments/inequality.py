@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 from flint import arb
 from sympy.core.assumptions import check_assumptions
+from sympy.core.function import AppliedUndef
 
 from symbvm.checks.evidence import Finding, Method
 from symbvm.checks.experiments.positivity import is_nonnegative
@@ -21,7 +22,8 @@ from symbvm.symbolic.evaluation import constant_ball
 Region = Mapping[sp.Symbol, tuple[Any, Any]]
 BallFunction = Callable[[arb], arb]
 
-_DISCONTINUOUS = (sp.floor, sp.ceiling, sp.sign, sp.Piecewise, sp.Heaviside)
+# An abstract function is harmless too, since the proof holds whatever value it takes.
+_CONTINUOUS = (sp.Abs, sp.exp, sp.log, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.erf, AppliedUndef)
 # Where a counterexample is sought, simplest first.
 _TRIAL_VALUES = [sp.Rational(text) for text in ("1", "0", "3", "1/3", "7", "1/7", "63", "1/63")]
 _TRIALS = 4000
@@ -50,7 +52,7 @@ def proved_at_most(
     symbols = set().union(*(part.free_symbols for part in (lesser, greater, *terms)))
     region = _relevant(region, symbols)
     charts = list(_charts(symbols, region))
-    if not margin.has(*_DISCONTINUOUS) and all(
+    if _is_continuous(margin) and all(
         _is_at_most(case.xreplace(c), greater.xreplace(c), [term.xreplace(c) for term in terms])
         for case in _cases(lesser, region)
         for c in charts
@@ -63,6 +65,14 @@ def proved_at_most(
         if (found := _at_point(label, lesser, greater, point)).holds is False:
             return found
     return Finding(label, None, Method.ALGEBRA, "Neither a proof nor a counterexample was found.")
+
+
+def _is_continuous(margin: sp.Expr) -> bool:
+    """The charts miss the faces of the region, which only continuity can reach."""
+    functions = all(isinstance(part, _CONTINUOUS) for part in margin.atoms(sp.Function))
+    return functions and all(
+        power.exp.is_number or power.base.is_positive for power in margin.atoms(sp.Pow)
+    )
 
 
 def _relevant(region: Region, symbols: set[sp.Symbol]) -> Region:

@@ -180,6 +180,7 @@ SLIPS = Claim(
         "after use, stands in for an integral, which disfavours them. Algorithm 2 is right and no "
         "theorem is affected. We do not know whether the published tables used the printed step.",
     ),
-    note=INSTANCE,
+    note="The printed weights do not involve the point's own sign, so we read them as summed over "
+    f"it. Given that sign, the right weights are those of (A.14). {INSTANCE}",
     slow=True,
 )

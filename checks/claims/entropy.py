@@ -130,9 +130,9 @@ def _converges(label: str, exponent: sp.Expr) -> Finding:
 
 
 def _cubes_are_summable() -> Finding:
-    """The ratio test, on a term of (2.4) with polynomial Hölder norms and normal tails."""
-    j, degree, power = sp.symbols("j k r", positive=True)
-    log_term = degree * sp.log(j) - power * (j - M) ** 2 / (2 * sigma2**2)
+    """The ratio test, on a term of (2.4). The weights of Lemmas 3.3.5 and 3.3.7 are exponential."""
+    j, degree, weight, power = sp.symbols("j k c r", positive=True)
+    log_term = degree * sp.log(j) + weight * j - power * (j - M) ** 2 / (2 * sigma2**2)
     step = sp.expand(log_term.subs(j, j + 1) - log_term)
     label = "Successive terms of the series in (2.4) have a log ratio that falls linearly in $j$"
     return limit_is(label, step / j, j, sp.oo, -power / sigma2**2)
@@ -168,7 +168,8 @@ ENTROPY_INTEGRAL = Claim(
     statement=(
         r"If the log of the bracketing number is of order $\delta^{-V}$ with $V = d/\alpha$, its "
         r"root is integrable at 0 if and only if $\alpha > d/2$. Lemma 3.3.2 has $\alpha = d = 1$. "
-        r"The series in (2.4) converges for Hölder norms that grow polynomially and normal tails."
+        r"The series in (2.4) converges for normal tails and Hölder norms that grow at most "
+        "exponentially."
     ),
     expected=Verdict.PROVED,
     check=_entropy_threshold,
@@ -189,6 +190,11 @@ ENTROPY_INTEGRAL = Claim(
 )
 
 
+def _in_any_cluster(run: Run) -> Iterator[Finding]:
+    yield _lipschitz_scores(2)
+    yield _converges("It converges for $V = d = 2 + s$, with $s > 0$", 2 + excess)
+
+
 def _smoother_scores(run: Run) -> Iterator[Finding]:
     yield _converges(r"The entropy integral converges for every $V = m/\alpha < 2$", 2 - excess)
     yield _cubes_are_summable()
@@ -203,10 +209,11 @@ X3 = Claim(
         r"which makes the entropy integral finite."
     ),
     expected=Verdict.REFUTED,
-    check=_in_the_plane,
+    check=_in_any_cluster,
     erratum=Erratum(
         correction=Variant(
-            r"Take $\alpha > m/2$, say $\alpha = m$ and $V = 1$, on a partition into unit cubes.",
+            r"With $\alpha > m/2$, say $\alpha = m$ and $V = 1$, and a partition into unit cubes, "
+            "the bound of Theorem 2.2.5 makes the entropy integral finite.",
             _smoother_scores,
         ),
         consequence="gap in a proof",
@@ -218,9 +225,13 @@ X3 = Claim(
         ),
     ),
     note=(
-        r"Theorem 2.2.5 asks for $\alpha > d/2$, and for cubes of bounded size, which the shells "
-        "in the proof are not. Separately, the proofs of Lemmas 3.3.5 and 3.3.7 bound increments "
-        r"in $\eta$ in mean square, where Theorem 2.2.7 asks for a bound on each path."
+        "What fails is the bound: the class's true entropy may be far smaller. Theorem 2.2.5 asks "
+        r"for $\alpha > d/2$, and for cubes of bounded size, which the shells in the proof are "
+        r"not. Separately, the proofs of Lemmas 3.3.5 and 3.3.7 bound increments in $\eta$ in mean "
+        "square, where Theorem 2.2.7, as the thesis states it, asks for a bound on each path. "
+        "That point reaches Theorem 3.3.2 too, and is not machine-checked. The bracketing central "
+        "limit theorem that the thesis cites, 2.11.9 of van der Vaart and Wellner, looks suited "
+        "to it. We have not seen how the paper's supplement argues."
     ),
 )
 

@@ -112,7 +112,8 @@ X5 = Claim(
         effect=(
             "None. Theorems 3.1.1 and 3.3.2 have the inverse, and condition (A.2) needs only the "
             "order of $h$. The missing inverse may be lost in transcription. The formula follows "
-            "the convention that halves $h^2$, which is not the one that Chapter 1 defines."
+            "the convention that halves $h^2$, which is not the one that Chapter 1 defines. Its "
+            r"$n$ belongs there if the means are $d/\sqrt{n}$ apart."
         ),
         may_be_ocr=True,
     ),
@@ -249,7 +250,7 @@ def _shifts_with_clusters(run: Run) -> Iterator[Finding]:
 
 SHIFTS = Claim(
     id="T-eq-3.44",
-    title="A shift moves every density of the box by at most its length",
+    title="Over the box, the Hellinger distance is Lipschitz in the shift",
     source="Thesis, equations (3.44) and (A.2)",
     statement=(
         r"$\sup_\eta h^2(P_{\theta,\eta}, P_{\theta_0,\eta}) \le |\theta - "

@@ -126,7 +126,12 @@ ADAPTIVE = Claim(
             partial(_adaptive, path=_skewing_path, model=_CENTRED),
         ),
     ),
-    note="The algebra is for any smooth path of symmetric densities, in one and two dimensions.",
+    note=(
+        "The algebra is for any smooth path of symmetric densities. Further coordinates are only "
+        "reflected, so the second stands for them all. Taken as known: an odd, integrable function "
+        "has integral 0, and orthogonality passes to the closed span of these scores. The thesis "
+        "defines adaptiveness in section 2.1, and says in Chapter 5 that its models have it."
+    ),
 )
 
 
@@ -252,9 +257,9 @@ X4 = Claim(
         ),
     ),
     note=(
-        r"For $\sigma_0 = 1$ and $\sigma = 2$ the remainder is $-3h^2/32$ at every $n$. The text "
-        r"motivates the expansion at a fixed $\eta$ and then states it on sets $\mathcal{H}_n$; "
-        "the printed matrix fails unless those sets shrink."
+        r"The text motivates the expansion at a fixed $\eta$, and then states it on suitably "
+        r"chosen sets $\mathcal{H}_n$. Only the first reading is refuted: on sets that shrink to "
+        r"$\eta_0$, the printed matrix serves as well as (3.16)."
     ),
 )
 

@@ -102,24 +102,37 @@ FIXED_SEPARATION = sp.Rational(1, 2)
 _N = sp.Symbol("n", positive=True)
 
 
+def _error_exponent(final_separation: sp.Expr) -> Finding:
+    """The limit of -log(β_n)/n, along any sequence of separations d with the given limit.
+
+    β_n = Φ(-x) with x = d √n, which lies between φ(x + 1) and exp(-x²/2). Both bounds on the
+    exponent are polynomials in d and u = 1/√n, so the limit is their value at the limit.
+    """
+    d, u = sp.symbols("d u", positive=True)
+    x = d / u
+    bounds = x**2 / 2, (x + 1) ** 2 / 2 + sp.log(2 * sp.pi) / 2
+    least, greatest = (
+        sp.Poly(sp.expand(bound * u**2), d, u).as_expr().subs({d: final_separation, u: 0})
+        for bound in bounds
+    )
+    return Finding(
+        r"For normal data the least type II error $\beta_n$ falls exponentially",
+        least.is_positive if least == greatest else None,
+        Method.ALGEBRA,
+        rf"For any separations that tend to ${sp.latex(final_separation)}$, both bounds on the "
+        rf"normal tail give $-n^{{-1}} \log \beta_n \to {sp.latex(least)}$.",
+    )
+
+
 def best_test_is_exponential(run: Run, separation: sp.Expr) -> Iterator[Finding]:
     """N(0, 1) against N(`separation`, 1), by Neyman and Pearson's test of level 1/2."""
+    yield _error_exponent(sp.limit(separation, _N, sp.oo))
     x = separation * sp.sqrt(_N)
-    # The test's type II error is Φ(-x), which lies between φ(x + 1) and exp(-x²/2).
-    bounds = x**2 / 2, (x + 1) ** 2 / 2 + sp.log(2 * sp.pi) / 2
-    least, greatest = (sp.limit(bound / _N, _N, sp.oo) for bound in bounds)
-    yield Finding(
-        r"For normal data the least type II error $\beta_n$ falls exponentially",
-        least > 0 if least == greatest else None,
-        Method.EXACT_INSTANCE,
-        rf"At separation ${sp.latex(separation)}$, both bounds on the normal tail give "
-        rf"$-n^{{-1}} \log \beta_n \to {sp.latex(least)}$.",
-    )
     sizes = [10**k for k in range(2, 7)]
     distances = [float(x.subs(_N, n)) for n in sizes]
     inverse_exponents = -np.array(sizes) / scipy.special.log_ndtr(-np.array(distances))
     yield stays_bounded(
-        r"$n / \log(1/\beta_n)$ stays bounded",
+        rf"At separation ${sp.latex(separation)}$, $n / \log(1/\beta_n)$ stays bounded",
         Ladder(sizes, inverse_exponents, value_name="n / log(1/β)"),
     )
 
@@ -129,7 +142,7 @@ def fixed_separation_is_exponential(run: Run) -> Iterator[Finding]:
     sizes = [5 * 10**7 * 4**k + 1 for k in range(5)]
     worst = [median_tail(n, float(FIXED_SEPARATION) / 2).max() for n in sizes]
     yield stays_bounded(
-        "Over the whole box, both errors of the median's test fall exponentially",
+        "Over 20 pairs spread over the box, both errors of the median's test fall exponentially",
         Ladder(sizes, -np.array(sizes) / np.log(worst), value_name="n / log(1/error)"),
     )
 
@@ -146,15 +159,19 @@ X13 = Claim(
     check=partial(best_test_is_exponential, separation=_N ** sp.Rational(-1, 4)),
     erratum=Erratum(
         correction=Variant(
-            r"Exponentially consistent tests exist against $|\theta - \theta_0| > \delta$, for a "
-            r"fixed $\delta > 0$.",
+            "In the location model, exponentially consistent tests exist against "
+            r"$|\theta - \theta_0| > \delta$, for a fixed $\delta > 0$.",
             fixed_separation_is_exponential,
         ),
         consequence="gap in a proof",
         effect=(
-            r"Theorem A.1.2 stands. Test $\theta$ at a fixed distance $\delta$, small enough that "
-            r"by (A.2) a shift of $\delta$ moves each density by under $\epsilon/3$. The proof of "
-            r"Lemma A.1.2 then tests $\eta$ within that distance."
+            "The proof of Theorem A.1.2, which the three BvM theorems use, needs a short repair; "
+            r"nothing here suggests that any of them is false. Test $\theta$ at a fixed distance "
+            r"$\delta$, small enough that by (A.2) a shift of $\delta$ moves each density by under "
+            r"$\epsilon/3$. The proof of Lemma A.1.2 then tests $\eta$ within that distance. For "
+            "independent, identically distributed data, (A.7) gives the first test. In the other "
+            "two models least squares should, since the errors have normal tails. The repair is "
+            "a sketch: only the median's test is checked."
         ),
     ),
     expected=Verdict.REFUTED,
@@ -162,6 +179,6 @@ X13 = Claim(
         r"The results cited for this step concern a fixed alternative. For $N(\theta, 1)$ data, "
         r"which are in the box, every test of level at most $1/2$ has type II error at least "
         r"$\Phi(-M_n)$ over the alternative. Its logarithm is about $-M_n^2/2$, which is $o(n)$ "
-        r"for every admissible $M_n$. The check takes $M_n = n^{1/4}$."
+        r"for every admissible $M_n$. The plot takes $M_n = n^{1/4}$."
     ),
 )

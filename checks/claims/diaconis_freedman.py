@@ -140,6 +140,7 @@ def beside_mixture_prior(run: Run) -> list[Exhibit]:
     for name, posteriors in ("Dirichlet, Cauchy base", exact), ("Symmetrised mixture", sampled):
         bins = [np.histogram(points, edges, weights=masses)[0] for points, masses in posteriors]
         curves.append(Series(name, centres, np.mean(bins, axis=0)))
+    found = sum(mass_near(0, *posterior) > 0.99 for posterior in sampled)
     table = Table(
         f"Two priors on the same samples of {COMPARED_SIZE}, where the truth is 0",
         [
@@ -149,11 +150,10 @@ def beside_mixture_prior(run: Run) -> list[Exhibit]:
         ],
         [(*describe(*a), *describe(*b)) for a, b in zip(exact, sampled, strict=True)],
         note=(
-            "The Dirichlet posterior is in closed form; the mixture's is four chains. This true "
-            "density is outside the box of Theorem 3.3.1. The mixture's likelihood has local modes "
-            "near ±1.5, where the outer clusters have no mirror image. Each outer observation "
-            "then loses about log 2, which puts those modes some 100 log units below the mode at "
-            "0. A chain found there is trapped, and does not show the posterior."
+            "The Dirichlet posterior is in closed form; the mixture's is four chains. In "
+            f"{found} of these {COMPARED_SAMPLES} samples, over 99% of the mixture's draws are "
+            f"within {NEAR} of the truth. This true density is outside the box of Theorem 3.3.1, "
+            "so that theorem does not promise it."
         ),
     )
     return [Plot("Posterior of θ, averaged over the samples", "θ", "mass in bin", curves), table]

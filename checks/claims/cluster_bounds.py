@@ -81,7 +81,9 @@ EVEN = Claim(
         ),
     ),
     expected=Verdict.PROVED,
-    note="A symmetric law is a mixture of mirrored pairs, so a generic pair settles it. The bound "
+    note="A symmetric law is a mixture of mirrored pairs, so a generic pair settles evenness. For "
+    "the three conditions the code shows only that the bounds of Lemma 3.2.5 are integrable. Taken "
+    "as known: the mean value theorem, which turns them into bounds on the quotients. The bound "
     r"on the log ratio, printed as $O(|x|)$, carries a factor $|\theta|$, as (3.25) needs.",
 )
 
@@ -133,7 +135,7 @@ INTEGRATED_HESSIAN = Claim(
     ),
     expected=Verdict.PROVED,
     note="Each component involves only the plane through $y$ spanned by $h$ and one axis, so two "
-    "variables settle every dimension.",
+    "variables settle every dimension. Taken as known: the fundamental theorem of calculus.",
 )
 
 
@@ -232,6 +234,7 @@ GROWTH = Claim(
     ),
     expected=Verdict.PROVED,
     note="The cluster density mixes products of $m$ kernels, centred at $b + z_j$, so (3.23) "
-    "carries bounds on one kernel to every $m$. The constants are ours. With the paper's random "
+    "carries bounds on one kernel to every $m$. Taken as known: that step, and the passage by "
+    "(3.32) from Hessians to difference quotients. The constants are ours. With the paper's random "
     "effects, $2M$ becomes $M$ plus the largest $|b^T w|$.",
 )

@@ -1,6 +1,7 @@
 """The symmetrised Dirichlet process."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from math import prod
@@ -12,7 +13,7 @@ from sympy.polys.fields import FracElement
 from sympy.utilities.iterables import multiset_partitions
 
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
-from symbvm.checks.evidence import Finding, Verdict
+from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.experiments.dirichlet import (
     POINTS,
     Base,
@@ -25,7 +26,10 @@ from symbvm.checks.experiments.distribution import sample_follows
 from symbvm.checks.experiments.identity import identical
 from symbvm.checks.experiments.inequality import proved_at_most
 
-ON_FIVE_CELLS = "Checked on five cells, mirrored about 0, with a symbol for each base mass."
+ON_FEW_CELLS = (
+    "The algebra has a symbol for each base mass, on three to five cells. Taken as known: further "
+    "cells enter as these do, and the laws of the cell masses fix the process."
+)
 
 
 def dirichlet_moment(masses: Sequence[sp.Expr], powers: Sequence[sp.Expr]) -> sp.Expr:
@@ -160,10 +164,11 @@ def classes_give_urn(run: Run, by_size: bool = True) -> Iterator[Finding]:
         total = sum(prod(weights) for weights in classes if all(weights))
         return total / prod(sum(base.values()) + i for i in range(len(sample)))
 
-    yield all_equal(
+    found = all_equal(
         "Summed over classes, atoms and signs, each sample of up to 5 points has its urn chance",
         ((sample, chance(sample), urn_chance(base, sample)) for sample in samples(5, (-1, 0, 1))),
     )
+    yield replace(found, method=Method.EXACT_INSTANCE)
 
 
 def masses_sum_to_one(run: Run, corrected: bool) -> Iterator[Finding]:
@@ -197,8 +202,9 @@ STICKS = Claim(
     controls=(
         Variant(r"The $v_i$ are Beta$(1, \alpha + 1)$.", partial(sticks_give_dirichlet, surplus=1)),
     ),
-    note="Checked on three cells, for all base masses and moments of every order. The weights are "
-    "those of the correction in erratum-X8.",
+    note=rf"The code shows that the Dirichlet law solves $P = V\delta_\theta + (1 - V)P'$, as the "
+    f"sticks do, and relies on Sethuraman's lemma that the solution is unique. {ON_FEW_CELLS} The "
+    "weights are those of the correction in erratum-X8.",
 )
 
 FOLDED_BASE = Claim(
@@ -215,7 +221,7 @@ FOLDED_BASE = Claim(
             partial(only_folded_base_matters, receiver=-2),
         ),
     ),
-    note=ON_FIVE_CELLS,
+    note=f"{ON_FEW_CELLS} So is its form as a normalised gamma process.",
 )
 
 CONJUGACY = Claim(
@@ -229,7 +235,7 @@ CONJUGACY = Claim(
     expected=Verdict.PROVED,
     check=conjugate,
     controls=(Variant(r"The precision grows to $\alpha + 2n$.", partial(conjugate, weight=2)),),
-    note=f"{ON_FIVE_CELLS} As in the text, one observation is enough, by induction.",
+    note=f"{ON_FEW_CELLS} As in the text, one observation is enough, by induction.",
 )
 
 PREDICTIVE = Claim(
@@ -250,7 +256,7 @@ PREDICTIVE = Claim(
             partial(predictive, mirror=False),
         ),
     ),
-    note=ON_FIVE_CELLS,
+    note=f"{ON_FEW_CELLS} The step from $n = 0$ to every $n$ is Lemma A.3.2, as in the text.",
 )
 
 SIGNED_CLASSES = Claim(
@@ -261,7 +267,7 @@ SIGNED_CLASSES = Claim(
     r"$n_c/(\alpha + i - 1)$, or else start one. Draw each $\vartheta_c$ from $(P_0 + P_0^-)/2$ "
     r"and each sign $s_i$ fairly. Then the $s_i \vartheta_{c_i}$ follow the urn (A.11).",
     rests_on=("T-lemma-A.3.3",),
-    expected=Verdict.PROVED,
+    expected=Verdict.CERTIFIED,
     check=classes_give_urn,
     controls=(
         Variant(

@@ -136,7 +136,7 @@ TESTING = Claim(
             partial(_testing, separation=sp.Rational(1, 4)),
         ),
     ),
-    rests_on=("T-eq-3.44-product", "T-eq-3.44", "T-lemma-A.2.1"),
+    rests_on=("T-eq-3.44-product",),
     note=(
         "This settles the constant, for two simple hypotheses. The lemma passes to Hellinger balls "
         "by a minimax theorem of Le Cam and Birgé, which is quoted and is not checked here."

@@ -7,10 +7,13 @@ import sympy as sp
 
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import Finding, Verdict
-from symbvm.checks.experiments.identity import identical
+from symbvm.checks.experiments.identity import forms_identical, identical
 
 GROUPS = (0, 0, 1)
-SIZES = "Checked for two coefficients and groups of sizes 2 and 1, with a symbol for every value."
+SIZES = (
+    "The terms that hold the parameter are compared at every size. The whole joint density is "
+    "also written out, for two coefficients and groups of sizes 2 and 1."
+)
 
 
 def log_normal(centred: sp.Matrix, variance: sp.Expr) -> sp.Expr:
@@ -48,6 +51,26 @@ class Model:
         )
 
 
+def normal_steps_at_every_size() -> Iterator[Finding]:
+    """Minus twice the log densities, with r = Y - z - b and e = Y - Xβ - z."""
+    rows, p, m = sp.symbols("N p m", integer=True, positive=True)
+    kernel, between, prior = sp.symbols("sigma2 sigma2_b tau2", positive=True)
+    x, r, beta = (sp.MatrixSymbol(*s) for s in (("X", rows, p), ("r", rows, 1), ("beta", p, 1)))
+    inverted = kernel * sp.Identity(p) + prior * x.T * x
+    yield forms_identical(
+        r"Step (i), for any design: the exponent is that of $N(\mu_n, \Sigma_n)$, up to a constant",
+        prior * ((r - x * beta).T * (r - x * beta) - r.T * r) + kernel * beta.T * beta,
+        beta.T * inverted * beta - 2 * prior * beta.T * x.T * r,
+    )
+    b, total = sp.symbols("b S", real=True)
+    gain = between / (kernel + m * between)
+    yield identical(
+        "Step (iii), for a group of any size $m$ whose residuals sum to $S$",
+        (m * b**2 - 2 * b * total) / kernel + b**2 / between,
+        ((b - gain * total) ** 2 - (gain * total) ** 2) / (kernel * gain),
+    )
+
+
 def normal_steps(run: Run, subtract_z: bool = True) -> Iterator[Finding]:
     """A density is N(μ, Σ) exactly when the gradient of its log is Σ⁻¹(μ - point)."""
     m = Model()
@@ -69,6 +92,7 @@ def normal_steps(run: Run, subtract_z: bool = True) -> Iterator[Finding]:
         gradient(m.b).T,
         sp.Matrix(slopes),
     )
+    yield from normal_steps_at_every_size()
 
 
 def variance_steps(
@@ -88,6 +112,12 @@ def variance_steps(
             m.log_joint().diff(variance),
             stated.diff(variance),
         )
+    v, count, squares, shape, scale = sp.symbols("v N Q alpha lambda", positive=True)
+    yield identical(
+        "Both steps, for any number $N$ of centred normal terms with sum of squares $Q$",
+        log_inverse_gamma(v, shape, scale) - (count * sp.log(v) + squares / v) / 2,
+        log_inverse_gamma(v, shape + count / 2, scale + half * squares),
+    )
 
 
 NORMAL_STEPS = Claim(

@@ -141,8 +141,13 @@ def _ratio_moment(run: Run, at_threshold: bool = False) -> Iterator[Finding]:
     gap, slack = sp.symbols("g s", positive=True)
     delta = sigma1**2 / gap / (1 if at_threshold else 1 + slack)
     chosen = rf"$\sigma_2^2 = \sigma_1^2 + g$ and $\delta = {sp.latex(delta)}$"
+    wider = {M: M + sp.Symbol("B", positive=True)}
     pairs = {
         "The envelopes": (upper_envelope(), _lower_envelope()),
+        "Each coordinate of a cluster, whose random effect is at most $B$": (
+            upper_envelope().xreplace(wider),
+            _lower_envelope().xreplace(wider),
+        ),
         r"$N(0, \sigma_2^2)$ over $N(0, \sigma_1^2)$": (phi(x, sigma2), phi(x, sigma1)),
     }
     for name, (above, below) in pairs.items():
@@ -213,9 +218,9 @@ RATIO_MOMENT = Claim(
     ),
     expected=Verdict.PROVED,
     note=r"The thesis asks only for some $\delta$; the control shows that this range is the "
-    r"largest. A cluster density lies between products of the envelopes, with $M$ enlarged by the "
-    r"largest random effect. The range does not depend on $M$, and polynomial factors do not "
-    r"change it, so the paper's (4.28) and (4.29) hold when $2\delta_0$ is in it.",
+    r"largest. Taken as known: a cluster density lies between products of the envelopes, with $M$ "
+    r"enlarged by the largest random effect, and polynomial factors leave the range unchanged. "
+    r"So the paper's (4.28) and (4.29) hold when $2\delta_0$ is in it.",
 )
 
 

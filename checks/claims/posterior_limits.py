@@ -225,7 +225,11 @@ CONSISTENCY = Claim(
     check=posteriors_are_consistent,
     controls=(Variant(LACKS_TRUTH, partial(posteriors_are_consistent, charges_truth=False)),),
     expected=Verdict.SUPPORTED,
-    note=f"{SETTING} {FINITE_PRIOR} {THETA_PRIOR}",
+    note=(
+        "The proof of Theorem A.1.1 integrates the numerator as if $h_n$ did not depend on the "
+        r"data. By (A.3), allowing for that costs a factor $\exp(O_P(\sqrt{n}))$, which its "
+        f"exponential bound absorbs. {SETTING} {FINITE_PRIOR} {THETA_PRIOR}"
+    ),
 )
 
 

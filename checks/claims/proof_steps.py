@@ -1,6 +1,7 @@
 """Identities inside the proofs of the main theorems."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -10,7 +11,7 @@ import sympy as sp
 from symbvm.checks import laws
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.distances import Grid
-from symbvm.checks.evidence import Finding, Verdict
+from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.experiments.identity import identical, values_agree
 
 t, y = sp.symbols("t y", real=True)
@@ -70,7 +71,8 @@ TAYLOR = Claim(
     hypotheses=("The log-density is continuously differentiable.",),
     note=(
         "The algebra is for an arbitrary log-density of a cluster of two, with two coefficients "
-        "and any design. The location and regression models are special cases."
+        "and any design. The location and regression models are special cases. Taken as known: "
+        "the fundamental theorem of calculus, and the chain rule in more variables."
     ),
 )
 
@@ -138,7 +140,8 @@ RESTRICTION = Claim(
     hypotheses=(r"The prior is a product, and gives $\mathcal{H}_n$ positive mass.",),
     note=(
         r"The algebra is for any prior weights and likelihood on two values of $\theta$ and three "
-        r"of $\eta$, two of them in $\mathcal{H}_n$."
+        r"of $\eta$, two of them in $\mathcal{H}_n$. Taken as known: the general case is this "
+        r"one, with the likelihood averaged over $B$, $\mathcal{H}_n$ and their complements."
     ),
 )
 
@@ -155,12 +158,13 @@ def _cluster_score(run: Run, sign: int = 1) -> Iterator[Finding]:
 
     residual = RESPONSE - DESIGN.T * THETA
     s = -log_psi(point).jacobian(point).T.xreplace(dict(zip(point, residual, strict=True)))
-    yield identical(
+    found = identical(
         "For any $f$, any design and any $G$ with two atoms",
         log_psi(residual).jacobian(THETA).T,
         sign * DESIGN * s,
         example={f: sp.Lambda(y, 1 / (1 + y**2))},
     )
+    yield replace(found, method=Method.EXACT_INSTANCE) if found.method is Method.ALGEBRA else found
 
 
 CLUSTER_SCORE = Claim(
@@ -171,9 +175,9 @@ CLUSTER_SCORE = Claim(
         r"With $s_\eta(y|w) = -\partial \log \psi_\eta(y|w)/\partial y$, the score of cluster $i$ "
         r"is $\dot\ell_{\theta,\eta,i}(x) = Z_i s_\eta(x - Z_i^T \theta | W_i)$."
     ),
-    expected=Verdict.PROVED,
+    expected=Verdict.CERTIFIED,
     check=_cluster_score,
     controls=(Variant("The same with the opposite sign.", partial(_cluster_score, sign=-1)),),
     hypotheses=("$f$ is positive and differentiable.",),
-    note="The algebra is for two observations, two coefficients and one random effect.",
+    note="Exact for two observations, two coefficients and one random effect with two values.",
 )

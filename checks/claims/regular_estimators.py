@@ -151,7 +151,7 @@ CONVOLUTION = Claim(
         ),
     ),
     hypotheses=("The model is locally asymptotically normal, with nonsingular information.",),
-    rests_on=("T-eq-2.1", "T-sec-2.1-adaptive", "T-sec-2.1-hodges"),
+    rests_on=("T-eq-2.1", "T-sec-2.1-adaptive"),
     covers=("T-thm-2.1.4", "T-thm-2.1.6", "T-thm-2.1.7"),
     note=(
         "The thesis quotes these theorems. They concern all estimators; the check tries the "

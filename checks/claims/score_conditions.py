@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import combinations_with_replacement
 
 import numpy as np
 import sympy as sp
@@ -20,7 +19,13 @@ from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.experiments.identity import enclosures_agree, identical
 from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
 from symbvm.checks.experiments.lattice import SIZES, Sample, largest, simulated_ladder
-from symbvm.checks.experiments.log_ratio import enclosed_derivative, enclosed_squared_score
+from symbvm.checks.experiments.log_ratio import (
+    Function,
+    enclosed_derivative,
+    enclosed_squared_score,
+    even,
+    log_gumbel,
+)
 from symbvm.checks.experiments.rate import Ladder, stays_bounded, tends_to_zero
 from symbvm.checks.nets import (
     EPSILON_0,
@@ -38,22 +43,20 @@ from symbvm.checks.nets import (
 from symbvm.symbolic import Mixture, X
 
 
-def expected_score_is_zero(run: Run, model: Callable[[], Mixture]) -> Iterator[Finding]:
-    label = f"The score of {model().name} has mean zero under E4"
-    finding = enclosures_agree(label, -enclosed_derivative(laws.e4(), model(), 1), 0)
-    yield finding.as_illustration()
-
-
-def score_is_unbiased(run: Run) -> Iterator[Finding]:
-    for size in (1, 2, 3):
+def score_is_unbiased(
+    run: Run, log_model: Function, model: Callable[[], Mixture]
+) -> Iterator[Finding]:
+    for size in (1, 2):
         y = sp.symbols(f"y1:{size + 1}", real=True)
-        # The even functions of y are the functions of its pairwise products.
-        products = [a * b for a, b in combinations_with_replacement(y, 2)]
-        truth, model = sp.Function("f")(*products), sp.Function("g")(*products)
-        integrand = -truth * sp.Matrix([model.diff(entry) for entry in y]) / model
-        mirrored = integrand.subs({entry: -entry for entry in y}, simultaneous=True)
-        yield identical(rf"In dimension {size}, $p_0 s_\eta$ is odd", mirrored, -integrand)
-    yield from expected_score_is_zero(run, laws.e5)
+        integrand = -even("p")(*y) * log_model(*y).diff(y[0])
+        yield identical(
+            rf"In dimension {size}, the first entry of $p_0 s_\eta$ is odd",
+            integrand.subs({entry: -entry for entry in y}, simultaneous=True),
+            -integrand,
+            example={sp.Function("p"): sp.Lambda(y, sp.exp(-sum(entry**2 for entry in y)))},
+        )
+    label = f"The score of {model().name} has mean zero under E4"
+    yield enclosures_agree(label, -enclosed_derivative(laws.e4(), model(), 1), 0).as_illustration()
 
 
 NO_BIAS = Claim(
@@ -66,18 +69,20 @@ NO_BIAS = Claim(
     ),
     hypotheses=(r"$p_0$ and $p_\eta$ are even.", r"$s_\eta$ is integrable under $p_0$."),
     rests_on=("T-lemma-3.3.4",),
-    check=score_is_unbiased,
+    check=partial(score_is_unbiased, log_model=even("l"), model=laws.e5),
     controls=(
         Variant(
-            r"It is enough that $p_\eta$ has mean zero.",
-            partial(expected_score_is_zero, model=laws.skewed),
+            r"The same for a skewed $p_\eta$: Gumbel's density in the algebra, and a mixture with "
+            "mean 0 in the integral.",
+            partial(score_is_unbiased, log_model=lambda *y: log_gumbel(y[0]), model=laws.skewed),
         ),
     ),
     expected=Verdict.PROVED,
     note=(
         r"The thesis argues that $\theta_0$ maximises the expected log likelihood, which needs "
         r"$\eta$ near $\eta_0$; oddness does not. A regression's score is a sum of such terms "
-        "times fixed covariates. The algebra is done for single errors and clusters of 2 and 3."
+        "times fixed covariates. In a cluster the other coordinates are only reflected, so the "
+        "second stands for them all. Taken as known: an odd, integrable function has integral 0."
     ),
 )
 
@@ -133,13 +138,16 @@ def growing_net(rng: np.random.Generator, box: SearchBox, size: int) -> tuple[Pa
     return members, rng.uniform(-EPSILON_0, EPSILON_0, len(members.weights))
 
 
+def narrowed_box(n: int, narrowing: float) -> SearchBox:
+    """The box, with a σ1 that falls as n^-`narrowing`."""
+    return replace(BOX, least_sd=BOX.least_sd * (n / SIZES[0]) ** -narrowing)
+
+
 def regression_process_is_bounded(run: Run, narrowing: float = 0) -> Iterator[Finding]:
-    """The box's σ1 falls as n^-`narrowing`."""
     rng = run.rng("regression")
 
     def supremum(n: int) -> np.ndarray:
-        box = replace(BOX, least_sd=BOX.least_sd * (n / SIZES[0]) ** -narrowing)
-        members, thetas = growing_net(rng, box, math.isqrt(n))
+        members, thetas = growing_net(rng, narrowed_box(n, narrowing), math.isqrt(n))
         process = np.zeros(())
         for z in COVARIATES:
             sample = true_lattice().sample(rng, n // len(COVARIATES))
@@ -153,12 +161,12 @@ def regression_process_is_bounded(run: Run, narrowing: float = 0) -> Iterator[Fi
     )
 
 
-def score_processes_are_bounded(run: Run) -> Iterator[Finding]:
-    yield from regression_process_is_bounded(run)
+def cluster_process_is_bounded(run: Run, narrowing: float = 0) -> Iterator[Finding]:
     rng = run.rng("cluster nets")
 
     def supremum(sample: Sample) -> np.ndarray:
-        errors, thetas = growing_net(rng, BOX, round(sample.n ** (1 / 3)))
+        box = narrowed_box(sample.n, narrowing)
+        errors, thetas = growing_net(rng, box, round(sample.n ** (1 / 3)))
         intercepts = rng.uniform(0, 1, (len(thetas), 1))
         residuals = sample.points[:, None] - thetas[:, None] * CLUSTER_COVARIATES
         gradient, _ = Cluster(errors, np.ones(1), intercepts).log_derivatives(residuals)
@@ -170,50 +178,60 @@ def score_processes_are_bounded(run: Run) -> Iterator[Finding]:
     )
 
 
+BOUNDED_PROCESS = (
+    r"$\sup_{|\theta - \theta_0| < \epsilon_0} \sup_{\eta \in \mathcal{H}} "
+    r"|\dot\ell^{(n)}_{\theta,\eta} - P_0 \dot\ell^{(n)}_{\theta,\eta}| = O_P(\sqrt{n})$"
+)
+NARROWING = r"The same, in a box whose $\sigma_1$ falls as $n^{-1/4}$."
+ON_NETS = (
+    "The lemma asserts asymptotic tightness; what is measured is its consequence (3.7), on "
+    f"finite nets that hold the corners of the box {BOX} and random members, with "
+    f"$\\epsilon_0 = {EPSILON_0}$. Errors are counted on a lattice, and the scores are centred "
+    "under the lattice law."
+)
+
 TIGHTNESS = Claim(
     id="T-eq-3.7",
-    covers=("T-lemma-3.3.5", "T-lemma-3.3.7", "P-eq-3.19", "P-eq-4.27"),
+    covers=("T-lemma-3.3.5", "P-eq-3.19"),
     title="The centred score process is of order √n",
-    source="Thesis, equation (3.7) and Lemmas 3.3.5 and 3.3.7; paper, equations (3.19) and (4.27)",
-    statement=(
-        r"$\sup_{|\theta - \theta_0| < \epsilon_0} \sup_{\eta \in \mathcal{H}} "
-        r"|\dot\ell^{(n)}_{\theta,\eta} - P_0 \dot\ell^{(n)}_{\theta,\eta}| = O_P(\sqrt{n})$, in "
-        "the regression and random-intercept models."
-    ),
-    hypotheses=("The error laws are in the box.", "Covariates and random intercepts are bounded."),
+    source="Thesis, equation (3.7) and Lemma 3.3.5; paper, equation (3.19)",
+    statement=f"{BOUNDED_PROCESS}, in the regression model.",
+    hypotheses=("The error laws are in the box.", "The covariates are bounded."),
     rests_on=(
         "T-lemma-3.3.2-donsker",
         "T-thm-2.2.1",
+        "T-lemma-3.2.2",
         "T-lemma-3.2.3-iii",
-        "T-lemma-3.2.5",
         "T-lemma-3.3.5-shift",
         "T-lemma-3.3.2",
-        "erratum-X3",
     ),
-    check=score_processes_are_bounded,
-    controls=(
-        Variant(
-            r"The same, in a box whose $\sigma_1$ falls as $n^{-1/4}$.",
-            partial(regression_process_is_bounded, narrowing=1 / 4),
-        ),
-    ),
+    check=regression_process_is_bounded,
+    controls=(Variant(NARROWING, partial(regression_process_is_bounded, narrowing=1 / 4)),),
     expected=Verdict.SUPPORTED,
-    note=(
-        "The lemmas assert asymptotic tightness; what is measured is its consequence (3.7), on "
-        f"finite nets that hold the corners of the box {BOX} and random members, with "
-        f"$\\epsilon_0 = {EPSILON_0}$. Errors are counted on a lattice, of step {CLUSTER_STEP} for "
-        "clusters of two, and the scores are centred under the lattice law."
-    ),
+    note=f"{ON_NETS} On the use of Theorem 2.2.7 in the lemma's proof, see the note on erratum-X3.",
+)
+
+CLUSTER_TIGHTNESS = Claim(
+    id="T-lemma-3.3.7",
+    covers=("P-eq-4.27",),
+    title="The centred score process of clusters is of order √n",
+    source="Thesis, Lemma 3.3.7; paper, equation (4.27)",
+    statement=f"{BOUNDED_PROCESS}, in the random-intercept model.",
+    hypotheses=("The error laws are in the box.", "Covariates and random intercepts are bounded."),
+    rests_on=("T-thm-2.2.1", "T-lemma-3.2.5", "T-lemma-3.3.7-shift", "erratum-X3"),
+    check=cluster_process_is_bounded,
+    controls=(Variant(NARROWING, partial(cluster_process_is_bounded, narrowing=1 / 4)),),
+    expected=Verdict.SUPPORTED,
+    note=f"{ON_NETS} The clusters are of two, and the lattice has step {CLUSTER_STEP}.",
 )
 
 
 def curvature_converges(run: Run, net: Callable[[int], Net]) -> Iterator[Finding]:
     gaps = [np.abs(net(n).curvature() - true_information()).max() for n in SIZES]
-    finding = tends_to_zero(
-        r"On a net of such blends, with $\epsilon = n^{-1/3}$, the largest gap vanishes",
+    yield tends_to_zero(
+        r"The largest gap over $\mathcal{H}_n$ vanishes",
         Ladder(SIZES, gaps, value_name="largest |V − I|"),
     )
-    yield finding.as_illustration()
 
 
 def curvature_is_continuous(run: Run) -> Iterator[Finding]:
@@ -253,19 +271,20 @@ CURVATURE_CONTINUITY = Claim(
     title="The curvature tends to the information",
     source="Thesis, equation (3.8); paper, equation (2.4)",
     statement=(
-        r"$\sup_{\eta \in \mathcal{H}_n} |V_\eta - I| \to 0$ when $\mathcal{H}_n$ holds the blends "
-        r"$(1 - \epsilon_n) p_0 + \epsilon_n q$, with $q$ in the box and $\epsilon_n \to 0$. For "
-        r"any $\eta$, $(V_\eta - I)^2 \le I \, E_0 (s_\eta - s_0)^2$."
+        r"$\sup_{\eta \in \mathcal{H}_n} |V_\eta - I| \to 0$, since "
+        r"$(V_\eta - I)^2 \le I \, E_0 (s_\eta - s_0)^2$."
     ),
-    hypotheses=("The error laws are in the box, where scores grow at most linearly.",),
+    hypotheses=(
+        r"$\mathcal{H}_n$ lies in the box, and shrinks to $\eta_0$ in Hellinger distance.",
+    ),
     rests_on=("T-lemma-3.3.1", "T-lemma-3.2.3-ii"),
     check=curvature_is_continuous,
     controls=(Variant(UNSHRINKING, partial(curvature_converges, net=unshrinking_net)),),
-    expected=Verdict.CERTIFIED,
+    expected=Verdict.SUPPORTED,
     note=(
-        r"The thesis takes Hellinger balls for $\mathcal{H}_n$, which are larger. For those the "
-        "limit follows from the inequality, certified here on instances, and from Lemma 3.3.1. In "
-        r"regression $V_{n,\eta}$ is $V_\eta$ times a bounded design matrix."
+        "The inequality is enclosed on instances. The limit is tried on blends with the truth, "
+        r"which are only a part of a Hellinger ball. In regression $V_{n,\eta}$ is $V_\eta$ times "
+        f"a bounded design matrix. {SHRINKING_NET}"
     ),
 )
 

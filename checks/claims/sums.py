@@ -108,5 +108,6 @@ SMOOTH_SERIES = Claim(
     controls=(Variant(r"The same, with $\alpha = 3$.", partial(_smooth_series, alpha=sp.S(3))),),
     expected=Verdict.PROVED,
     note=r"The constants are ours. The condition is sharp: at $\alpha = 3$ the series of all "
-    r"cosines has an unbounded second derivative near 0.",
+    r"cosines has an unbounded second derivative near 0. Taken as known: a series may be "
+    "differentiated term by term when the derivatives have summable bounds.",
 )

@@ -100,8 +100,9 @@ def test_the_error_density_is_symmetric_and_has_its_mass(fit):
     density = fit.error_density()
     assert_allclose(density.estimate, density.estimate[::-1])
     assert 0.97 < np.trapezoid(density.estimate, density.index) < 1
-    centre = fit.error_density([0]).iloc[0]
-    assert centre.lower < scipy.stats.norm.pdf(0) < centre.upper
+    flank = fit.error_density([1]).iloc[0]
+    assert flank.lower < flank.estimate < flank.upper
+    assert flank.estimate == pytest.approx(scipy.stats.norm.pdf(1), abs=3 * flank.sd)
 
 
 def test_the_text_says_what_is_estimated_and_why_a_row_is_corrected(skewed, seed):

@@ -98,7 +98,8 @@ class Column:
         if self.mark is None:
             raise InputError(
                 f"{self.name} is ambiguous: {self._first(doubtful)}, whose mark may set off"
-                " decimals or thousands. Remove the thousands marks, or give one cell a fourth decimal."
+                " decimals or thousands. Remove the thousands marks, or give one cell a fourth"
+                " decimal."
             )
         return self.mark
 

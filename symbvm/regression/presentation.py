@@ -87,7 +87,7 @@ def _terms(fit: Fit) -> Panel:
             f"{name}{marks.get(row['method'], '')}",
             *_estimate_cells(row),
             *rounded_alike(row[["gaussian", "gaussian_sd"]], row["sd"]),
-            "" if math.isnan(row["gain"]) else f"{row['gain']:.{2 if row['gain'] < 1e3 else 0}f}",
+            _gain(row["gain"]),
         ]
         for name, row in summary.iterrows()
     ]
@@ -99,6 +99,10 @@ def _terms(fit: Fit) -> Panel:
         columns.append("gain")
         notes[-1] += " Gain is its variance over ours: 2 is worth twice the data."
     return Panel(columns, [row[: len(columns)] for row in rows], notes)
+
+
+def _gain(gain: float) -> str:
+    return "" if math.isnan(gain) else f"{gain:.2f}" if gain < 100 else f"{gain:.3g}"
 
 
 def _components(fit: Fit) -> Panel:

@@ -1,0 +1,50 @@
+"""The six benchmark problems: four simulated from a seed, and two on the orthodontic data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+import symbvm
+
+
+@dataclass(frozen=True)
+class Workload:
+    formula: str
+    table: pd.DataFrame
+
+
+def trimodal(rng: np.random.Generator, rows: int) -> np.ndarray:
+    """The paper's E5."""
+    atoms = rng.choice([0.0, 1.0, 2.0, 4.0], rows, p=[0.1, 0.3, 0.2, 0.4])
+    return atoms * rng.choice([-1, 1], rows) + rng.standard_normal(rows)
+
+
+def simulated(
+    rng: np.random.Generator, errors: np.ndarray, columns: int = 2, group_size: int = 0
+) -> Workload:
+    """Two covariates are ±1, as in the paper; more are normal. Intercepts of groups are N(0, 1)."""
+    shape = len(errors), columns
+    x = rng.choice([-1.0, 1.0], shape) if columns == 2 else rng.standard_normal(shape)
+    table = pd.DataFrame(x, columns=[f"x{j + 1}" for j in range(columns)], copy=False)
+    formula, y = f"y ~ 0 + {' + '.join(table)}", x @ np.resize([-1.0, 1.0], columns) + errors
+    if group_size:
+        table["g"] = np.arange(len(errors)) // group_size
+        y += rng.standard_normal(len(errors) // group_size)[table["g"]]
+        formula += " + (1 | g)"
+    return Workload(formula, table.assign(y=y).round(6))
+
+
+def workloads(seed: int) -> dict[str, Workload]:
+    rng = np.random.default_rng(seed)
+    children = symbvm.datasets.orthodont()
+    children["female"] = (children["Sex"] == "Female").astype(float)
+    growth = "distance ~ female * age + (1 | Subject)"
+    return {
+        "reg_trimodal": simulated(rng, trimodal(rng, 200)),
+        "reg_t2": simulated(rng, rng.standard_t(2, 200)),
+        "lmm_uniform": simulated(rng, rng.uniform(-3, 3, 100), group_size=5),
+        "orthodont_M3": Workload(growth, children),
+        "orthodont_M5": Workload(f"{growth} + (0 + age | Subject)", children),
+        "lmm_large": simulated(rng, rng.standard_t(4, 5000), columns=10, group_size=5),
+    }

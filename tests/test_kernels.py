@@ -1,0 +1,82 @@
+"""The arithmetic of the kernels stays within its stated error."""
+
+import numpy as np
+import pytest
+from generative import series_exponent
+from numba import njit
+from scipy import integrate, special, stats
+
+from symbvm.samplers import InverseGamma, KnownErrors, Prior, RandomSeries, laws
+from symbvm.samplers.kernels import vectors
+from symbvm.samplers.kernels.mixture import prepare
+from symbvm.samplers.kernels.rows import Kernels, evaluate, new_rows
+from symbvm.samplers.kernels.series import log_normaliser
+from symbvm.samplers.snapshot import MixtureDraw, SeriesDraw
+
+
+def test_exp2_and_log2_meet_their_bounds(rng):
+    exponents = np.r_[rng.uniform(-200, 1000, 10**5), np.linspace(-1, 1, 10**5)]
+    powers = njit(lambda xs: np.array([vectors.exp2(x) for x in xs]))(exponents)
+    logs = njit(lambda xs: np.array([vectors.log2(x) for x in xs]))(np.exp2(exponents))
+    assert np.abs(powers / np.exp2(exponents) - 1).max() < 2e-12
+    assert np.abs(logs - exponents).max() < 1e-12
+
+
+@njit
+def evaluate_mixture(mixture, rows):
+    prepare(mixture, Kernels(rows.log_density, rows.score))
+    evaluate(mixture, rows)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_the_mixture_density_holds_far_into_the_tails(unit, rng):
+    weights, locations, sds = np.array([[0.5, 0.499, 0.001], [0, -2, 40], [1, 0.01, 3]])
+    locations, sds = unit * locations, unit * sds
+    rows = new_rows(1500)
+    rows.residual[:] = unit * np.r_[rng.normal(0, 20, 1000), np.geomspace(1, 1e12, 500)]
+    prior = Prior(atom_sd=1, kernel_variance=InverseGamma(1, 1))
+    mixture = laws.new_mixture(KnownErrors(weights, locations, sds), prior, rows.residual, unit, 0)
+    evaluate_mixture(mixture, rows)
+
+    means, scales = np.r_[locations, -locations], np.tile(sds, 2)
+    terms = np.log(np.tile(weights, 2) / 2) + stats.norm.logpdf(
+        rows.residual[:, None], means, scales
+    )
+    slopes = (rows.residual[:, None] - means) / scales**2
+    exact = special.logsumexp(terms, axis=1)
+    assert rows.log_density - np.log(8 * np.pi) / 2 == pytest.approx(exact, rel=1e-13, abs=1e-11)
+    score = (special.softmax(terms, axis=1) * slopes).sum(axis=1)
+    assert unit * rows.score == pytest.approx(unit * score, rel=1e-9, abs=1e-9)
+    assert MixtureDraw(weights, locations, sds).log_pdf(rows.residual) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize("prior", [RandomSeries(width=1), RandomSeries(3.5, 16, width=1)])
+def test_the_series_is_cut_and_integrated_within_its_tolerance(prior):
+    series = laws.new_series(prior)
+    last = len(series.bounds) + 1
+    assert 2 * prior.bound * special.zeta(prior.smoothness, last + 1) <= prior.tolerance
+
+    # The roughest and most peaked member: every amplitude at its bound.
+    exponent = series.bounds @ series.basis
+    normaliser = njit(lambda w: log_normaliser(w, 0.0, w))(exponent)
+    area = integrate.quad(
+        lambda t: np.exp(series_exponent(series.bounds, t)[0] - normaliser), -0.5, 0.5, limit=500
+    )[0]
+    assert area == pytest.approx(1, abs=prior.tolerance / 1000)
+
+
+def test_the_series_kernel_and_snapshot_give_one_density(rng):
+    series = laws.new_series(RandomSeries(bound=100, width=3))
+    series.amplitudes[:] = rng.uniform(-series.bounds, series.bounds)
+    rows = new_rows(200)
+    rows.residual[:] = x = np.linspace(-1.6, 1.6, 200)
+    njit(lambda law, rows: evaluate(law, rows))(series, rows)
+    inside = np.abs(x) < 1.5
+    exact = np.logaddexp(*(series_exponent(series.amplitudes, side * x / 3) for side in (1, -1)))
+    assert rows.log_density == pytest.approx(np.where(inside, exact, -np.inf))
+
+    snapshot = SeriesDraw(3, series.amplitudes)
+    assert np.ptp(snapshot.log_pdf(x[inside]) - exact[inside]) < 1e-10
+    assert integrate.quad(lambda t: np.exp(snapshot.log_pdf(t)), -1.5, 1.5)[0] == pytest.approx(1)
+    slope = (snapshot.log_pdf(x[inside] + 1e-6) - snapshot.log_pdf(x[inside] - 1e-6)) / 2e-6
+    assert rows.score[inside] == pytest.approx(-slope, abs=1e-5)

@@ -221,7 +221,7 @@ FOLDED_BASE = Claim(
             partial(only_folded_base_matters, receiver=-2),
         ),
     ),
-    note=f"{ON_FEW_CELLS} So is its form as a normalised gamma process.",
+    note=f"{ON_FEW_CELLS} So is the gamma representation of a Dirichlet process.",
 )
 
 CONJUGACY = Claim(

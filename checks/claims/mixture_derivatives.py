@@ -107,6 +107,7 @@ LIPSCHITZ = Claim(
     check=_lipschitz,
     controls=(too_narrow(_lipschitz),),
     expected=Verdict.PROVED,
+    note="The algebra is for every kernel of the box, and (3.23) carries it to their mixtures.",
 )
 
 
@@ -293,6 +294,7 @@ CURVATURE = Claim(
         ),
     ),
     expected=Verdict.PROVED,
+    note="Taken as known: the mean value theorem, which gives (vi) from (iii).",
 )
 
 

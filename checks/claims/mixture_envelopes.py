@@ -79,6 +79,7 @@ SANDWICH = Claim(
         ),
     ),
     expected=Verdict.PROVED,
+    note="The algebra is for every kernel of the box, and a mixture is an average of kernels.",
 )
 
 

@@ -18,7 +18,7 @@ from symbvm.checks.experiments.distribution import mean_is, proportion_is
 from symbvm.checks.study import Cell, run_study
 from symbvm.symbolic import Density
 
-REPLICATIONS = 40
+REPLICATIONS = 50
 LINE = Covariates(intercept=True, columns=[("uniform", 1, 1.0)])
 
 

@@ -80,7 +80,7 @@ def test_only_a_proved_argument_refutes(holds, method, verdict):
 def test_under_the_series_prior_the_circle_is_nearer_the_normal_limit_than_the_line(rng):
     # The medians are about 0.05 and 0.5.
     circle, line = (
-        np.median([sampled_distance(Setting(on_circle), rng, 400) for _ in range(11)])
+        np.median([sampled_distance(Setting(on_circle), rng, 400, 1600)[0] for _ in range(11)])
         for on_circle in (True, False)
     )
     assert 2 * circle < line

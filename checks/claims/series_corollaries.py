@@ -16,6 +16,7 @@ from symbvm.checks.claim import Claim, Erratum, Run, Variant
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series, Table
 from symbvm.checks.experiments import series_edges as edges
+from symbvm.checks.experiments.bvm_findings import excess_falls
 from symbvm.checks.experiments.identity import identical
 from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
 from symbvm.checks.experiments.rate import tends_to_zero
@@ -23,6 +24,7 @@ from symbvm.checks.experiments.series_posterior import (
     SIZES,
     Setting,
     distance_ladder,
+    sampled_excesses,
     sampled_ladder,
 )
 
@@ -59,6 +61,11 @@ def under_series_prior(run: Run, setting: Setting, replications: int) -> Iterato
             "law tends to 0",
             sampled_ladder(run, setting, replications),
         )
+
+
+def short_chains_close_in(run: Run, setting: Setting) -> Iterator[Finding]:
+    subject = "Under the series prior itself, in Kolmogorov's distance"
+    yield excess_falls(subject, sampled_excesses(run, setting), share=3 / 4)
 
 
 def corollary_2(run: Run) -> Iterator[Finding]:
@@ -236,9 +243,14 @@ ON_CIRCLE = Claim(
     ),
     rests_on=("P-thm-2", "P-sec-3.3-series"),
     expected=Verdict.SUPPORTED,
-    check=lambda run: chain(holds_on_circle(run), under_series_prior(run, CIRCLE, 400)),
+    check=lambda run: chain(
+        holds_on_circle(run),
+        short_chains_close_in(run, CIRCLE),
+        under_series_prior(run, CIRCLE, 400),
+    ),
     controls=(
         Variant("The same data on the line.", partial(distance_vanishes, setting=LINE)),
+        Variant("The series prior on the line.", partial(short_chains_close_in, setting=LINE)),
         Variant(
             r"The prior on $\theta$ reaches the second centre of symmetry, half a turn away.",
             partial(distance_vanishes, setting=replace(CIRCLE, high=0.65)),
@@ -250,8 +262,9 @@ ON_CIRCLE = Claim(
     ),
     note="The same posterior arises on the line if the likelihood continues $w$ periodically "
     "instead of setting the density to zero, which may be what the authors meant. The envelope is "
-    "proved for the whole family. The limit is simulated for $Z_i = 1$, under a finite prior and, "
-    "in a full run, under the series prior itself. Theorem 2 is stated on the line, and neither "
+    "proved for the whole family. The limit is simulated for $Z_i = 1$, under a finite prior and "
+    "under the series prior itself, for which a full run also estimates the rate. "
+    "Theorem 2 is stated on the line, and neither "
     "its proof on the circle nor the rates in (3.17) are checked here.",
     slow=True,
 )

@@ -33,28 +33,34 @@ class Standard:
     greatest_risk: float  # as a multiple of the information bound
 
 
-def distance_falls(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:
-    first, last, share = rungs[0], rungs[-1], standard.remaining_share
-    start, end = Measure.mean(first.excess), Measure.mean(last.excess)
+def excess_falls(subject: str, excesses: Mapping[int, np.ndarray], share: float) -> Finding:
+    """`excesses` holds, for each size, every replication's distance less its floor."""
+    first, *_, last = excesses
+    start, end = Measure.mean(excesses[first]), Measure.mean(excesses[last])
     finding = _shown_below(
-        f"{name}: from {first.size} to {last.size} observations, the mean distance above its floor "
-        f"falls by at least {1 - share:.0%}",
+        f"{subject}: from {first} to {last} observations, the mean distance above its floor falls "
+        f"by at least {1 - share:.0%}",
         Measure(end.value - share * start.value, np.hypot(end.error, share * start.error)),
         0,
-        min(first.replications, last.replications),
-    )
-    slope = _ladder(rungs, lambda rung: rung.measured.distance).slope()
-    rate = (
-        f" Over the upper rungs the distance, floor included, has log-log slope "
-        f"{slope.estimate:.2f} (standard error {slope.error:.2f})."
-        if slope
-        else ""
+        min(len(excesses[first]), len(excesses[last])),
     )
     detail = (
         f"It goes from {_figure(start)} to {_figure(end)}; standard errors are in brackets. "
-        f"The last less {share:.2g} times the first: {finding.detail}{rate}"
+        f"The last less {share:.2g} times the first: {finding.detail}"
     )
     return replace(finding, detail=detail)
+
+
+def distance_falls(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:
+    excesses = {rung.size: rung.excess for rung in rungs}
+    finding = excess_falls(name, excesses, standard.remaining_share)
+    if slope := _ladder(rungs, lambda rung: rung.measured.distance).slope():
+        rate = (
+            "Over the upper rungs the distance, floor included, has log-log slope "
+            f"{slope.estimate:.2f} ({slope.error:.2f})."
+        )
+        return replace(finding, detail=f"{finding.detail} {rate}")
+    return finding
 
 
 def risk_nears_bound(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:

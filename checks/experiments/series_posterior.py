@@ -14,6 +14,7 @@ import scipy
 
 from symbvm import samplers
 from symbvm.checks.claim import Run
+from symbvm.checks.experiments.normal_limit import distance_and_floor
 from symbvm.checks.experiments.rate import Ladder
 
 SIZES = (100, 400, 1600, 6400, 25600)
@@ -73,10 +74,12 @@ def distance_ladder(run: Run, setting: Setting, replications: int) -> Ladder:
     return Ladder.of_means(SIZES, distances, value_name="total variation")
 
 
-def sampled_distance(setting: Setting, rng: np.random.Generator, size: int) -> float:
-    """Under the series prior with α = 4 and M = 32, cut after 7 frequencies, and |θ| < 0.2.
+def sampled_distance(
+    setting: Setting, rng: np.random.Generator, size: int, draws: int
+) -> tuple[float, float]:
+    """Kolmogorov's distance and its Monte Carlo floor.
 
-    Monte Carlo error inflates the mean distance. The draws grow with the size so that it vanishes.
+    The series prior has α = 4 and M = 32, and is cut after 7 frequencies; |θ| < 0.2.
     """
     x = setting.draw(rng, size)
     series = samplers.RandomSeries(4, 32, width=1, circle=setting.on_circle, tolerance=0.01)
@@ -86,21 +89,30 @@ def sampled_distance(setting: Setting, rng: np.random.Generator, size: int) -> f
         samplers.Prior(coefficient_bound=0.2, series=series),
         chains=1,
         warmup=100,
-        draws=4 * size,
+        draws=draws,
         seed=int(rng.integers(2**63)),
     )
     centre, sd = setting.normal_limit(x)
-    standardised = (posterior.coefficients.ravel() - centre) / sd
-    return float(scipy.stats.ks_1samp(standardised, scipy.special.ndtr).statistic)
+    return distance_and_floor((posterior.coefficients[0] - centre) / sd)
 
 
 def sampled_ladder(run: Run, setting: Setting, replications: int) -> Ladder:
+    """The draws grow with the size, so that the floor vanishes."""
     rng = run.rng(f"sampled {setting}")
     distances = (
-        [sampled_distance(setting, rng, size) for _ in range(replications)]
+        [sampled_distance(setting, rng, size, 4 * size)[0] for _ in range(replications)]
         for size in SAMPLED_SIZES
     )
     return Ladder.of_means(SAMPLED_SIZES, distances, value_name="Kolmogorov distance")
+
+
+def sampled_excesses(run: Run, setting: Setting) -> dict[int, np.ndarray]:
+    """Distances less their floors, from short chains on very few observations and on some more."""
+    rng = run.rng(f"short chains {setting}")
+    return {
+        size: np.array([sampled_distance(setting, rng, size, 200) for _ in range(count)]) @ (1, -1)
+        for size, count in ((6, 340), (100, 200))
+    }
 
 
 def _log_likelihood(x: np.ndarray, theta: np.ndarray) -> np.ndarray:

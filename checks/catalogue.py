@@ -14,7 +14,7 @@ from symbvm.errors import InputError, suggestion
 READING_ORDER = (
     # The headline claims and the published tables.
     *("bvm_theorems", "folding", "expansion", "information"),
-    *("coverage_table", "mse_tables", "orthodontic"),
+    *("coverage_table", "mse_tables", "orthodontic", "efficiency"),
     *("series_corollaries", "modes"),
     # The proof, from its last steps back to its bounds.
     *("posterior_limits", "local_normality", "score_conditions", "mixed_conditions", "proof_steps"),

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import SeedSequence
 
 import symbvm
 from symbvm import samplers
+from symbvm.checks.study import Estimator
 from symbvm.errors import InputError, suggestion
 from symbvm.samplers import oracle, rivals, robust
 from symbvm.samplers.design import Design
 from symbvm.samplers.rivals import Estimates
 from symbvm.symbolic import Density
-
-Estimator = Callable[[Design, SeedSequence], Estimates]
 
 
 def least_squares(design: Design, seed: SeedSequence) -> Estimates:
@@ -83,7 +83,7 @@ class Bayes:
         return Estimates.from_draws(posterior.coefficients)
 
 
-def default(design: Design, seed: SeedSequence) -> Estimates:
+def default(design: Design, seed: SeedSequence, **options: Any) -> Estimates:
     """`symbvm.fit` itself, on a table and a formula that spell the design out."""
     table = {"y": design.response}
 
@@ -102,7 +102,8 @@ def default(design: Design, seed: SeedSequence) -> Estimates:
         for r, run in enumerate(factor.runs):
             effects = terms(f"z{f}_{r}_", factor.columns[:, run])
             parts.append(f"(0 + {' + '.join(effects.values())} | g{f})")
-    fit = symbvm.fit(f"y ~ {' + '.join(parts)}", table, seed=int(seed.generate_state(1)[0]), jobs=1)
+    formula = f"y ~ {' + '.join(parts)}"
+    fit = symbvm.fit(formula, table, seed=int(seed.generate_state(1)[0]), jobs=1, **options)
     rows = fit.summary().loc[list(fixed), ["estimate", "sd", "lower", "upper"]]
     return Estimates(*rows.to_numpy(float).T)
 

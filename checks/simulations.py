@@ -91,9 +91,13 @@ def simulate(
     estimators: Mapping[str, Estimator],
     replications: int,
 ) -> dict[str, dict[str, Fits]]:
-    """The fits by law and estimator. The tables pair them, so none may fail."""
+    """The fits by law and estimator."""
     cells = [Cell(name, design, TRUTH, law) for name, law in error_laws.items()]
-    study = run.study(cells, estimators, replications)
+    return complete(run.study(cells, estimators, replications))
+
+
+def complete(study: dict[str, dict[str, Fits]]) -> dict[str, dict[str, Fits]]:
+    """A study whose estimators are to be paired, so that no fit may have failed."""
     for law, by_estimator in study.items():
         for name, fits in by_estimator.items():
             if fits.failures:

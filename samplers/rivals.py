@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
@@ -34,6 +35,11 @@ class Estimates(NamedTuple):
         tails = (1 - LEVEL) / 2, (1 + LEVEL) / 2
         lower, upper = np.quantile(pooled, tails, axis=0, method="normal_unbiased")
         return cls(pooled.mean(axis=0), pooled.std(axis=0, ddof=1), lower, upper)
+
+    def cover(self, truth: ArrayLike, shrink: float = 1.0) -> np.ndarray:
+        """Whether each interval holds the truth, once scaled about the estimate."""
+        seen = self.value + (truth - self.value) / shrink
+        return (self.lower <= seen) & (seen <= self.upper)
 
 
 def least_squares(response: np.ndarray, fixed: np.ndarray) -> Estimates:

@@ -34,13 +34,6 @@ LEAST_SQUARES_RUNS = 100_000  # enough to place a coverage within a point of 95%
 STACK = 500  # data sets fitted at once
 
 
-def _covers_first(estimates: Estimates, shrink: float) -> np.ndarray:
-    """Whether the first coefficient's interval holds the truth, once scaled about the estimate."""
-    value, _, lower, upper = (field[:, 0] for field in estimates)
-    miss = TRUTH[0] - value
-    return (shrink * (lower - value) <= miss) & (miss <= shrink * (upper - value))
-
-
 def _study(run: Run) -> dict[str, dict[str, Fits]]:
     design = partial(simulations.regression, coding=ZERO_ONE)
     runs = simulations.scaled(run, PUBLISHED_RUNS)
@@ -53,7 +46,7 @@ def _cells(run: Run, shrink: float = 1.0) -> Iterator[Finding]:
     for law, fits in run.once(_study).items():
         coverage[law] = {
             method: Entry.proportion(
-                text, PUBLISHED_RUNS, _covers_first(fits[method].estimates, shrink)
+                text, PUBLISHED_RUNS, fits[method].estimates.cover(TRUTH, shrink)[:, 0]
             )
             for method, text in zip(METHODS, PRINTED[law][:3], strict=True)
         }
@@ -110,7 +103,7 @@ def _least_squares_fits(run: Run, law: str) -> Estimates:
 
 def _near_nominal(run: Run, shrink: float = 1.0) -> Iterator[Finding]:
     coverage = {
-        law: Measure.mean(_covers_first(run.once(_least_squares_fits, law), shrink))
+        law: Measure.mean(run.once(_least_squares_fits, law).cover(TRUTH, shrink)[:, 0])
         for law in NON_NORMAL
     }
     label = f"Least squares covers between 94% and 96% ({LEAST_SQUARES_RUNS:,} runs a law)"

@@ -63,7 +63,9 @@ def test_the_floor_is_the_distance_of_a_chain_on_the_limit(memory, rng):
 
 def test_a_ladder_recovers_what_is_known_of_least_squares(seed):
     blocks = (1, 1, 12, 1, 1, 0, 0, 0, 0)
-    setting = Setting("normal", (-1.0, 1.0), 1, "normal", samplers.Prior(), blocks)
+    setting = Setting(
+        "normal", (-1.0, 1.0), 1, "normal", samplers.Prior(), blocks, remaining_share=1
+    )
     rungs = climb(Run("ladder", seed), (setting,), draws=400)["normal"]
     rung = rungs[2]
     assert (rung.size, rung.replications) == (200, 12 * BLOCK)
@@ -78,7 +80,7 @@ def test_a_ladder_recovers_what_is_known_of_least_squares(seed):
         assert proportion_is("", hits, rung.replications, levels).holds
 
     def verdict(bound):
-        return risk_nears_bound("", [rung], Standard(400, 1, bound)).holds
+        return risk_nears_bound("", [rung], Standard(1, bound)).holds
 
     assert [verdict(bound) for bound in (1, risk, 4)] == [False, None, True]
-    assert distance_falls("", rungs, Standard(400, 1, 1)).holds is None
+    assert distance_falls("", rungs, Standard(1, 1)).holds is None

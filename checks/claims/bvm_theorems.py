@@ -6,6 +6,7 @@ finding and each control some nine standard errors from its bound.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from symbvm import samplers
 from symbvm.checks.claim import Claim, Run, Variant
@@ -21,28 +22,30 @@ BOXED = samplers.Prior(
     effect_bound=EFFECT_BOUND,
     effect_variance=samplers.InverseGamma(2, 2),
 )
-DISCRETE = replace(BOXED, effects="dirichlet")
 LOCATION, LINE = (1.0,), (-1.0, 1.0)
-MIXTURE: samplers.Errors = "location-scale"
+
+
+def standard_of(run: Run, setting: Setting) -> findings.Standard:
+    if run.tier == "full":
+        return findings.Standard(remaining_share=1 / 2, greatest_risk=1.05)
+    return findings.Standard(setting.remaining_share, greatest_risk=1.15)
 
 
 @dataclass(frozen=True)
 class Experiment:
     """Posteriors that meet a theorem's hypotheses. Two that do not are run on the first's model.
 
-    `remaining_share` is that of the default tier's `Standard`. The posterior with normal errors has
-    `control_blocks` at each end of that tier's ladder.
+    The posterior with normal errors has `control_blocks` at each end of the default ladder.
     """
 
-    boxed: tuple[Setting, ...]
-    remaining_share: float
+    tested: tuple[Setting, ...]
     control_blocks: int
     only_in_full: tuple[Setting, ...] = ()
 
     @property
     def default_prior(self) -> Setting:
         name, blocks = self._beside("Default prior"), (2, 2, 2, 2, 2, 1, 1, 1, 1)
-        return replace(self.boxed[0], name=name, prior=samplers.Prior(), blocks=blocks)
+        return replace(self.tested[0], name=name, prior=samplers.Prior(), blocks=blocks)
 
     @property
     def normal_errors(self) -> Setting:
@@ -51,29 +54,24 @@ class Experiment:
         return replace(self.default_prior, name=name, errors="normal", blocks=blocks)
 
     def _beside(self, name: str) -> str:
-        size = self.boxed[0].cluster_size
+        size = self.tested[0].cluster_size
         return f"{name}, m = {size}" if size > 1 else name
 
-    def _standard(self, run: Run) -> findings.Standard:
-        if run.tier == "full":
-            return findings.Standard(draws=1000, remaining_share=1 / 2, greatest_risk=1.05)
-        return findings.Standard(500, self.remaining_share, greatest_risk=1.15)
-
-    def _tested(self, run: Run) -> tuple[Setting, ...]:
-        return self.boxed + (self.only_in_full if run.tier == "full" else ())
+    def _in_tier(self, run: Run) -> tuple[Setting, ...]:
+        return self.tested + (self.only_in_full if run.tier == "full" else ())
 
     def _ladders(self, run: Run) -> dict[str, list[Rung]]:
-        settings = (*self._tested(run), self.default_prior, self.normal_errors)
-        return run.once(climb, settings, self._standard(run).draws)
+        settings = (*self._in_tier(run), self.default_prior, self.normal_errors)
+        return run.once(climb, settings, 1000 if run.tier == "full" else 500)
 
     def check(self, run: Run) -> Iterator[Finding]:
-        ladders, standard = self._ladders(run), self._standard(run)
-        for setting in self._tested(run):
-            name, rungs = setting.name, ladders[setting.name]
+        ladders = self._ladders(run)
+        for setting in self._in_tier(run):
+            name, rungs, standard = setting.name, ladders[setting.name], standard_of(run, setting)
             distance = findings.distance_falls(name, rungs, standard)
             risk = findings.risk_nears_bound(name, rungs, standard)
             distance = replace(distance, exhibits=[findings.ladder_table(name, rungs)])
-            if setting is self.boxed[0]:
+            if setting is self.tested[0]:
                 beside = self.default_prior.name
                 exhibits = [
                     findings.closing_plot(run, name, rungs),
@@ -87,16 +85,16 @@ class Experiment:
 
     @property
     def controls(self) -> tuple[Variant, ...]:
-        normal, first = self.normal_errors.name, self.boxed[0].name
+        normal, first = self.normal_errors, self.tested[0].name
 
         def distance(run: Run) -> Iterator[Finding]:
-            rungs = self._ladders(run)[normal]
-            finding = findings.distance_falls(normal, rungs, self._standard(run))
-            yield replace(finding, exhibits=[findings.ladder_table(normal, rungs)])
+            rungs = self._ladders(run)[normal.name]
+            finding = findings.distance_falls(normal.name, rungs, standard_of(run, normal))
+            yield replace(finding, exhibits=[findings.ladder_table(normal.name, rungs)])
 
         def risk(run: Run) -> Iterator[Finding]:
-            rungs = self._ladders(run)[normal]
-            yield findings.risk_nears_bound(normal, rungs, self._standard(run))
+            rungs = self._ladders(run)[normal.name]
+            yield findings.risk_nears_bound(normal.name, rungs, standard_of(run, normal))
 
         def coverage(run: Run) -> Iterator[Finding]:
             return findings.intervals_cover(first, self._ladders(run)[first], length=0.5)
@@ -108,29 +106,32 @@ class Experiment:
         )
 
 
+def boxed(
+    name: str,
+    coefficients: tuple[float, ...],
+    blocks: tuple[int, ...],
+    remaining_share: float,
+    m: int = 1,
+    effects: Literal["normal", "dirichlet"] = "normal",
+) -> Setting:
+    prior = replace(BOXED, effects=effects)
+    return Setting(name, coefficients, m, "location-scale", prior, blocks, remaining_share)
+
+
 IN_LOCATION = Experiment(
-    (Setting("Boxed prior", LOCATION, 1, MIXTURE, BOXED, (14, 2, 3, 3, 7, 2, 2, 2, 2)),),
-    remaining_share=2 / 3,
-    control_blocks=20,
+    (boxed("Boxed prior", LOCATION, (14, 2, 3, 3, 7, 2, 2, 2, 2), 2 / 3),), control_blocks=20
 )
 IN_REGRESSION = Experiment(
-    (Setting("Boxed prior", LINE, 1, MIXTURE, BOXED, (10, 2, 3, 3, 6, 2, 2, 2, 2)),),
-    remaining_share=2 / 3,
-    control_blocks=14,
+    (boxed("Boxed prior", LINE, (10, 2, 3, 3, 6, 2, 2, 2, 2), 2 / 3),), control_blocks=14
 )
-# With few clusters the limit is already near, which leaves the distance less room to fall.
+# Clusters start nearer their limit and have a higher floor, so a smaller fall can be shown.
 IN_CLUSTERS = Experiment(
     (
-        Setting("Normal effects, m = 5", LINE, 5, MIXTURE, BOXED, (14, 2, 3, 2, 7, 2, 2, 2, 2)),
-        Setting(
-            "Dirichlet effects, m = 2", LINE, 2, MIXTURE, DISCRETE, (24, 1, 1, 1, 8, 1, 1, 1, 2)
-        ),
+        boxed("Normal effects, m = 5", LINE, (14, 2, 3, 2, 7, 2, 2, 2, 2), 3 / 4, 5),
+        boxed("Dirichlet effects, m = 2", LINE, (24, 1, 1, 1, 8, 1, 1, 1, 2), 0.85, 2, "dirichlet"),
     ),
-    remaining_share=3 / 4,
-    control_blocks=20,
-    only_in_full=(
-        Setting("Normal effects, m = 2", LINE, 2, MIXTURE, BOXED, (14, 2, 3, 2, 7, 1, 1, 1, 2)),
-    ),
+    control_blocks=22,
+    only_in_full=(boxed("Normal effects, m = 2", LINE, (14, 2, 3, 2, 7, 1, 1, 1, 2), 3 / 4, 2),),
 )
 
 LIMIT = (

@@ -26,9 +26,8 @@ _PLOTTED_DRAWS = 10_000
 
 @dataclass(frozen=True)
 class Standard:
-    """A tier's chain length, and what its last rung must reach."""
+    """What a ladder's last rung must reach."""
 
-    draws: int
     remaining_share: float  # of the first rung's distance above the floor
     greatest_risk: float  # as a multiple of the information bound
 
@@ -137,7 +136,7 @@ def closing_plot(run: Run, name: str, rungs: Sequence[Rung]) -> Plot:
 
 def ladder_table(name: str, rungs: Sequence[Rung]) -> Table:
     columns = (
-        *("Observations", "Data sets", "ESS", "Distance", "Floor", "Variance / bound"),
+        *("Size", "Data sets", "ESS", "Distance", "Floor", "Variance / bound"),
         *("n·MSE / bound", "The same, plain", *(f"{level:.0%}" for level in LEVELS)),
     )
     draws = rungs[0].observer.draws
@@ -153,13 +152,16 @@ def ladder_table(name: str, rungs: Sequence[Rung]) -> Table:
 
 def _row(rung: Rung) -> list[str]:
     distance, floor, variance, *_, squared_error = rung.measured
-    samples = (distance, floor, variance, rung.relative_risk, squared_error)
-    figures = (_figure(Measure.mean(each)) for each in (*samples, *rung.covered().mean(axis=2)))
-    return [str(rung.size), str(rung.replications), f"{rung.effective_draws:.0f}", *figures]
+    coarse = (rung.relative_risk, squared_error, *rung.covered().mean(axis=2))
+    return [
+        *(str(rung.size), str(rung.replications), f"{rung.effective_draws:.0f}"),
+        *(_figure(Measure.mean(distance)), f"{floor.mean():.3f}", f"{variance.mean():.2f}"),
+        *(_figure(Measure.mean(each), places=2) for each in coarse),
+    ]
 
 
-def _figure(measure: Measure) -> str:
-    return f"{measure.value:.3f} ({measure.error:.3f})"
+def _figure(measure: Measure, places: int = 3) -> str:
+    return f"{measure.value:.{places}f} ({measure.error:.{places}f})"
 
 
 def _ladder(rungs: Sequence[Rung], quantity: Callable[[Rung], np.ndarray]) -> Ladder:

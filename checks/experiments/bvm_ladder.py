@@ -26,7 +26,8 @@ BLOCK = 20
 class Setting:
     """A model with errors from E5, and a posterior for it.
 
-    `blocks` counts the blocks of replications at each of `SIZES`.
+    `blocks` counts the blocks of replications at each of `SIZES`. Over the default ladder, the
+    distance above its floor must fall to `remaining_share` of its first value.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Setting:
     errors: samplers.Errors
     prior: samplers.Prior
     blocks: tuple[int, ...]
+    remaining_share: float
 
     def plan(self, run: Run) -> dict[int, int]:
         """The number of blocks at each size."""

@@ -70,7 +70,8 @@ class Assessment:
         """
         if not self.sandwich:
             return Estimates.from_draws(draws @ contrasts.T), [POSTERIOR] * len(contrasts)
-        sd, freedom = np.transpose([self.sandwich.spread(contrast) for contrast in contrasts])
+        distinct, copies = np.unique(contrasts, axis=0, return_inverse=True)
+        sd, freedom = np.array([self.sandwich.spread(each) for each in distinct])[copies.ravel()].T
         label = SANDWICH if self.mean_coefficients is None else MEAN_REGRESSION
         estimates = Estimates.student(contrasts @ self.coefficients(draws), sd, freedom)
         return estimates, [label] * len(contrasts)

@@ -1,6 +1,7 @@
 """Standard errors that hold when the spread is unequal, for any contrast."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -59,34 +60,49 @@ class Sandwich:
         Gelbach and Miller 2011).
         """
         parts = [
-            self._clustered(contrast, levels, self.residuals + effects)
+            self._by_group(contrast, levels, effects)
             for levels, effects in zip(self.groups, self.effects, strict=True)
         ]
         if len(parts) == 1:
             return parts[0]
-        by_row, freedom = self._clustered(contrast, np.arange(len(self.basis)), self.residuals)
+        by_row, freedom = self._by_row(contrast)
         if not parts:
             return by_row, freedom
         variances, freedoms = np.transpose(parts)
         variance = max(variances.sum() - (len(parts) - 1) * by_row, variances.max())
         return variance, variances.sum() ** 2 / np.sum(variances**2 / freedoms)
 
-    def _clustered(
-        self, contrast: np.ndarray, units: np.ndarray, residuals: np.ndarray
-    ) -> tuple[float, float]:
-        """The variance from independent units, with Satterthwaite's degrees of freedom.
-
-        Each unit's square is divided by the share of it that fitting leaves under the working
-        model. For single rows this is HC2; compare Bell and McCaffrey (2002).
-        """
-        scores = np.bincount(units, self.weighted @ (self.bread @ contrast) * residuals)
+    def _by_row(self, contrast: np.ndarray) -> tuple[float, float]:
+        scores = self.weighted @ (self.bread @ contrast) * self.residuals
         direction = self.inverse_information @ contrast
-        rows = np.arange(len(units))
-        pulls = scipy.sparse.csr_array((self.weighted @ direction, (units, rows))) @ self.basis
-        expected = pulls @ direction
+        weights = self.weighted @ direction
+        return _pooled(scores, weights * (self.basis @ direction), weights**2 * self._distances)
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        return np.vecdot(self.basis @ self.inverse_information, self.basis)
+
+    def _by_group(
+        self, contrast: np.ndarray, levels: np.ndarray, effects: np.ndarray
+    ) -> tuple[float, float]:
+        rows = self.weighted @ (self.bread @ contrast) * (self.residuals + effects)
+        direction = self.inverse_information @ contrast
+        weights = self.weighted @ direction
+        starts = np.arange(len(levels) + 1)
+        pulls = scipy.sparse.csc_array((weights, levels, starts)) @ self.basis
         absorbed = np.vecdot(pulls @ self.inverse_information, pulls)
-        seen = absorbed < _FULL_LEVERAGE * expected
-        left = 1 - absorbed[seen] / expected[seen]
-        variance = np.sum(scores[seen] ** 2 / left) + np.abs(expected[~seen]).sum()
-        noise = np.sum((expected[seen] / expected.sum()) ** 2 / left)
-        return variance, 1 / max(noise, 1 / len(units))
+        return _pooled(np.bincount(levels, rows), pulls @ direction, absorbed)
+
+
+def _pooled(scores: np.ndarray, expected: np.ndarray, absorbed: np.ndarray) -> tuple[float, float]:
+    """The variance from independent units, with Satterthwaite's degrees of freedom.
+
+    Under the working model a unit adds `expected` to the variance, and fitting takes `absorbed` of
+    that out of its squared score. Making up for it is HC2, for single rows; compare Bell and
+    McCaffrey (2002).
+    """
+    seen = absorbed < _FULL_LEVERAGE * expected
+    left = 1 - absorbed[seen] / expected[seen]
+    variance = np.sum(scores[seen] ** 2 / left) + np.abs(expected[~seen]).sum()
+    noise = np.sum((expected[seen] / expected.sum()) ** 2 / left)
+    return variance, 1 / max(noise, 1 / len(scores))

@@ -46,7 +46,7 @@ def check_model(design: Design, errors: Errors, prior: Prior) -> None:
 
 def with_error_defaults(prior: Prior, errors: Errors, rough: RoughFit) -> Prior:
     # A scale from few residuals may be far too small, and would then narrow the intervals.
-    scale = rough.error_scale * scipy.special.stdtrit(rough.freedom, 0.975) / 1.96
+    scale = rough.error_scale * float(scipy.special.stdtrit(rough.freedom, 0.975)) / 1.96
     # A mixture's kernels get no mass near zero width, where tied responses would trap them.
     variance: VariancePrior = InverseGamma(2, 0.5 * scale**2)
     atom_sd = 1.5 * scale

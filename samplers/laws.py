@@ -1,6 +1,6 @@
 """Lay the nonparametric laws out as the arrays that the kernels move, at a sensible start."""
 
-from math import inf
+from math import inf, log
 from typing import Any
 
 import numpy as np
@@ -82,10 +82,16 @@ def _urns(members: list[int], concentration: float | Gamma) -> np.recarray:
 def _base(kind: int, prior: Prior) -> Any:
     assert prior.kernel_variance is not None
     shape, scale, scale_mean = as_inverse_gamma(prior.kernel_variance)
-    box = (inf, -inf, inf)
-    if prior.box:
-        box = (prior.box.location_bound, *np.log([prior.box.least_sd, prior.box.greatest_sd]))
-    return np.rec.array([(kind, prior.atom_sd, shape, scale, scale_mean, *box)], kinds.BASE)[0]
+    box = prior.box
+    bounds = (
+        (box.location_bound, log(box.least_sd), log(box.greatest_sd)) if box else (inf, -inf, inf)
+    )
+    return new_record(kinds.BASE, kind, prior.atom_sd, shape, scale, scale_mean, *bounds)
+
+
+def new_record(dtype: np.dtype, *fields: object) -> Any:
+    """Scalars that both Python and the kernels can change by name."""
+    return np.array([fields], dtype).view(np.recarray)[0]
 
 
 def new_series(prior: RandomSeries) -> Series:

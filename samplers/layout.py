@@ -1,6 +1,7 @@
 """Lay a design and its prior out as the arrays that the kernels move: all but the error law."""
 
-from itertools import combinations
+from functools import partial
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 from scipy import sparse
@@ -11,10 +12,15 @@ from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.kernels.coefficients import Coefficients, Directions, DirectionWork, Linear
 from symbvm.samplers.kernels.covariance import OVERLAP, Overlaps
 from symbvm.samplers.kernels.effects import COLUMN, FACTOR, Effects, LevelWork
+from symbvm.samplers.kernels.glide import new_glide
 from symbvm.samplers.kernels.rows import new_rows
 from symbvm.samplers.kernels.sweep import TUNING, State
+from symbvm.samplers.laws import new_record
 from symbvm.samplers.prior import Prior, VariancePrior, as_inverse_gamma
 from symbvm.samplers.rough import Point
+
+# With fewer rows the labels hold the mixture loosely, and a glide gains less than it costs.
+_GLIDE_ROWS, _GLIDE_PERIOD = 1000, 8
 
 
 def padded_shape(design: Design) -> tuple[int, int, int]:
@@ -41,7 +47,7 @@ def lay_out_effects(design: Design, priors: list[list[VariancePrior]], bound: fl
     for f, factor in enumerate(design.factors):
         effects.levels[f] = factor.levels
         effects.columns[f, : factor.width] = factor.columns.T
-        for j, k in zip(*np.tril_indices(factor.width), strict=True):
+        for k, j in combinations_with_replacement(range(factor.width), 2):
             products = factor.columns[:, j] * factor.columns[:, k]
             effects.grams[f, :, j, k] = np.bincount(effects.levels[f], products, count)
         for run, size in zip(factor.runs, factor.blocks, strict=True):
@@ -115,16 +121,20 @@ def new_state(
     size, rows = directions.fitted.shape
     _, count, width = effects.values.shape
     changing = ("factors", "priors", "values", "precision")
+    square, vector = partial(np.zeros, (size, size)), partial(np.zeros, size)
     linear = Linear(
-        Coefficients(float(prior.coefficient_bound), prior.coefficient_sd**-2.0, np.zeros(size)),
+        Coefficients(float(prior.coefficient_bound), prior.coefficient_sd**-2.0, vector()),
         effects._replace(**{name: getattr(effects, name).copy() for name in changing}),
         directions,
-        DirectionWork(*np.zeros((2, size, size)), *np.zeros((4, size)), np.zeros(count)),
+        DirectionWork(square(), square(), vector(), vector(), vector(), vector(), np.zeros(count)),
     )
     # Two factors can have twice as many connected parts as either has levels.
-    work = LevelWork(
-        np.zeros((count, width, width)), *np.zeros((2, 2 * count, width)), np.zeros(2 * count)
+    move, gradient = np.zeros((2, 2 * count, width))
+    work = LevelWork(np.zeros((count, width, width)), move, gradient, np.zeros(2 * count))
+    tuning = new_record(
+        TUNING, 0, warmup, information, 1.0, _GLIDE_PERIOD if rows >= _GLIDE_ROWS else 0
     )
-    tuning = np.rec.array([(0, warmup, information, 1.0)], TUNING)[0]
     matrices = np.zeros((3, width, width))
-    return State(tuning, linear, overlaps, new_rows(rows), new_rows(rows), work, matrices)
+    return State(
+        tuning, linear, overlaps, new_rows(rows), new_rows(rows), work, matrices, new_glide()
+    )

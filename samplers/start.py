@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import inf
+from typing import Any
 
 import numpy as np
 import scipy
@@ -66,7 +67,8 @@ def within_reach(point: Point, model: GaussianModel, prior: Prior, reach: float)
     """`point`, or if a residual is beyond `reach`, the fit whose largest residual is least."""
     if np.abs(model.residual(point.coefficients, point.effects)).max() < reach:
         return point
-    sparse, design = scipy.sparse, model.design
+    sparse: Any = scipy.sparse  # whose stubs do not know that linprog takes it
+    design = model.design
     size, effects = design.fixed.shape[1], model.effects.shape[1]
     predictors = sparse.hstack([sparse.csr_array(design.fixed), model.effects])
     slack = -np.ones((len(design.response), 1))
@@ -77,7 +79,7 @@ def within_reach(point: Point, model: GaussianModel, prior: Prior, reach: float)
         np.r_[np.zeros(size + effects), 1],
         A_ub=sparse.block_array([[predictors, slack], [-predictors, slack]]),
         b_ub=np.r_[design.response, -design.response] / reach,
-        bounds=np.column_stack([-bounds, bounds]),
+        bounds=list(zip(-bounds, bounds, strict=True)),
     )
     if not solution.success or solution.fun >= 1:
         raise InputError(

@@ -87,6 +87,8 @@ def invariance(rng, case, sampler_prior):
     chain = model.new_chain(rng, 0, warmup=0)
     chain.state.tuning.pace, chain.state.linear.effects.factors["pace"] = 0.7, 0.8
 
+    chain.state.tuning.glide_period = 1
+
     def redraw(rng, chain, _):
         truth = read_truth(chain)
         chain.state.rows.residual[:] = errors = draw_errors(rng, case, truth)

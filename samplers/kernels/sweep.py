@@ -16,6 +16,7 @@ from symbvm.samplers.kernels.covariance import (
 )
 from symbvm.samplers.kernels.discrete_effects import DiscreteEffects, draw_discrete_effects
 from symbvm.samplers.kernels.effects import LevelWork, draw_effects, move_effects
+from symbvm.samplers.kernels.glide import Glide, glide
 from symbvm.samplers.kernels.mixture import Mixture, draw_labels, draw_rounding, prepare
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate
 from symbvm.samplers.kernels.series import Series, draw_amplitudes, log_normaliser, series_sd
@@ -27,6 +28,7 @@ TUNING = np.dtype(
         ("warmup", "i8"),  # the tuning is fixed once this many sweeps are done
         ("information", "f8"),  # of the error law, per observation
         ("pace", "f8"),  # of the coefficients' Langevin move
+        ("glide_period", "i8"),  # 0 for never
     ]
 )
 SUMMARY = np.dtype(
@@ -58,6 +60,7 @@ class State(NamedTuple):
     trial: Rows
     work: LevelWork
     matrices: np.ndarray  # (3, Q, Q) of scratch
+    glide: Glide
 
 
 class Trace(NamedTuple):
@@ -88,13 +91,14 @@ def _mixture_sweeps(
     trace: Trace,
 ) -> None:
     """A step of its own, so that it counts no references."""
-    tuning, linear, overlaps, rows, trial, work, matrices = state
+    tuning, linear, overlaps, rows, trial, work, matrices, room = state
     effects, kind = linear.effects, mixture.base.kind
     # The trial rows are idle while the labels are given.
     kernels, scratch = Kernels(trial.log_density, trial.score), trial.residual
     equal = kind in (NORMAL, LOCATION)
     # Kernels of unequal widths make the coefficients' Gibbs step cost n p², not n p.
     period = 1 if equal else 1 + linear.coefficients.values.size // 8
+    may_glide = tuning.glide_period and kind == LOCATION and mixture.base.location_bound == np.inf
     for row in range(trace.errors.size):
         plain = kind == NORMAL or tuning.sweeps % _CYCLE == 0 or 4 * tuning.sweeps < tuning.warmup
         pace = 1.0 if plain else _OVERRELAXED
@@ -118,6 +122,8 @@ def _mixture_sweeps(
             tuning.information = kernels.precision[0]
         else:
             _move_without_labels(rng, state, mixture, plain and process is None)
+            if may_glide and tuning.sweeps % tuning.glide_period == 0:
+                glide(rng, room, mixture, tuning.information, rows, trial)
             draw_labels(rng, mixture, rows)
         _summarise(mixture, trace.errors[row])
         _record(state, trace, row)
@@ -141,7 +147,7 @@ def series_sweeps(rng: Generator, state: State, series: Series, trace: Trace) ->
 @step
 def _move_without_labels(rng: Generator, state: State, law: Any, with_effects: bool) -> None:
     """The Langevin moves. During warm-up they learn the information and their paces."""
-    tuning, linear, _, rows, trial, work, _ = state
+    tuning, linear, _, rows, trial, work, _, _ = state
     gain = 1 / np.sqrt(1 + tuning.sweeps) if tuning.sweeps < tuning.warmup else 0.0
     evaluate(law, rows)
     if gain > 0:

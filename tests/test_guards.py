@@ -72,12 +72,9 @@ def test_the_checks_hold_their_level_under_heavy_tails(rng):
 
 
 def test_a_fit_that_passes_its_checks_is_the_plain_posterior(rng):
-    x, errors = rng.standard_normal((2, 50))
-    # Every x has the same four errors, so that there is nothing for a check to find.
-    table = {
-        "x": np.repeat(x, 4),
-        "y": np.repeat(x, 4) + np.tile([-1.0, 1, -0.3, 0.3], 50) + 0.2 * np.kron(errors, [1, -1, -1, 1]),
-    }  # fmt: skip
+    # Every x has the same mirrored errors, so that there is nothing for a check to find.
+    x = np.repeat(rng.standard_normal(10), 20)
+    table = {"x": x, "y": x + np.tile(scipy.stats.norm.ppf(np.arange(1, 21) / 21), 10)}
     guarded, plain = (short_fit(rng, table, seed=1, guards=on) for on in (True, False))
     assert [check.passed for check in guarded.assessment.checks] == [True, True]
     pd.testing.assert_frame_equal(guarded.summary(), plain.summary())

@@ -103,5 +103,7 @@ class _Profile:
 
 
 def _whitener(factor: Factor) -> np.ndarray:
-    triangles = [np.linalg.qr(factor.columns[:, run], mode="r") for run in factor.runs]
-    return np.linalg.inv(scipy.linalg.block_diag(*triangles)) * np.sqrt(len(factor.levels))
+    triangle = np.zeros((factor.width, factor.width))
+    for run in factor.runs:
+        triangle[run, run] = np.linalg.qr(factor.columns[:, run], mode="r")
+    return np.linalg.inv(triangle) * np.sqrt(len(factor.levels))

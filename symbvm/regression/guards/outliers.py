@@ -19,7 +19,7 @@ def outlying(values: np.ndarray, scale: float) -> np.ndarray:
     """The positions of values too large for a normal sample. The scale is about 40% efficient."""
     count = len(values)
     reach = -scipy.special.stdtrit(max(0.4 * count, 1), _FALSE_LISTING / (2 * count))
-    return _beyond(np.abs(values), reach * scale)
+    return _beyond(np.abs(values), float(reach) * scale)
 
 
 def gross(residuals: np.ndarray, scale: float) -> np.ndarray:

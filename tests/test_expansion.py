@@ -5,13 +5,13 @@ from fractions import Fraction
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import seed as seeded
-from strategies import symmetric_mixtures, tenths
 
 from symbvm import cross_information, expected_log_ratio
 from symbvm.checks import laws
 from symbvm.checks.experiments.identity import enclosures_agree
 from symbvm.checks.experiments.log_ratio import enclosed_fold, enclosed_log_ratio
 from symbvm.symbolic import ball, fourth_order_coefficient, precision
+from symbvm.testing.strategies import symmetric_mixtures, tenths
 
 QUICK = settings(max_examples=15, deadline=None, database=None)
 

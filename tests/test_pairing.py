@@ -9,7 +9,6 @@ import numpy as np
 from hypothesis import Phase, example, given, settings
 from hypothesis import seed as seeded
 from hypothesis import strategies as st
-from strategies import Covariates, designs, symmetric_mixtures, tenths
 
 from symbvm import samplers
 from symbvm.checks import laws
@@ -17,6 +16,7 @@ from symbvm.checks.estimators import Bayes
 from symbvm.checks.experiments.distribution import mean_is, proportion_is
 from symbvm.checks.study import Cell, run_study
 from symbvm.symbolic import Density
+from symbvm.testing.strategies import Covariates, designs, symmetric_mixtures, tenths
 
 REPLICATIONS = 50
 LINE = Covariates(intercept=True, columns=[("uniform", 1, 1.0)])

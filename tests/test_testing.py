@@ -113,7 +113,7 @@ def test_an_irreversible_kernel_that_works_in_place_passes(rng):
 def test_wrong_and_impossible_outcomes_are_caught(rng):
     assert not testing.check_frequencies(lambda rng: rng.integers(7) % 6, DIE, seed=rng)
     result = testing.check_frequencies(lambda rng: rng.integers(7), DIE, size=200, seed=rng)
-    assert result.comparisons[0][::2] == ("outcome 6", 0)
+    assert result.comparisons[0][:3:2] == ("outcome 6", 0)
     assert not result.passed
 
 

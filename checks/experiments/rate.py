@@ -19,21 +19,12 @@ import numpy as np
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method
 from symbvm.checks.exhibits import Numbers, Plot, Series
 from symbvm.errors import InputError
+from symbvm.testing.slopes import Slope, fit_slope, require_ordered
 
 FEWEST_RUNGS = 5
 # Under half the gap between neighbouring powers of √n.
 TOLERANCE = 0.2
 _Z = NormalDist().inv_cdf(1 - FALSE_ALARM / 2)
-
-
-@dataclass(frozen=True)
-class Slope:
-    """A fitted slope, its standard error, and an interval that also allows for bending."""
-
-    estimate: float
-    error: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -53,9 +44,7 @@ class Ladder:
     def __post_init__(self) -> None:
         if len(self.sizes) < FEWEST_RUNGS:
             raise InputError(f"A ladder needs at least {FEWEST_RUNGS} sizes.")
-        steps = np.diff(np.asarray(self.sizes, float))
-        if min(self.sizes) <= 0 or not (np.all(steps > 0) or np.all(steps < 0)):
-            raise InputError("A ladder's sizes must be positive, and all rise or all fall.")
+        require_ordered(self.sizes)
         if any(len(c) != len(self.sizes) for c in (self.values, self.errors) if c is not None):
             raise InputError("A ladder needs one value, and one error if any, for each size.")
 
@@ -79,27 +68,15 @@ class Ladder:
     def slope(self) -> Slope | None:
         """The least-squares slope over the last two thirds of the rungs.
 
-        Where the last step's slope differs from it by more than noise, the interval is stretched
-        that way by twice the excess. That covers a bias in the local slope which halves from rung
-        to rung. None if a fitted value cannot be told from zero, and so has no logarithm.
+        None if a fitted value cannot be told from zero, and so has no logarithm.
         """
         fitted = slice(len(self.sizes) // 3, None)
         values = np.asarray(self.values, float)[fitted]
         errors = np.zeros_like(values) if self.errors is None else np.asarray(self.errors)[fitted]
         if not np.all(np.isfinite(values) & (values > _Z * errors)):
             return None
-        x, y, noise = np.log(np.asarray(self.sizes, float)[fitted]), np.log(values), errors / values
-
-        # Both slopes are linear in y, which gives their standard errors.
-        whole = (x - x.mean()) / np.sum((x - x.mean()) ** 2)
-        last_step = np.zeros_like(x)
-        last_step[-2:] = np.array([-1, 1]) / (x[-1] - x[-2])
-        estimate, error = float(whole @ y), float(np.linalg.norm(whole * noise))
-        bend = float((last_step - whole) @ y)
-        bend_noise = _Z * float(np.linalg.norm((last_step - whole) * noise))
-        low = estimate - _Z * error + 2 * min(bend + bend_noise, 0)
-        high = estimate + _Z * error + 2 * max(bend - bend_noise, 0)
-        return Slope(estimate, error, low, high)
+        sizes = np.asarray(self.sizes, float)[fitted]
+        return fit_slope(np.log(sizes), np.log(values), errors / values, FALSE_ALARM)
 
     def plot(self, power: float | None = None) -> Plot:
         """The ladder, with bars of two standard errors and a line of slope `power`."""

@@ -1,4 +1,4 @@
-"""Hypothesis strategies for densities and designs."""
+"""Hypothesis strategies for symmetric densities and designs. Needs `pip install hypothesis`."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from symbvm.symbolic import Density
 
 
-def tenths(lower, upper):
+def tenths(lower: float, upper: float) -> st.SearchStrategy[Fraction]:
     """Exact multiples of 0.1, which shrink to short counterexamples."""
     return st.integers(round(10 * lower), round(10 * upper)).map(lambda n: Fraction(n, 10))
 
 
-def symmetric_mixtures(reach=3, scales=(0.5, 2), max_pairs=3):
+def symmetric_mixtures(
+    reach: float = 3, scales: tuple[float, float] = (0.5, 2), max_pairs: int = 3
+) -> st.SearchStrategy[Density]:
     """Symmetrised normal mixtures with locations in [-reach, reach] and scales in `scales`."""
     pairs = st.tuples(st.integers(1, 10), tenths(0, reach), tenths(*scales))
     return st.lists(pairs, min_size=1, max_size=max_pairs).map(
@@ -29,8 +31,9 @@ class Covariates:
     intercept: bool
     columns: list[tuple[str, Fraction, float]]
 
-    def matrix(self, rng, rows):
-        kinds = {
+    def matrix(self, rng: np.random.Generator, rows: int) -> np.ndarray:
+        """A design matrix with this many rows, and the intercept first."""
+        kinds: dict[str, np.ndarray] = {
             "uniform": rng.uniform(-1, 1, rows),
             "binary": rng.permutation(np.arange(rows) % 3 == 0),
             "trend": np.linspace(-1, 1, rows),
@@ -39,7 +42,7 @@ class Covariates:
         return np.column_stack([np.ones(rows)] * self.intercept + columns)
 
 
-def designs():
+def designs() -> st.SearchStrategy[Covariates]:
     """One to three columns of full rank, correlated by their offsets, and in unlike units."""
     column = st.tuples(
         st.sampled_from(["uniform", "binary", "trend"]),

@@ -293,7 +293,7 @@ TABLE_4_1 = Claim(
 
 X17 = Claim(
     id="erratum-X17",
-    title="The covariates of the random intercept study were not 0 and 1",
+    title="The printed errors do not fit covariates of 0 and 1",
     source="Paper, section 5 and Table 2; thesis, section 4.2 and Table 4.1",
     statement=(
         "The printed mean squared errors come from two independent Bernoulli(1/2) covariates, with "

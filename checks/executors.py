@@ -54,8 +54,8 @@ def spawn(serve: Callable[..., None], *args: object) -> tuple[BaseProcess, Conne
 class Cores:
     """The calling thread, and `jobs - 1` helpers, which are processes unless `threads` is set.
 
-    Much of a small fit holds the GIL, so processes scale better. But each takes a second or two to
-    start, so none does unless the work left would take the caller over `worthwhile` seconds.
+    Much of a small fit holds the GIL, which processes do not share. But each takes a second or two
+    to start, so none does unless the work left would take the caller over `worthwhile` seconds.
     """
 
     jobs: int
@@ -166,6 +166,8 @@ class Cluster:
             raise InputError("A scheduler needs Dask: pip install 'symbvm[dask]'.") from None
         payload = _pack(work)
         try:
+            # A client that fails on a malformed address takes long to close.
+            distributed.comm.get_address_host_port(self.address)
             client = distributed.Client(
                 self.address, timeout=_CONNECT_SECONDS, set_as_default=False
             )

@@ -124,3 +124,9 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             symbvm.study(**STUDY, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+@pytest.mark.parametrize("address", ["bogus://127.0.0.1:0", "127.0.0.1", "tcp://127.0.0.1:port"])
+def test_a_malformed_address(address):
+    with pytest.raises(InputError, match="No Dask scheduler answers"):
+        symbvm.study(**STUDY, scheduler=address)

@@ -2,13 +2,19 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable, Iterator, Mapping
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Self
 
 from symbvm.checks.claim import Claim
 from symbvm.errors import InputError, suggestion
+
+Source = str | tuple[Path, ...]  # a package's name, or a user's files
 
 # Modules in the order in which a reader meets them. Any other module follows, by name.
 READING_ORDER = (
@@ -36,16 +42,25 @@ class Topic:
     heading: str
     claims: tuple[Claim, ...]
 
+    @classmethod
+    def of(cls, module: ModuleType, name: str, untitled: str) -> Self:
+        """The claims at a module's top level, alone or in a list or tuple, each taken once."""
+        groups = (each if type(each) in (list, tuple) else [each] for each in vars(module).values())
+        claims = {id(each): each for group in groups for each in group if isinstance(each, Claim)}
+        heading = ((module.__doc__ or "").strip() or untitled).splitlines()[0].rstrip(".")
+        return cls(name, heading, tuple(claims.values()))
+
 
 class Catalogue(Mapping[str, Claim]):
-    """The claims in a package's modules, by id and in reading order."""
+    """Claims by id, in reading order. They may rest on those of `base`, which are not run."""
 
-    def __init__(self, package: str) -> None:
-        self.package = package
-        self.topics = list(_topics(package))
+    def __init__(self, topics: Sequence[Topic], source: Source, base: Self | None = None) -> None:
+        self.topics, self.source = topics, source
+        self.files = [] if isinstance(source, str) else [str(path) for path in source]
         self._claims = {claim.id: claim for topic in self.topics for claim in topic.claims}
         covered = {name: claim for claim in self.values() for name in claim.covers}
         self.names = covered | self._claims  # every id, with the claim that settles it
+        self.known: dict[str, Claim] = (base.known if base else {}) | self.names
 
     def __getitem__(self, claim_id: str) -> Claim:
         return self._claims[claim_id]
@@ -63,13 +78,14 @@ class Catalogue(Mapping[str, Claim]):
             matches = [name for name in self.names if fnmatchcase(name.lower(), pattern.lower())]
             if not matches:
                 hint = suggestion(pattern, self.names)
-                raise InputError(f"No claim matches {pattern!r}.{hint} `symbvm claims` lists them.")
+                listing = shlex.join(["symbvm", "claims", *self.files])
+                raise InputError(f"No claim matches {pattern!r}.{hint} `{listing}` lists them.")
             chosen.update(self.names[name].id for name in matches)
         return [claim for claim in self.values() if claim.id in chosen]
 
     def steps(self, claim_id: str) -> list[str]:
         """The other claims that a claim's proof uses directly."""
-        used = (self.names[name].id for name in self[claim_id].rests_on if name in self.names)
+        used = (self.known[name].id for name in self.known[claim_id].rests_on if name in self.known)
         return [step for step in dict.fromkeys(used) if step != claim_id]
 
     def all_steps(self, claim_id: str) -> list[str]:
@@ -82,7 +98,7 @@ class Catalogue(Mapping[str, Claim]):
 
 @cache
 def catalogue(package: str = "symbvm.checks.claims") -> Catalogue:
-    return Catalogue(package)
+    return Catalogue(list(_topics(package)), package)
 
 
 def _topics(package: str) -> Iterator[Topic]:
@@ -90,7 +106,6 @@ def _topics(package: str) -> Iterator[Topic]:
         info.name for info in pkgutil.iter_modules(importlib.import_module(package).__path__)
     ]
     for name in dict.fromkeys([*(name for name in READING_ORDER if name in present), *present]):
-        module = importlib.import_module(f"{package}.{name}")
-        claims = tuple(value for value in vars(module).values() if isinstance(value, Claim))
-        if claims:
-            yield Topic(name, (module.__doc__ or name).splitlines()[0].rstrip("."), claims)
+        topic = Topic.of(importlib.import_module(f"{package}.{name}"), name, untitled=name)
+        if topic.claims:
+            yield topic

@@ -65,6 +65,8 @@ class Finding:
         # NumPy and SymPy have booleans of their own, which fail `is True`.
         if self.holds is not None:
             object.__setattr__(self, "holds", bool(self.holds))
+        object.__setattr__(self, "method", Method(self.method))
+        object.__setattr__(self, "detail", str(self.detail))
 
     def as_illustration(self) -> "Finding":
         return replace(self, illustration=True)

@@ -2,9 +2,10 @@
 
 import time
 import traceback
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from symbvm.checks.claim import Claim, NotApplicable, Run, Variant
+from symbvm.checks.claim import Check, Claim, NotApplicable, Run, Variant
 from symbvm.checks.evidence import PASSING, Finding, Verdict, weigh
 
 
@@ -40,6 +41,25 @@ class Outcome:
             return None
         return all(control.verdict is Verdict.REFUTED for control in self.controls)
 
+    def surprise(self, claim: Claim) -> str:
+        """How this differs from what `claim` expects, or "" if it does not."""
+        if not self.error and self.verdict is claim.expected:
+            return ""
+        return f"{self.id} is {self.verdict}, not {claim.expected}. {self.reason}".strip()
+
+    def account(self) -> str:
+        """Every finding in plain text, and any traceback."""
+        words = {True: "holds", False: "fails", None: "undecided"}
+        parts = [("Check", self.findings)]
+        parts += [(f"Control: {control.statement}", control.findings) for control in self.controls]
+        if self.correction:
+            parts.append((f"Correction: {self.correction.statement}", self.correction.findings))
+        lines = []
+        for heading, findings in parts:
+            lines.append(heading)
+            lines += [f"  {words[f.holds]}: {f.label} ({f.method}). {f.detail}" for f in findings]
+        return "\n".join([*lines, self.error]).rstrip()
+
 
 def judge(claim: Claim, run: Run) -> Outcome:
     """Run a claim's check, controls and correction. A check that raises does not stop the run."""
@@ -49,7 +69,7 @@ def judge(claim: Claim, run: Run) -> Outcome:
         outcome.verdict, outcome.reason = _examine(claim, run, outcome)
     except NotApplicable as broken:
         outcome.verdict, outcome.reason = Verdict.NOT_APPLICABLE, str(broken)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         outcome.reason = f"The check failed to run: {type(error).__name__}: {error}"
         outcome.error = traceback.format_exc()
     outcome.seconds = time.perf_counter() - started
@@ -60,7 +80,7 @@ def _examine(claim: Claim, run: Run, outcome: Outcome) -> tuple[Verdict, str]:
     """Record the evidence in `outcome` as it comes; return the verdict and any reservation."""
     if claim.check is None:
         return Verdict.NOT_CHECKABLE, claim.note
-    outcome.findings.extend(claim.check(run))
+    outcome.findings.extend(_findings(claim.check, run))
     outcome.controls.extend(_try(control, run) for control in claim.controls)
     if claim.erratum:
         outcome.correction = _try(claim.erratum.correction, run)
@@ -76,4 +96,12 @@ def _examine(claim: Claim, run: Run, outcome: Outcome) -> tuple[Verdict, str]:
 
 
 def _try(variant: Variant, run: Run) -> Trial:
-    return Trial(variant.statement, list(variant.check(run)))
+    return Trial(variant.statement, list(_findings(variant.check, run)))
+
+
+def _findings(check: Check, run: Run) -> Iterator[Finding]:
+    found = check(run)
+    for finding in found if isinstance(found, Iterable) else [found]:
+        if not isinstance(finding, Finding):
+            raise TypeError(f"a check must yield or return Findings, not {finding!r}")
+        yield finding

@@ -1,6 +1,7 @@
 """What a run found, and its form in results.json."""
 
 import math
+import shlex
 from collections import Counter
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
@@ -44,7 +45,7 @@ class Results:
         return [
             claim_id
             for claim_id, outcome in self.outcomes.items()
-            if outcome.error or outcome.verdict is not self.catalogue[claim_id].expected
+            if outcome.surprise(self.catalogue[claim_id])
         ]
 
     @property
@@ -59,7 +60,7 @@ class Results:
     def standing(self, claim_id: str) -> Verdict:
         """A claim's verdict in this run, or its expected verdict if it was not run."""
         outcome = self.outcomes.get(claim_id)
-        return outcome.verdict if outcome else self.catalogue[claim_id].expected
+        return outcome.verdict if outcome else self.catalogue.known[claim_id].expected
 
     def refuted_steps(self, claim_id: str) -> list[str]:
         """The refuted steps that a claim rests on, directly or not."""
@@ -74,7 +75,8 @@ class Results:
     def command(self, *claim_ids: str) -> str:
         """The command that repeats this run on the claims given."""
         tier = [] if self.settings.tier == "default" else [f"--{self.settings.tier}"]
-        return " ".join(["symbvm verify", *claim_ids, *tier, f"--seed {self.settings.seed}"])
+        chosen = [*self.catalogue.files, *claim_ids]
+        return shlex.join(["symbvm", "verify", *chosen, *tier, "--seed", str(self.settings.seed)])
 
     def to_dict(self) -> dict[str, Any]:
         """The content of results.json."""
@@ -86,6 +88,7 @@ class Results:
                 "unexpected": self.unexpected,
                 "left_out": self.left_out,
                 "false_alarm": self.false_alarm,
+                "files": self.catalogue.files,
                 "seed": self.settings.seed,
                 "tier": self.settings.tier,
                 "jobs": self.settings.jobs,

@@ -55,9 +55,10 @@ def plan(
     if not claims:
         slow = ", ".join(claim.id for claim in left_out)
         raise InputError(f"A quick run leaves out every claim selected: {slow}.")
-    return Plan(
-        catalogue, claims, left_out, Settings(catalogue.package, seed, tier, jobs, checkpoints)
-    )
+    source = catalogue.source
+    if not isinstance(source, str):
+        source = tuple(path.resolve() for path in source)  # a check may change directory
+    return Plan(catalogue, claims, left_out, Settings(source, seed, tier, jobs, checkpoints))
 
 
 def carry_out(plan: Plan, watcher: Watcher) -> Results:

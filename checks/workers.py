@@ -20,8 +20,9 @@ import flint
 import mpmath
 import sympy.core.random
 
-from symbvm.checks.catalogue import catalogue
+from symbvm.checks.catalogue import Source, catalogue
 from symbvm.checks.claim import Claim, Run, Tier
+from symbvm.checks.claim_files import read_claims
 from symbvm.checks.executors import one_blas_thread, spawn
 from symbvm.checks.judge import Outcome, judge
 
@@ -40,7 +41,7 @@ class Watcher(Protocol):
 class Settings:
     """All that a process needs to judge a claim from its id."""
 
-    package: str
+    source: Source
     seed: int
     tier: Tier
     jobs: int
@@ -48,6 +49,10 @@ class Settings:
 
     def checkpoints_of(self, claim_id: str) -> Path | None:
         return self.checkpoints and self.checkpoints / f"{quote(claim_id, '')}-seed-{self.seed}"
+
+    def run_of(self, claim: Claim, progress: Callable[[float], None]) -> Run:
+        jobs = self.jobs if claim.threaded else 1
+        return Run(claim.id, self.seed, self.tier, jobs, progress, self.checkpoints_of(claim.id))
 
 
 def judge_all(claims: Sequence[Claim], settings: Settings, watcher: Watcher) -> dict[str, Outcome]:
@@ -59,11 +64,8 @@ def judge_all(claims: Sequence[Claim], settings: Settings, watcher: Watcher) -> 
     return {claim.id: outcomes[claim.id] for claim in claims}
 
 
-def _judge_afresh(claim: Claim, settings: Settings, progress: Callable[[float], None]) -> Outcome:
+def judge_afresh(claim: Claim, run: Run) -> Outcome:
     """Judge a claim from the same global state, whatever ran before it."""
-    jobs = settings.jobs if claim.threaded else 1
-    checkpoints = settings.checkpoints_of(claim.id)
-    run = Run(claim.id, settings.seed, settings.tier, jobs, progress, checkpoints)
     sympy.core.random.seed(0)  # SymPy tests some equalities at random points
     with one_blas_thread(), mpmath.workprec(DOUBLE_BITS), flint.ctx.workprec(DOUBLE_BITS):
         return judge(claim, run)
@@ -75,7 +77,8 @@ def _judge_here(
     outcomes = {}
     for claim in claims:
         watcher.started(claim)
-        outcomes[claim.id] = _judge_afresh(claim, settings, partial(watcher.advanced, claim))
+        run = settings.run_of(claim, partial(watcher.advanced, claim))
+        outcomes[claim.id] = judge_afresh(claim, run)
         watcher.finished(claim, outcomes[claim.id])
     return outcomes
 
@@ -83,7 +86,8 @@ def _judge_here(
 def _serve(pipe: Connection, settings: Settings) -> None:
     """A worker's life: for each id received, send fractions done and then the outcome."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its workers
-    lock = threading.Lock()
+    source, lock = settings.source, threading.Lock()
+    claims = catalogue(source) if isinstance(source, str) else read_claims(source)
 
     def progress(fraction: float) -> None:
         with lock:
@@ -91,8 +95,8 @@ def _serve(pipe: Connection, settings: Settings) -> None:
 
     with suppress(EOFError, ConnectionError):  # the parent has gone
         while True:
-            claim = catalogue(settings.package)[pipe.recv()]
-            pipe.send(_judge_afresh(claim, settings, progress))
+            claim = claims[pipe.recv()]
+            pipe.send(judge_afresh(claim, settings.run_of(claim, progress)))
 
 
 class _Worker:

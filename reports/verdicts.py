@@ -33,7 +33,7 @@ STATES = {
     Verdict.PROVED: ("■", "Exact algebra, for all values of the symbols."),
     Verdict.CERTIFIED: ("◆", "Exact or rigorously enclosed, on the instances named."),
     Verdict.SUPPORTED: ("●", "Numerical or Monte Carlo evidence, with its error. Not a proof."),
-    Verdict.REFUTED: ("✕", "A counterexample to the statement as printed."),
+    Verdict.REFUTED: ("✕", "A counterexample to the statement as written."),
     Verdict.NOT_APPLICABLE: ("⊘", "The instance breaks a hypothesis."),
     Verdict.INCONCLUSIVE: ("?", "The check could not decide, or its control was not rejected."),
     Verdict.NOT_CHECKABLE: ("○", "No machine check exists; the card says why."),
@@ -70,6 +70,7 @@ def verdicts_page(results: Results) -> str:
         for topic in catalogue.topics
         if (claims := tuple(claim for claim in topic.claims if claim.id in state))
     ]
+    outside = dict.fromkeys(step for user in state for step in catalogue.all_steps(user))
     return render(
         "verdicts.html",
         results=results,
@@ -84,7 +85,8 @@ def verdicts_page(results: Results) -> str:
         passed=[claim_id for claim_id in state if state[claim_id] in PASSING],
         theorems=theorems,
         support=_support(results, theorems),
-        tables=_tables(results, topics, refuted),
+        built_in_steps=[step for step in outside if step not in catalogue],
+        tables=Tables([], [], 0) if catalogue.files else _tables(results, topics, refuted),
         errata=_by_consequence(refuted),
         also_refuted=[claim.id for claim in refuted if not claim.erratum],
         panels=graph.panels(graph.without_shortcuts(steps), theorems),

@@ -1,16 +1,18 @@
 """The main job: check claims, and write the report."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
-from symbvm.checks.catalogue import catalogue
+from symbvm.checks.catalogue import Catalogue, catalogue
 from symbvm.checks.claim import Tier
+from symbvm.checks.claim_files import SUFFIX, read_claims
 from symbvm.checks.results import Results
 from symbvm.checks.verify import carry_out, discard_checkpoints, plan
 from symbvm.errors import InputError
 from symbvm.reports import files
+from symbvm.reports.junit import junit_xml
 from symbvm.reports.progress import watch
 from symbvm.reports.verdicts import verdicts_page
 
@@ -18,20 +20,22 @@ PAGE, RECORD, CHECKPOINTS = "index.html", "results.json", "checkpoints"
 
 
 def verify(
-    *claims: str | Iterable[str],
+    *claims: str | PathLike[str] | Iterable[str | PathLike[str]],
     quick: bool = False,
     full: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     out: str | PathLike[str] | None = None,
+    junit: str | PathLike[str] | None = None,
     progress: bool = True,
 ) -> Results:
-    """Check claims of the thesis and the paper.
+    """Check claims of the thesis and the paper, or your own.
 
     Parameters
     ----------
     claims
         Ids or globs, such as "T-lemma-3.2.*", or lists of them. By default, every claim.
+        A path that ends in .py is run as Python, and its claims replace the built-in ones.
     quick
         Leave out the slow claims, except those named in full.
     full
@@ -42,6 +46,8 @@ def verify(
         The number of cores to use; by default, all. The results do not depend on it.
     out
         The folder for index.html and results.json. By default nothing is written.
+    junit
+        An .xml file for the verdicts as JUnit XML.
     progress
         Show progress on standard error.
 
@@ -56,7 +62,12 @@ def verify(
     tier: Tier = "quick" if quick else "full" if full else "default"
     folder = None if out is None else Path(out).expanduser()
     checkpoints = folder / CHECKPOINTS if folder and full else None
-    work = plan(catalogue(), _patterns(claims), tier, seed, jobs, checkpoints)
+    xml = None if junit is None else Path(junit).expanduser()
+    if xml and xml.suffix.lower() != ".xml":  # `--junit my_claims.py` must not overwrite that file
+        raise InputError(f"The JUnit file's name must end in .xml; got {xml}.")
+    work = plan(*choose(claims), tier, seed, jobs, checkpoints)
+    if xml:
+        files.prepare(xml.parent, [xml.name])
     if folder:
         files.prepare(folder, [PAGE, RECORD])
     with watch(len(work.claims), shown=progress) as watcher:
@@ -65,16 +76,27 @@ def verify(
         record = json.dumps(results.to_dict(), allow_nan=False, indent=1)
         files.publish(folder, {PAGE: verdicts_page(results), RECORD: record + "\n"})
         discard_checkpoints(results)
+    if xml:
+        files.publish(xml.parent, {xml.name: junit_xml(results)})
     return results
 
 
-def _patterns(claims: Iterable[object]) -> list[str]:
-    patterns = []
-    for item in claims:
-        if isinstance(item, str):
+def choose(claims: Iterable[object]) -> tuple[Catalogue, list[str]]:
+    """The catalogue of the files named, or else the built-in one; and the ids and globs."""
+    paths, patterns = [], []
+    for item in _flattened(claims):
+        if isinstance(item, str) and not item.endswith(SUFFIX):
             patterns.append(item)
-        elif isinstance(item, Iterable):
-            patterns.extend(_patterns(item))
         else:
-            raise InputError(f"A claim is named by its id or by a glob; got {item!r}.")
-    return patterns
+            paths.append(item)
+    return read_claims(paths) if paths else catalogue(), patterns
+
+
+def _flattened(claims: Iterable[object]) -> Iterator[str | PathLike[str]]:
+    for item in claims:
+        if isinstance(item, str | PathLike):
+            yield item
+        elif isinstance(item, Iterable):
+            yield from _flattened(item)
+        else:
+            raise InputError(f"Claims are named by an id, a glob or a file; got {item!r}.")

@@ -1,0 +1,78 @@
+"""All that a file of your own claims imports: the record, the experiments, and pytest's helpers."""
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from symbvm.checks.catalogue import catalogue
+from symbvm.checks.claim import Claim, Erratum, NotApplicable, Run, Variant
+from symbvm.checks.claim_files import read_claims
+from symbvm.checks.evidence import FALSE_ALARM, Finding, Method, Verdict
+from symbvm.checks.exhibits import Plot, Series, Table
+from symbvm.checks.experiments.calculus import limit_is, limit_is_finite
+from symbvm.checks.experiments.distribution import (
+    estimate_is,
+    frequencies_are,
+    mean_is,
+    proportion_is,
+    sample_follows,
+)
+from symbvm.checks.experiments.identity import enclosures_agree, identical, values_agree
+from symbvm.checks.experiments.inequality import enclosed_at_most, nonnegative_on, proved_at_most
+from symbvm.checks.experiments.rate import Ladder, has_rate, is_big_o, stays_bounded, tends_to_zero
+from symbvm.checks.judge import Outcome
+from symbvm.checks.workers import judge_afresh
+
+if TYPE_CHECKING:
+    import pytest
+
+__all__ = [
+    "FALSE_ALARM",
+    "Claim",
+    "Erratum",
+    "Finding",
+    "Ladder",
+    "Method",
+    "NotApplicable",
+    "Plot",
+    "Run",
+    "Series",
+    "Table",
+    "Variant",
+    "Verdict",
+    "assert_claim",
+    "each_claim",
+    "enclosed_at_most",
+    "enclosures_agree",
+    "estimate_is",
+    "frequencies_are",
+    "has_rate",
+    "identical",
+    "is_big_o",
+    "limit_is",
+    "limit_is_finite",
+    "mean_is",
+    "nonnegative_on",
+    "proportion_is",
+    "proved_at_most",
+    "sample_follows",
+    "stays_bounded",
+    "tends_to_zero",
+    "values_agree",
+]
+
+
+def each_claim(*files: str | PathLike[str]) -> "pytest.MarkDecorator":
+    """Run a pytest test once for each `claim` in these files, or for each built-in claim."""
+    import pytest
+
+    claims = read_claims(files) if files else catalogue()
+    return pytest.mark.parametrize("claim", list(claims.values()), ids=list(claims))
+
+
+def assert_claim(claim: Claim, *, seed: int = 0, jobs: int = 1) -> Outcome:
+    """Judge a claim as `symbvm verify` does. Raise AssertionError if it is not as expected."""
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    outcome = judge_afresh(claim, Run(claim.id, seed, jobs=jobs if claim.threaded else 1))
+    if surprise := outcome.surprise(claim):
+        raise AssertionError(f"{surprise}\n{outcome.account()}\nReplay with seed={seed}.")
+    return outcome

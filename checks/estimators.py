@@ -89,7 +89,7 @@ def default(design: Design, seed: SeedSequence, **options: Any) -> Estimates:
 
     def terms(prefix: str, columns: np.ndarray) -> dict[str, str]:
         """Add columns to the table. Returns each one's name in a summary, and in a formula."""
-        names = {}
+        names: dict[str, str] = {}
         for j, column in enumerate(columns.T):
             table[f"{prefix}{j}"] = column
             names |= {"Intercept": "1"} if (column == 1).all() else {f"{prefix}{j}": f"{prefix}{j}"}

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 import numpy as np
 import scipy
 
+from symbvm.errors import InputError
 from symbvm.samplers.rivals import Estimates, least_squares
 from symbvm.samplers.robust import huber, median_fit, unit_sds
 
@@ -33,18 +35,13 @@ def known_density(
     one returned has the least largest residual. It converges at rate n, which no regular estimator
     attains. Intervals from the normalised likelihood are exact in any location model (Pitman 1939).
     """
-    starts = [least_squares(response, fixed).value, huber(response, fixed).value]
-    if law.bounded:
-        starts.insert(0, minimax_fit(response, fixed))
-    elif not law.smooth:
-        starts.append(median_fit(response, fixed))
-    start = max(starts, key=lambda value: law.log_pdf(response - fixed @ value).sum())
+    start = _likeliest_start(response, fixed, law)
     basis, triangle = np.linalg.qr(fixed)
     residual = response - fixed @ start
     unit = law.information**-0.5 or np.abs(residual).mean() / np.sqrt(len(residual))
     basis, to_coefficients = unit * basis.T, unit * np.linalg.inv(triangle).T
 
-    def loss(moves: np.ndarray) -> np.ndarray:
+    def loss(moves: np.ndarray) -> Any:
         return -law.log_pdf(residual - moves @ basis).sum(axis=-1)
 
     def gradient(move: np.ndarray) -> np.ndarray:
@@ -52,7 +49,7 @@ def known_density(
 
     origin = np.zeros(len(start))
     if law.bounded:
-        simplex = {"initial_simplex": np.r_[[origin], np.eye(len(start))], "xatol": 0.01}
+        simplex: Any = {"initial_simplex": np.r_[[origin], np.eye(len(start))], "xatol": 0.01}
         best = scipy.optimize.minimize(loss, origin, method="Nelder-Mead", options=simplex)
     else:
         best = scipy.optimize.minimize(loss, origin, jac=gradient, tol=1e-3)
@@ -62,6 +59,18 @@ def known_density(
         return Estimates.student(value, unit * unit_sds(fixed))
     draws = start + _likelihood_draws(loss, move, rng) @ to_coefficients
     return Estimates.from_draws(draws)._replace(value=value)
+
+
+def _likeliest_start(response: np.ndarray, fixed: np.ndarray, law: KnownLaw) -> np.ndarray:
+    starts = [least_squares(response, fixed).value, huber(response, fixed).value]
+    if law.bounded:
+        starts.insert(0, minimax_fit(response, fixed))
+    elif not law.smooth:
+        starts.append(median_fit(response, fixed))
+    heights = law.log_pdf(response - np.array(starts) @ fixed.T).sum(axis=1)
+    if heights.max() == -inf:
+        raise InputError("No starting fit keeps every residual where the density is positive.")
+    return starts[heights.argmax()]
 
 
 def minimax_fit(response: np.ndarray, fixed: np.ndarray) -> np.ndarray:
@@ -76,7 +85,7 @@ def minimax_fit(response: np.ndarray, fixed: np.ndarray) -> np.ndarray:
         b_ub=np.r_[residual, -residual] / scale,
         bounds=(None, None),
     )
-    return start + scale * np.linalg.solve(triangle, solution.x[:-1])
+    return start + scale * np.linalg.solve(triangle, np.asarray(solution.x)[:-1])
 
 
 def _likelihood_draws(

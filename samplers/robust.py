@@ -141,7 +141,7 @@ def adaptive(response: np.ndarray, fixed: np.ndarray) -> Estimates:
     """
     start = _student_fit(response, fixed)
     residual = response - fixed @ start.value
-    bandwidths = mad_scale(residual) * 2.0 ** np.arange(-5, 1.1, 0.5)
+    bandwidths = mad_scale(residual) * np.geomspace(len(residual) ** -0.4, 2, 9)
     kernels = [_Scored(start.value, *kernel_score(residual, each)) for each in bandwidths]
     best = max(kernels, key=lambda kernel: kernel.precision(_DOUBT))
     if best.precision(_DOUBT) <= start.precision():

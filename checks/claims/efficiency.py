@@ -9,7 +9,7 @@ import numpy as np
 from symbvm.checks import estimators, laws, simulations
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method, Verdict
-from symbvm.checks.exhibits import Plot, Series, Table
+from symbvm.checks.exhibits import Exhibit, Plot, Series, Table
 from symbvm.checks.experiments.distribution import proportion_is
 from symbvm.checks.experiments.printed import lies_within
 from symbvm.checks.experiments.targets import Target, log_ratio, mse_ratio, squared_errors
@@ -95,12 +95,13 @@ def _mixed(run: Run) -> Study:
 def _against_rivals(run: Run) -> Iterator[Finding]:
     yield from _near_oracle(run)
     for finding in _meets_targets(run):
-        comparisons = [
+        exhibits: list[Exhibit] = [
+            *finding.exhibits,
             _ratio_table("Regression", _regression(run), ORACLE),
             _ratio_table("Random intercepts", _mixed(run), "mixed-model"),
             _tail_plot(_regression(run)),
         ]
-        yield replace(finding, exhibits=[*finding.exhibits, *comparisons])
+        yield replace(finding, exhibits=exhibits)
     yield from _covers(run)
 
 

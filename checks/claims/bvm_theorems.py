@@ -130,7 +130,7 @@ IN_CLUSTERS = Experiment(
         boxed("Normal effects, m = 5", LINE, (14, 2, 3, 2, 7, 2, 2, 2, 2), 3 / 4, 5),
         boxed("Dirichlet effects, m = 2", LINE, (24, 1, 1, 1, 8, 1, 1, 1, 2), 0.85, 2, "dirichlet"),
     ),
-    control_blocks=22,
+    control_blocks=26,
     only_in_full=(boxed("Normal effects, m = 2", LINE, (14, 2, 3, 2, 7, 1, 1, 1, 2), 3 / 4, 2),),
 )
 

@@ -159,7 +159,8 @@ METHOD = (
     "give if the posterior were exactly normal. A simulation shows a fall on one instance, and "
     "cannot show a limit. At finite sizes risk and coverage differ from their limits, so each is "
     "held to an allowance of our choosing. The theorem does not itself imply that the risk "
-    "converges: see T-abstract-mean."
+    "converges: see T-abstract-mean. Any refuted step listed here belongs to the thesis's proof; "
+    "the paper's proofs of its Theorems 2 and 3 are in a supplement that we have not seen."
 )
 # The thesis's proofs all check these conditions, and then apply the theorems of its section 3.1.
 CONDITIONS = (

@@ -39,6 +39,7 @@ HYPOTHESES = (
     r"$\Pi_\Theta$ is compactly supported, and thick at $\theta_0$",
 )
 VERSION = (
+    "The findings spell out the steps in probability, and SymPy checks their algebra. "
     "This concerns the accepted preprint. We have not seen the supplement, which holds the proof, "
     "or the journal's final text."
 )
@@ -85,7 +86,7 @@ def corollary_2(run: Run) -> Iterator[Finding]:
     curves = [ladder.plot().series[0], Series("least mean, any prior", SIZES, least, "reference")]
     plot = Plot("The distance in (2.9), on the line", "n", "total variation", curves, log_x=True)
     for finding in distance_vanishes(run, LINE):
-        yield replace(finding, exhibits=[plot], illustration=True)
+        yield replace(finding, exhibits=[plot]).as_illustration()
 
 
 def corollary_4(run: Run) -> Iterator[Finding]:
@@ -225,9 +226,9 @@ COROLLARIES = Claim(
     "within order $1/n$: the posterior is narrower than the corollaries say. Corollary 2 can be "
     r"rescued by reading $\eta$ as periodic: see P-cor-2-circle. In Corollary 4 the example has a "
     "finite, positive $V_n$; its $v(w)$ is positive in every direction for every $w$, but infinite "
-    "for some. If the hypothesis is read as demanding a finite $v(w)$ for every $w$, then for "
-    "$m = 2$ no density meets it (erratum-X2), and Corollary 4 is empty rather than false. "
-    + VERSION,
+    "for some, as is $v_{22}$ at the example's own $w$. If the hypothesis is read as demanding a "
+    "finite $v(w)$ for every $w$, then for $m = 2$ no density meets it (erratum-X2), and "
+    "Corollary 4 is empty rather than false. " + VERSION,
 )
 
 ON_CIRCLE = Claim(

@@ -82,7 +82,7 @@ def intervals_cover(name: str, rungs: Sequence[Rung], length: float = 1) -> Iter
     names = [f"{level:.0%}, coefficient {j + 1}" for level in LEVELS for j in range(width)]
     label = (
         f"{name}: over {trials} data sets of {LEAST_COVERAGE_SIZE} or more observations, coverage "
-        f"is no more than {COVERAGE_ALLOWANCE}"
+        f"is not found to be more than {COVERAGE_ALLOWANCE}"
     )
     least, most = levels - COVERAGE_ALLOWANCE, np.minimum(levels + COVERAGE_ALLOWANCE, 1)
     yield proportion_is(f"{label} below its level", hits, trials, least, ">=", names=names)

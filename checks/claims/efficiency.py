@@ -254,12 +254,12 @@ RIVALS_CLAIM = Claim(
     statement=(
         "With one prior for all laws, the default estimator's mean squared error is on average "
         f"within a factor of {AVERAGE_LOSS} of that of the maximum likelihood estimator that knows "
-        "the density. The study rules out none of the following targets. The factor is at most "
-        "1.05 under normal errors; at most 1.10 under Cauchy, $t_2$, $t_4$, E4, contaminated "
-        "normal and two-mode errors; and at most 1.15 under E5 and Laplace errors, unless every "
-        "rival does worse. Under uniform and two-mode errors, the mean squared error is at most "
-        "half that of least squares, Huber's estimator, least absolute deviations and the Student "
-        "likelihood. Intervals at 95% cover 93.5% to 96.5% of the time, with random intercepts too."
+        "the density. The study rules out none of these targets: a factor of at most 1.05 under "
+        "normal errors; at most 1.10 under Cauchy, $t_2$, $t_4$, E4, contaminated normal and "
+        "two-mode errors; at most 1.15 under E5 and Laplace errors, unless every rival does worse; "
+        "under uniform and two-mode errors, at most half the mean squared error of least squares, "
+        "Huber's estimator, least absolute deviations and the Student likelihood; and 95% "
+        "intervals that cover 93.5% to 96.5% of the time, with random intercepts too."
     ),
     hypotheses=(
         DESIGN,

@@ -12,6 +12,7 @@ from .evaluation import ball_function as ball_function
 from .evaluation import float_function as float_function
 from .information import cross_information as cross_information
 from .information import expected_log_ratio as expected_log_ratio
+from .information import folded_log_ratio as folded_log_ratio
 from .information import fourth_order_coefficient as fourth_order_coefficient
 from .information import mean_score as mean_score
 from .information import score_second_moment as score_second_moment

@@ -8,7 +8,7 @@ geometrically for a smooth density. Where that is too large a sum, they come fro
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mpmath
@@ -37,6 +37,7 @@ class ClusterInformation:
     m: int
     diagonal: Estimate
     off_diagonal: Estimate
+    total: Estimate  # the sum of all entries: the information for a location common to the cluster
 
     @property
     def value(self) -> mpmath.matrix:
@@ -54,13 +55,18 @@ class ClusterInformation:
 
 
 def cluster_information(
-    p0: Density, m: int, intercept_sd: Number = 1, digits: int | None = None, seed: int = 0
+    p0: Density,
+    m: int,
+    intercept_sd: Number = 1,
+    digits: int | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
 ) -> ClusterInformation:
     """The information in m observations with errors from `p0` and a shared normal intercept.
 
     `digits` is an aim: by default 25 for m <= 2, and 7 above. The work is bounded, so a large
     cluster, a kink or a heavy tail may give fewer, as `error` and `note` then show. `seed` matters
-    only if the note says that the result was simulated.
+    only if the note says that the result was simulated. `effort` scales the bound on the work.
     """
     if not isinstance(m, int | np.integer) or m < 1:
         raise InputError(f"The cluster size m must be a positive whole number, not {m!r}.")
@@ -68,11 +74,13 @@ def cluster_information(
         raise InputError("intercept_sd must not be negative.")
     digits = require_digits((25 if m <= 2 else 7) if digits is None else digits)
     if rational(intercept_sd) == 0:
-        return ClusterInformation(m, p0.information(digits), Estimate.of(arb(0)))
+        own = p0.information(digits)
+        total = replace(own, value=mpmath.fmul(m, own.value, exact=True), error=m * own.error)
+        return ClusterInformation(m, own, Estimate.of(arb(0)), total)
     if not mpmath.isfinite((single := p0.information(6)).value):
         raise InputError(f"The errors must have finite information, but {single.note}.")
 
-    cluster = _Cluster(p0, int(m), rational(intercept_sd), float(single) ** -0.5)
+    cluster = _Cluster(p0, int(m), rational(intercept_sd), float(single) ** -0.5, effort)
     with precision(bits_for(digits)):
         moments, note = cluster.converged(digits) if p0.is_analytic else None, ""
         if moments is None or not _accurate(moments, min(digits, 3)):
@@ -80,9 +88,9 @@ def cluster_information(
             note = f"simulated; the error includes {_STANDARD_ERRORS} standard errors"
         elif not _accurate(moments, digits):
             note = f"{digits} digits were out of reach"
-        entry, total = moments
-        off_diagonal = (total / m - entry) / (m - 1) if m > 1 else arb(0)
-        return ClusterInformation(m, Estimate.of(entry, note), Estimate.of(off_diagonal, note))
+        entry, whole = moments
+        off_diagonal = (whole / m - entry) / (m - 1) if m > 1 else arb(0)
+        return ClusterInformation(m, *(Estimate.of(x, note) for x in (entry, off_diagonal, whole)))
 
 
 def _accurate(moments: list[Ball], digits: int) -> bool:
@@ -97,6 +105,7 @@ class _Cluster:
     m: int
     sd: Any
     unit: float
+    effort: float
 
     @property
     def width(self) -> float:
@@ -175,7 +184,7 @@ class _Cluster:
             return y, np.cosh(np.sinh(t)) * np.cosh(t) * radius * spacing
 
         count, u = math.ceil(6 / spacing), self._intercepts(self.width, digits)
-        if count * max(intercepts, u.size) > 10 * _MAX_TABLE[float]:
+        if count * max(intercepts, u.size) > 10 * _MAX_TABLE[float] * self.effort:
             return None
         t = spacing * np.arange(-count, count + 1)
         y, dy = place(t)
@@ -185,7 +194,7 @@ class _Cluster:
         kept = np.flatnonzero(marginal > marginal.sum() * 10.0 ** -(digits + 5))
         size = kept[-1] - kept[0] + 1 if kept.size else 0
         points = math.comb(size + self.m - 2, self.m - 1) * int(size) if size else math.inf
-        if points > _MAX_POINTS[kind] or size * intercepts > _MAX_TABLE[kind]:
+        if max(points / _MAX_POINTS[kind], size * intercepts / _MAX_TABLE[kind]) > self.effort:
             return None
         t = t[kept[0] : kept[-1] + 1]
         return place(_entrywise(arb)(t) if kind is object else t)
@@ -194,13 +203,12 @@ class _Cluster:
         """The two moments as means over drawn clusters, with b integrated out on two grids."""
         sd = float(self.sd)
         count = math.ceil(6.5 * sd / self.posterior_sd * 6)
-        u = np.linspace(-6.5, 6.5, 2 * count + 1)
-        clusters = int(_SIMULATED_VALUES / (u.size * self.m)) // 100
-        if clusters < 10:
+        clusters = int(_SIMULATED_VALUES * self.effort / (2 * count * self.m)) // 100
+        if clusters < 5:
             raise Unresolved(
                 "The cluster is too large, or the errors too narrow beside its intercept."
             )
-        squares = []
+        u, squares = np.linspace(-6.5, 6.5, 2 * count + 1), []
         for _ in range(100):
             y = self.p0.draw(rng, (clusters, self.m)) + rng.normal(0, sd, (clusters, 1))
             residuals = y[:, :, None] - sd * u
@@ -208,7 +216,7 @@ class _Cluster:
             posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
             scores = self.p0.score(residuals)
             squares.append(
-                [_squares(posterior[:, ::k], scores[..., ::k], u[::k] / sd) for k in (1, 2)]
+                [_squares(posterior[:, ::k], scores[..., ::k], u[::k], sd) for k in (1, 2)]
             )
         fine, coarse = np.concatenate(squares, axis=-1)
         noise = _STANDARD_ERRORS * fine.std(axis=1) / math.sqrt(fine.shape[1])
@@ -218,11 +226,13 @@ class _Cluster:
         return [arb(mean, error) for mean, error in zip(fine.mean(axis=1), errors, strict=True)]
 
 
-def _squares(posterior: np.ndarray, scores: np.ndarray, prior_score: np.ndarray) -> np.ndarray:
-    """For each cluster: the mean square of the entries of ∇log ψ, and the square of their sum."""
+def _squares(posterior: np.ndarray, scores: np.ndarray, u: np.ndarray, sd: float) -> np.ndarray:
+    """For each cluster: the mean square of the entries of ∇log ψ, and a stand-in for the square of
+    their sum. With u = b / τ, 1 - Var(u | y) has the mean of E[u | y]², and varies far less."""
     posterior = posterior / posterior.sum(axis=1, keepdims=True)
     entries = np.einsum("cjb,cb->cj", scores, posterior)
-    return np.stack([np.mean(entries**2, axis=1), (posterior @ prior_score) ** 2])
+    spread = posterior @ u**2 - (posterior @ u) ** 2
+    return np.stack([np.mean(entries**2, axis=1), (1 - spread) / sd**2])
 
 
 def _sorted_products(

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property, reduce
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import mpmath
 import numpy as np
 import sympy as sp
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
@@ -27,11 +28,14 @@ from symbvm.symbolic.quadrature import (
     End,
     Integrand,
     Landmark,
+    Unresolved,
     as_end,
     batch_integral,
     integral,
     mesh,
+    require_digits,
 )
+from symbvm.symbolic.time_limit import within
 
 if TYPE_CHECKING:
     from symbvm.symbolic.mixture import Mixture
@@ -39,26 +43,41 @@ if TYPE_CHECKING:
 Shape = int | tuple[int, ...]
 Sampler = Callable[[np.random.Generator, Shape], np.ndarray]
 LINE = (-math.inf, math.inf)
+MAX_SECONDS = 10  # of CPU time, to find a density's features and mass
 
 
 class Density:
-    """A density, from a formula in x, a name such as "t(3)", a SymPy expression in one symbol, or a
-    `scipy.stats` distribution.
+    """A density, from a formula in x, a name such as "t(3)", a SymPy expression in one symbol, a
+    continuous `scipy.stats` distribution, or a function.
 
     A formula is taken to be 0 outside `support`. It is divided by its mass, unless `normalised`
     vouches that the mass is exactly 1. `sampler(rng, size)` replaces the numerical inversion that
-    `draw` would use.
+    `draw` would use. A function may have `breakpoints`, at its kinks, jumps and narrow peaks; with
+    `log`, it gives the logarithm of the density.
     """
+
+    inexactness = 0.0  # the relative error of a density known only through its values
+
+    def __new__(cls, source: Any = None, *_: Any, **__: Any) -> "Density":
+        if cls is Density and _has_only_values(source):
+            from symbvm.symbolic.interpolated import Interpolated
+
+            return super().__new__(Interpolated)
+        return super().__new__(cls)
 
     def __init__(
         self,
         source: Any,
         *,
         support: tuple[Number, Number] = LINE,
+        breakpoints: Sequence[Number] = (),
+        log: bool = False,
         name: str = "",
         normalised: bool = False,
         sampler: Sampler | None = None,
     ) -> None:
+        if log or len(breakpoints):
+            raise InputError("`breakpoints` and `log` are for a function; a formula needs neither.")
         self._given, natural, label = _read(source)
         lower, upper = map(as_end, support)
         own = tuple(map(as_end, natural or LINE))
@@ -69,12 +88,23 @@ class Density:
         self._normalised = normalised or (natural is not None and self._limits == own)
         self._masses: dict[int, Estimate] = {}
         if not self._normalised:
-            for piece in self.pieces:
-                piece.require_nonnegative()
-            try:
-                self.mass()
-            except Divergent as divergent:
-                raise InputError(f"{self.name} is not a density: {divergent}.") from None
+            in_time(self.name, self._require_density)
+
+    def _require_density(self) -> None:
+        for piece in self.pieces:
+            piece.require_nonnegative()
+        self._require_mass()
+
+    def _require_mass(self) -> None:
+        try:
+            self.mass()
+        except Divergent as divergent:
+            raise InputError(f"{self.name} is not a density: {divergent}.") from None
+
+    @staticmethod
+    def of(source: Any) -> "Density":
+        """`source` itself if it is a density, and otherwise the density that it describes."""
+        return source if isinstance(source, Density) else Density(source)
 
     @staticmethod
     def mixture(
@@ -120,6 +150,11 @@ class Density:
         return points[-1] - points[0]
 
     @cached_property
+    def finest(self) -> Fraction:
+        """The width of the narrowest feature."""
+        return rational(min([self.reach, *(mark.width for mark in self.landmarks)]))
+
+    @cached_property
     def positive_intervals(self) -> list[tuple[End, End]]:
         return [(piece.lower, piece.upper) for piece in self.pieces if piece.formula != 0]
 
@@ -146,11 +181,29 @@ class Density:
 
     @cached_property
     def jumps(self) -> list[End]:
-        return [left.upper for left, right in self._joins if not left.meets(right, 0)]
+        return [left.upper for left, right in self._joins if not self._meet(left, right, 0)]
+
+    def _meet(self, left: Piece, right: Piece, order: int) -> bool:
+        return left.meets(right, order)
+
+    @cached_property
+    def zeros(self) -> list[Fraction]:
+        """The single points inside the support at which the density falls to 0."""
+        step = self.finest / 2**30
+        lower, upper = self.support
+
+        def height(x: Fraction) -> Ball:
+            return self.shape_ball(ball(x), False, 0)
+
+        with precision(1024):
+            # A landmark with a width may be the floor of a steep valley, and is known exactly.
+            marks = {x for x, width in self.landmarks if width == math.inf or not height(x) > 0}
+            inside = sorted(x for x in marks if lower < x < upper)
+            return [x for x in inside if 2 * height(x + step / 2**50) < height(x + step)]
 
     def is_smooth(self, order: int) -> bool:
         """Whether the density has continuous derivatives up to this order."""
-        return all(left.meets(right, k) for left, right in self._joins for k in range(order + 1))
+        return all(self._meet(*join, k) for join in self._joins for k in range(order + 1))
 
     @property
     def irregularity(self) -> str:
@@ -168,7 +221,11 @@ class Density:
             return None
         if self._mirrors(Fraction(0)):
             return Fraction(0)
-        # The mean of p²/(p + c), unlike that of p, exists whatever the tails and poles.
+        candidate = self._balance_point()
+        return candidate if self._mirrors(candidate) else None
+
+    def _balance_point(self) -> Fraction:
+        """The mean of p²/(p + c), which unlike that of p exists whatever the tails and poles."""
         anchor, level = self._anchor, 1 / self.reach
 
         def weight(x: Ball) -> Ball:
@@ -178,8 +235,7 @@ class Density:
         total = self.expectation(weight, digits=40)
         moment = self.expectation(lambda x: (x - ball(anchor)) * weight(x), digits=40)
         offset = rational(moment.value) / rational(total.value) / self.reach
-        candidate = anchor + offset.limit_denominator(10**18) * self.reach
-        return candidate if self._mirrors(candidate) else None
+        return anchor + offset.limit_denominator(10**18) * self.reach
 
     @property
     def _anchor(self) -> Fraction:
@@ -200,7 +256,9 @@ class Density:
         """What a user should know before relying on results for this density."""
         notes = []
         if not self.mass().ball.contains(1):
-            notes.append(f"The formula has mass {float(self.mass()):.12g}, and was divided by it.")
+            mass = mpmath.nstr(self.mass().value, 7 if self.inexactness else 12).removesuffix(".0")
+            given = "function" if self.inexactness else "formula"
+            notes.append(f"The {given} has mass {mass}, and was divided by it.")
         if self.centre is None:
             notes.append("The density is not symmetric.")
         elif self.centre:
@@ -258,9 +316,14 @@ class Density:
 
     def _pieces_at(self, x: Ball) -> list[Piece]:
         """The pieces that a real ball meets."""
-        edges = [ball(piece.upper) for piece in self.pieces[:-1]]
-        first, beyond = sum(x > edge for edge in edges), sum(x < edge for edge in edges)
-        return self.pieces[first : len(self.pieces) - beyond]
+        edges = self._edges
+        first = bisect_left(edges, True, key=lambda edge: not x > edge)
+        last = bisect_left(edges, True, first, key=lambda edge: x < edge)
+        return self.pieces[first : last + 1]
+
+    @cached_property
+    def _edges(self) -> list[fmpq]:
+        return [fmpq(*piece.upper.as_integer_ratio()) for piece in self.pieces[:-1]]
 
     def _on_floats(self, x: ArrayLike, logarithm: bool, order: int) -> np.ndarray:
         points = np.asarray(x, dtype=float)
@@ -268,14 +331,16 @@ class Density:
             return self.pieces[0].on_floats(points, logarithm, order)
         which = np.searchsorted([float(piece.upper) for piece in self.pieces[:-1]], points)
         values = np.empty(points.shape)
-        for index, piece in enumerate(self.pieces):
-            values[which == index] = piece.on_floats(points[which == index], logarithm, order)
+        for index in np.flatnonzero(np.bincount(np.ravel(which))):
+            inside = which == index
+            values[inside] = self.pieces[index].on_floats(points[inside], logarithm, order)
         return values
 
     def mass(self, digits: int = 30) -> Estimate:
         """The integral of the formula as given."""
         if self._normalised:
             return Estimate.of(arb(1))
+        digits = max(require_digits(digits), 30)
         if digits not in self._masses:
             self._masses[digits] = self._score_moment(0, digits)
         return self._masses[digits]
@@ -287,6 +352,7 @@ class Density:
         landmarks: Iterable[Landmark] = (),
         digits: int = 30,
         cancelling: int = 0,
+        inexactness: float = 0.0,
     ) -> Estimate:
         """E f(X), for an `f` from balls to balls with its own `landmarks`; see `integral`."""
 
@@ -294,22 +360,27 @@ class Density:
             weight = self.shape_ball(x, False, 0)
             return weight if weight.is_zero() else weight * f(x)
 
-        marks = (*self.landmarks, *landmarks)
         total = integral(
-            integrand, *self.support, landmarks=marks, digits=digits, cancelling=cancelling
+            integrand,
+            *self.support,
+            landmarks=(*self.landmarks, *landmarks),
+            digits=digits,
+            cancelling=cancelling,
+            inexactness=self.inexactness + inexactness,
         )
-        return self._over_mass(total, digits)
+        return self.over_mass(total, digits)
 
     def information(self, digits: int = 30) -> Estimate:
         """The Fisher information for location; infinite, with the reason, if it is not regular."""
         if self.jumps:
             return Estimate.infinite(1, self.irregularity)
         try:
-            return self._over_mass(self._score_moment(2, digits), digits)
+            return self.over_mass(self._score_moment(2, digits), digits)
         except Divergent as divergent:
             return Estimate.infinite(1, str(divergent))
 
-    def _over_mass(self, total: Estimate, digits: int) -> Estimate:
+    def over_mass(self, total: Estimate, digits: int) -> Estimate:
+        """An integral of the formula as given, divided by its mass."""
         with precision(bits_for(digits)):
             return Estimate.of(total.ball / self.mass(digits).ball)
 
@@ -317,7 +388,8 @@ class Density:
         """The integral of the formula as given, times an even power of the score."""
         lower, upper = self.support
         f, marks = self._score_moment_integrand(power), list(self.landmarks)
-        half = batch_integral(f, Fraction(0) if self._is_even else lower, upper, marks, digits)
+        start = Fraction(0) if self._is_even else lower
+        half = batch_integral(f, start, upper, marks, digits, inexactness=self.inexactness)
         with precision(bits_for(digits)):
             return Estimate.of(half.ball * (1 + self._is_even))
 
@@ -344,6 +416,18 @@ class Density:
         return Estimate(spread.value, spread.error + offset.error**2)
 
 
+def in_time(name: str, build: Callable[[], None]) -> None:
+    """Run `build`, or refuse the density if that takes too long."""
+    if within(MAX_SECONDS, lambda: [build()]) is None:
+        raise Unresolved(f"{name[:80]} is too intricate: {MAX_SECONDS} s did not find its mass.")
+
+
+def _has_only_values(source: Any) -> bool:
+    if families.is_distribution(source):
+        return families.from_scipy(source) is None
+    return callable(source) and not isinstance(source, sp.Basic | type)
+
+
 def _read(source: Any) -> tuple[sp.Expr, tuple[Number, Number] | None, str]:
     """The formula in x; its support, if it is a named family's and so has mass 1; and a name."""
     if isinstance(source, str):
@@ -355,12 +439,9 @@ def _read(source: Any) -> tuple[sp.Expr, tuple[Number, Number] | None, str]:
             raise InputError(f"A density has one variable, but this has {names}.")
         exact = {number: sp.Rational(rational(number)) for number in source.atoms(sp.Float)}
         return source.xreplace(exact | dict.fromkeys(source.free_symbols, X)), None, str(source)
-    if hasattr(source, "rvs") and hasattr(getattr(source, "dist", source), "name"):
-        given = [*map(str, getattr(source, "args", ()))]
-        given += [f"{key}={value}" for key, value in getattr(source, "kwds", {}).items()]
-        label = f"{getattr(source, 'dist', source).name}({', '.join(given)})"
-        return *families.from_scipy(source), label
+    if member := families.from_scipy(source):
+        return *member, families.label(source)
     raise InputError(
-        "A density is a formula in x, a name, a SymPy expression or a distribution such as "
-        f"scipy.stats.t(3), not a {type(source).__name__}."
+        "A density is a formula in x, a name, a SymPy expression, a function or a distribution "
+        f"such as scipy.stats.t(3), not a {type(source).__name__}."
     )

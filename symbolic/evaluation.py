@@ -40,6 +40,23 @@ def log_abs(formula: sp.Expr) -> sp.Expr:
     return LogAbs(formula)
 
 
+def differentiate(formula: sp.Expr) -> sp.Expr:
+    """The derivative in x of an elementary formula, without the overhead of SymPy's `diff`."""
+    if formula == X or X not in formula.free_symbols:
+        return sp.Integer(formula == X)
+    parts = formula.args
+    if formula.is_Add:
+        return sp.Add(*map(differentiate, parts))
+    if formula.is_Mul:
+        slopes = enumerate(map(differentiate, parts))
+        return sp.Add(*(sp.Mul(*parts[:i], d, *parts[i + 1 :]) for i, d in slopes if d != 0))
+    if formula.is_Pow and formula.exp.is_Number:
+        return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), differentiate(formula.base))
+    if isinstance(formula, sp.exp | LogAbs | sp.cosh):
+        return formula.fdiff() * differentiate(parts[0])
+    return formula.diff(X)
+
+
 def _float_log_abs(u: np.ndarray) -> np.ndarray:
     """NaN where `u` has lost digits to underflow."""
     size = np.abs(u)
@@ -96,6 +113,7 @@ _OPERATIONS = {
 _SQUARE_ROOT = _Operation(np.sqrt, balls.sqrt)
 _QUOTIENT = _Operation(np.divide, operator.truediv)
 _WARY_SUM = _Operation(_wary_sum, operator.add)
+_LOG_SUM = _Operation(np.logaddexp, lambda a, b: balls.log(a.exp() + b.exp()))
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler}
 
 
@@ -116,6 +134,11 @@ def _operation(node: sp.Expr) -> _Operation:
     if node.func not in _OPERATIONS:
         raise InputError(f"Cannot evaluate {node} as a real number.")
     return _OPERATIONS[node.func]
+
+
+def _is_positive_sum(node: sp.Expr) -> bool:
+    """Whether it is a sum of exponentials, as a mixture is, whose logarithm need not underflow."""
+    return node.is_Add and node.has(sp.exp) and all(term.is_positive for term in node.args)
 
 
 class _Program:
@@ -162,6 +185,8 @@ class _Program:
             slot = self._step(_SQUARE_ROOT, slot) if node.exp.q == 2 else slot
             return self._power(slot, n)
         operation, parts = _operation(node), node.args
+        if self._wary and isinstance(node, LogAbs) and _is_positive_sum(parts[0]):
+            operation, parts = _LOG_SUM, tuple(map(log_abs, parts[0].args))
         if self._wary and node.is_Add and not node.is_polynomial(*self._variables):
             operation = _WARY_SUM
         if node.is_Add or node.is_Mul:

@@ -62,7 +62,9 @@ _FAMILIES: dict[str, Callable[..., Member]] = {
     "uniform": lambda: Member(sp.S.One, (0, 1)),
     "weibull_min": lambda c: Member(c * X ** (c - 1) * exp(-(X**c)), _POSITIVE),
 }
-_ALIASES = {"normal": "norm", "gumbel": "gumbel_r", "exponential": "expon", "student": "t"}
+_ALIASES = {"gumbel": "gumbel_r", "exponential": "expon", "student": "t"}
+_ALIASES |= dict.fromkeys(("normal", "gaussian", "n"), "norm")
+_POWERS = ("beta", "chi2", "dgamma", "dweibull", "gamma", "gennorm", "weibull_min")
 _SIGNED_SHAPES = ("skewnorm", "truncnorm")
 
 
@@ -70,26 +72,65 @@ def named(text: str) -> Member | None:
     """The density that a name such as `logistic` or `t(3)` stands for; None for any other text."""
     match = re.fullmatch(r"(\w+) ?(?:\(([^()x]{0,200})\))?", text.strip().lower())
     family = match and _ALIASES.get(match[1], match[1])
-    if not match or family not in _FAMILIES:
+    if not match:
+        return None
+    if family not in _FAMILIES:
+        if len(match[1]) > 4 and (hint := suggestion(match[1], [*_FAMILIES, *_ALIASES])):
+            raise InputError(f"Unknown density {text.strip()!r}.{hint}")
         return None
     return _member(family, [parse(shape) for shape in match[2].split(",")] if match[2] else [])
 
 
-def from_scipy(distribution: Any) -> Member:
-    """The density of a `scipy.stats` distribution, frozen or without shape parameters."""
+def is_distribution(source: Any) -> bool:
+    """Whether it is a `scipy.stats` distribution, of the old style or the new."""
+    return hasattr(source, "support") and (hasattr(source, "ppf") or hasattr(source, "icdf"))
+
+
+def label(distribution: Any) -> str:
     unfrozen = getattr(distribution, "dist", distribution)
-    family = unfrozen.name
-    if family not in _FAMILIES:
-        raise InputError(
-            f"No formula is known for scipy.stats.{family}; give the density as a formula in x."
-            f"{suggestion(family, _FAMILIES)}"
-        )
+    if not hasattr(unfrozen, "name"):
+        return " ".join(str(distribution).split())
+    given = [*map(str, getattr(distribution, "args", ()))]
+    given += [f"{key}={value}" for key, value in getattr(distribution, "kwds", {}).items()]
+    return f"{unfrozen.name}({', '.join(given)})"
+
+
+def values_of(distribution: Any) -> tuple[Callable[..., Any], tuple[float, float], list[float]]:
+    """The log-density of a distribution, its support, and some quantiles."""
+    kinds = [kind.__name__.lower() for kind in type(distribution).__mro__]
+    if not hasattr(distribution, "logpdf") or any("discrete" in kind for kind in kinds):
+        raise InputError(f"{label(distribution)} is not a continuous distribution.")
+    try:
+        lower, upper = map(float, distribution.support())
+    except TypeError:
+        raise InputError(f"Give {label(distribution)} one value for each parameter.") from None
+    if not lower < upper:
+        raise InputError(f"The parameters of {label(distribution)} are not valid.")
+    quantile = distribution.ppf if hasattr(distribution, "ppf") else distribution.icdf
+    return distribution.logpdf, (lower, upper), quantile([0.03, 0.2, 0.45, 0.8, 0.97]).tolist()
+
+
+def from_scipy(distribution: Any) -> Member | None:
+    """The formula of a `scipy.stats` distribution; None if none is known for these parameters."""
+    unfrozen = getattr(distribution, "dist", distribution)
+    family = getattr(unfrozen, "name", None)
+    if family not in _FAMILIES or not type(unfrozen).__module__.startswith("scipy.stats"):
+        return None
+    try:
+        return _placed(family, distribution)
+    except InputError:
+        return None
+
+
+def _placed(family: str, distribution: Any) -> Member:
     names = [*inspect.signature(_FAMILIES[family]).parameters, "loc", "scale"]
     given = dict(zip(names, getattr(distribution, "args", ()), strict=False))
     given = {"loc": 0, "scale": 1} | given | getattr(distribution, "kwds", {})
     *shapes, location, scale = (rational(given[name]) for name in names if name in given)
     if scale <= 0:
         raise InputError(f"The scale of {family} must be positive.")
+    if scale != 1 and family in _POWERS and any(shape.denominator > 1000 for shape in shapes):
+        raise InputError("SymPy would stall on an exact power of the scale.")
     formula, support = _member(family, shapes)
     lower, upper = (e if math.isinf(e) else location + scale * rational(e) for e in support)
     return Member(formula.xreplace({X: (X - location) / scale}) / scale, (lower, upper))

@@ -36,6 +36,25 @@ def expected_log_ratio(p0: Density, model: Density, theta: Number, digits: int =
     return _expectation("L", p0, model, log_ratio, digits, shifted, cancelling)
 
 
+def folded_log_ratio(
+    p0: Density, model: Density, theta: Number, centre: Number = 0, digits: int = 30
+) -> Estimate:
+    """The half-line integral that equals a finite L(θ) if both are symmetric about `centre`."""
+    half = rational(theta) / 2
+
+    def product(x: Ball) -> Ball:
+        left, right = x - ball(half), x + ball(half)
+        gap = p0.shape_ball(right, False, 0) - p0.shape_ball(left, False, 0)
+        if gap.is_zero():
+            return gap
+        return gap * (model.shape_ball(left, True, 0) - model.shape_ball(right, True, 0))
+
+    marks = [mark.shifted(by) for mark in p0.landmarks + model.landmarks for by in (half, -half)]
+    inexactness = p0.inexactness + model.inexactness
+    total = integral(product, centre, landmarks=marks, digits=digits, inexactness=inexactness)
+    return p0.over_mass(total, digits)
+
+
 def mean_score(p0: Density, model: Density, digits: int = 30) -> Estimate:
     """E[s], the slope of L at 0. It is 0 when both densities are symmetric."""
     _require_score(p0, model, "The mean score")
@@ -64,6 +83,8 @@ def score_second_moment(p0: Density, model: Density, digits: int = 30) -> Estima
 def fourth_order_coefficient(p0: Density, model: Density, digits: int = 30) -> Estimate:
     """c4 = E[l'''']/24, the coefficient of θ⁴ in L."""
     _require_score(p0, model, "c4")
+    if p0.inexactness or model.inexactness:
+        raise InputError("c4 needs more derivatives than a function's values give.")
 
     def by_parts(x: Ball) -> Ball:
         """Three derivatives moved onto p0: this sees a kink of l, or a sharp bend between modes."""
@@ -79,13 +100,22 @@ def fourth_order_coefficient(p0: Density, model: Density, digits: int = 30) -> E
     return replace(c4, note=c4.note or _why_no_expansion(p0, model))
 
 
+def share_a_centre(p0: Density, model: Density) -> bool:
+    """Whether both densities are symmetric about one point."""
+    if p0.centre is None or model.centre is None:
+        return False
+    return abs(p0.centre - model.centre) <= p0.finest * (
+        1e-17 + (p0.inexactness + model.inexactness) / 10
+    )
+
+
 def _why_no_expansion(p0: Density, model: Density) -> str:
     """Why a finite V and c4 do not give L = -V θ²/2 + c4 θ⁴ + ...; or "" if nothing is amiss."""
     try:
         p0.expectation(lambda x: model.log_pdf_ball(x, 1), landmarks=model.landmarks, digits=1)
     except Divergent as divergent:
         return f"L is not finite, for the model's score has no mean: {divergent}"
-    if p0.centre is None or p0.centre != model.centre:
+    if not share_a_centre(p0, model):
         return "the densities are not symmetric about one point, so L may have a linear term"
     return ""
 
@@ -112,7 +142,9 @@ def _expectation(
 ) -> Estimate:
     marks = model.landmarks + landmarks
     try:
-        return p0.expectation(f, landmarks=marks, digits=digits, cancelling=cancelling)
+        return p0.expectation(
+            f, landmarks=marks, digits=digits, cancelling=cancelling, inexactness=model.inexactness
+        )
     except Divergent as divergent:
         if divergent.sign:
             return Estimate.infinite(divergent.sign, str(divergent))

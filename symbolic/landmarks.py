@@ -20,6 +20,7 @@ from symbvm.symbolic.evaluation import (
     X,
     ball_function,
     constant_ball,
+    differentiate,
     float_function,
     log_abs,
 )
@@ -96,7 +97,7 @@ def _turns(formula: sp.Expr, lower: End, upper: End, near: list[Fraction]) -> li
     exact = polynomial(formula)
     if exact is not None:
         return [point for point in _real_roots(exact.derivative()) if lower < point < upper]
-    return list(_sign_changes(formula.diff(X), lower, upper, near, _COARSE_BITS))
+    return list(_sign_changes(differentiate(formula), lower, upper, near, _COARSE_BITS))
 
 
 def _real_roots(exact: fmpq_poly) -> Iterator[Fraction]:

@@ -101,9 +101,22 @@ class Mixture(Density):
         return self.centre == 0
 
     def _score_moment_integrand(self, power: int) -> Batch:
-        return lambda xs: [
-            self.pdf_ball(x) * balls.power(self.log_pdf_ball(x, 1), power) for x in xs
-        ]
+        rows = list(zip(self.weights, self.locations, self.scales, strict=True))
+
+        def integrand(xs: list[Ball]) -> list[Ball]:
+            values, slopes = [arb(0)] * len(xs), [arb(0)] * len(xs)
+            for w, z, s in rows:
+                location, bend = ball(z), ball(-(s**-2) / 2)
+                height = ball(w / s) / (2 * arb.pi()).sqrt()
+                for i, x in enumerate(xs):
+                    t = x - location
+                    half_slope = bend * t
+                    term = height * (half_slope * t).exp()
+                    values[i] += term
+                    slopes[i] += term * half_slope
+            return [p * balls.power(2 * d / p, power) for p, d in zip(values, slopes, strict=True)]
+
+        return integrand
 
     def draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         weights, locations, scales = self._floats

@@ -124,6 +124,10 @@ class _Reader:
         if base is sp.E:
             return sp.exp(exponent)
         self._limit_power(base, exponent, node)
+        # SymPy would raise the factor's primes to powers up to the exponent's denominator.
+        factor = abs(base.as_coeff_Mul()[0])
+        if exponent.is_Rational and factor != 1 and _bits(factor) * exponent.q > 10 * _MAX_BITS:
+            raise InputError(f"The exponent in {self._quote(node)} has too many decimals.")
         value = base**exponent
         for factor in sp.Mul.make_args(value):  # SymPy merges (x^a)^b
             if factor.is_Pow:

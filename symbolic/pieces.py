@@ -14,7 +14,14 @@ from flint import arb
 
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import FRACTION_BITS, Ball, ball, precision
-from symbvm.symbolic.evaluation import X, ball_function, batch_function, float_function, log_abs
+from symbvm.symbolic.evaluation import (
+    X,
+    ball_function,
+    batch_function,
+    differentiate,
+    float_function,
+    log_abs,
+)
 from symbvm.symbolic.landmarks import landmarks, zeros
 from symbvm.symbolic.quadrature import End, Landmark, mesh
 
@@ -38,7 +45,7 @@ class Piece:
     def derivative(self, logarithm: bool, order: int) -> sp.Expr:
         if order == 0:
             return log_abs(self.formula) if logarithm else self.formula
-        return self.derivative(logarithm, order - 1).diff(X)
+        return differentiate(self.derivative(logarithm, order - 1))
 
     def on_ball(self, z: Ball, logarithm: bool, order: int) -> Ball:
         """A derivative of the formula, or of its logarithm."""

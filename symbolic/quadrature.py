@@ -24,6 +24,7 @@ from symbvm.symbolic.estimate import Estimate
 
 MAX_DIGITS = 300
 _MAX_WORK = 6000  # panels, weighted by their precision
+_MAX_TAIL_PANELS = 200  # a tail that needs more oscillates, and would need millions
 _HALVINGS_BEFORE_RAY = 4
 # A ray is probed for divergence out to a distance of exp(±1024), and integrated no further than
 # exp(±32768).
@@ -67,36 +68,47 @@ def integral(
     landmarks: Iterable[Landmark] = (),
     digits: int = 30,
     cancelling: int = 0,
+    inexactness: float = 0.0,
 ) -> Estimate:
     """The integral of `f`, which maps a real ball to a real ball, to `digits` significant digits.
 
     Give the `landmarks` of every density in `f`, shifted as the density is; without any, the
     features are taken to be near 0 and about 1 wide. Where the positive and negative parts cancel
     to more than `6 + cancelling` digits, the result has fewer, as its error shows.
+    `inexactness` is the relative error of an `f` that is itself an approximation.
     """
-    limits = as_end(lower), as_end(upper)
-    return batch_integral(lambda xs: list(map(f, xs)), *limits, list(landmarks), digits, cancelling)
+    task = as_end(lower), as_end(upper), list(landmarks), digits, cancelling, inexactness
+    return batch_integral(lambda xs: list(map(f, xs)), *task)
 
 
 def batch_integral(
-    f: Batch, lower: End, upper: End, landmarks: list[Landmark], digits: int, cancelling: int = 0
+    f: Batch,
+    lower: End,
+    upper: End,
+    landmarks: list[Landmark],
+    digits: int,
+    cancelling: int = 0,
+    inexactness: float = 0.0,
 ) -> Estimate:
     """`integral`, for an `f` that takes a list of points with no landmark between them."""
     require_digits(digits)
     if not lower < upper:
         raise InputError("The lower limit of an integral must be below the upper.")
+    if inexactness:
+        digits = min(digits, max(1, round(-math.log10(inexactness))))
     rule = _rule(digits + cancelling)
     with precision(rule.bits):
         panels = _first_panels(f, rule, lower, upper, landmarks)
         work = 0.0
         while True:
             value: Ball = sum(panel.value for panel in panels)
-            floor: Ball = sum(abs(panel.value) for panel in panels) / 10 ** (6 + cancelling)
+            size: Ball = sum(abs(panel.value) for panel in panels)
+            floor = size if inexactness else size / 10 ** (6 + cancelling)
             tolerance = max(abs(value).mid(), floor.mid()) / 10**digits / 4
             error: Ball = sum(panel.error for panel in panels)
             if not error.mid() > tolerance.mid():
                 _raise_if_divergent(panels)
-                return Estimate.of(value + arb(0, error))
+                return Estimate.of(value + arb(0, error + size * inexactness))
             worst = max(panel.error for panel in panels)
             enough = max((tolerance / len(panels)).mid(), (worst / 10**8).mid())
             rough = [panel for panel in panels if panel.error >= enough]
@@ -105,6 +117,8 @@ def batch_integral(
                 panels.append(part)
                 if (work := work + part.work) > _MAX_WORK:
                     raise Unresolved(f"The integral did not settle to {digits} digits.")
+            if sum(panel.in_tail for panel in panels) > _MAX_TAIL_PANELS:
+                raise Unresolved("The integral did not settle: a slowly falling tail oscillates.")
 
 
 def require_digits(digits: int) -> int:
@@ -130,11 +144,17 @@ def mesh(lower: End, upper: End, landmarks: Iterable[Landmark]) -> list[Fraction
     anchors |= {end for end in (lower, upper) if isinstance(end, Fraction)}
     ordered = sorted(anchors)
 
-    def reaches(point: Fraction) -> list[Fraction]:
-        return [rational(mark.width) + abs(mark.position - point) for mark in sized]
+    # The least over all landmarks of width plus distance, by one sweep each way.
+    nearest: dict[Fraction, End] = dict.fromkeys(ordered, math.inf)
+    for position, width in sized:
+        nearest[position] = min(rational(width), nearest.get(position, math.inf))
+    line = sorted(nearest)
+    for a, b in (*itertools.pairwise(line), *itertools.pairwise(reversed(line))):
+        if nearest[a] != math.inf:
+            nearest[b] = min(nearest[b], nearest[a] + abs(b - a))
 
     def steps(point: Fraction, limit: Fraction) -> Iterator[Fraction]:
-        step = 4 * min(reaches(point))
+        step = 4 * Fraction(nearest[point])
         while step < abs(limit):
             yield point + (step if limit > 0 else -step)
             step *= 4
@@ -143,7 +163,8 @@ def mesh(lower: End, upper: End, landmarks: Iterable[Landmark]) -> list[Fraction
         anchors.update(steps(left, (right - left) / 2), steps(right, (left - right) / 2))
     for end, point, sign in ((lower, ordered[0], -1), (upper, ordered[-1], 1)):
         if isinstance(end, float):
-            anchors.update(steps(point, 5 * sign * max(reaches(point))))
+            furthest = max(rational(width) + abs(position - point) for position, width in sized)
+            anchors.update(steps(point, 5 * sign * furthest))
     return sorted(anchors)
 
 
@@ -255,6 +276,7 @@ class _Panel:
         self, path: _Path, start: Fraction, stop: Fraction, loose: tuple[bool, bool], depth: int = 0
     ) -> None:
         self.path, self.start, self.stop, self.loose, self.depth = path, start, stop, loose, depth
+        self.in_tail = isinstance(path, _Ray) and path.outward
         rule, rounding, self.work = path.rule, arb.pos_inf(), 0.0
         for bits in path.precisions(stop):
             self.work += bits / rule.bits
@@ -290,7 +312,7 @@ class _Panel:
 class _Remainder:
     """The part of a ray beyond `start`, which counts as 0 with the error that its probes give."""
 
-    work = 1.0
+    work, in_tail = 1.0, True
 
     def __init__(self, ray: _Ray, start: int) -> None:
         self.ray, self.start, self.value, self.error = ray, start, arb(0), arb(0)

@@ -1,5 +1,7 @@
+from . import claims as claims
 from . import datasets as datasets
 from . import testing as testing
+from .densities import examine as examine
 from .errors import InputError as InputError
 from .regression.fitting import fit as fit
 from .regression.result import Fit as Fit

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cyclopts import App, Parameter
 
+from symbvm.commands.density import density
 from symbvm.commands.fit import fit
 from symbvm.commands.study import study
 from symbvm.errors import InputError
@@ -19,6 +20,7 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
 )
+app.command(density)
 app.command(fit)
 app.command(study)
 
@@ -31,6 +33,7 @@ def verify(
     seed: int = 0,
     jobs: int | None = None,
     out: Path = Path("symbvm-report"),
+    junit: Path | None = None,
 ) -> int:
     """Check the claims and write the report.
 
@@ -39,7 +42,8 @@ def verify(
     Parameters
     ----------
     ids
-        Ids or globs, such as 'T-lemma-3.2.*'. By default, every claim.
+        Ids or globs, such as 'T-lemma-3.2.*'. By default, every claim. A path that ends in .py
+        is run as Python, and its claims replace the built-in ones.
     quick
         Leave out the slow claims, except those named in full.
     full
@@ -50,15 +54,18 @@ def verify(
         The number of cores to use; by default, all. The results do not depend on it.
     out
         The folder for index.html and results.json.
+    junit
+        An .xml file for the verdicts as JUnit XML.
     """
     from symbvm import verification
 
-    results = verification.verify(ids, quick=quick, full=full, seed=seed, jobs=jobs, out=out)
+    results = verification.verify(
+        ids, quick=quick, full=full, seed=seed, jobs=jobs, out=out, junit=junit
+    )
     if results.left_out:
         print(_wrap(f"Left out by --quick: {', '.join(results.left_out)}"))
     for claim_id in results.unexpected:
-        outcome, expected = results.outcomes[claim_id], results.catalogue[claim_id].expected
-        print(_wrap(f"{claim_id} is {outcome.verdict}, not {expected}. {outcome.reason}"))
+        print(_wrap(results.outcomes[claim_id].surprise(results.catalogue[claim_id])))
     print(_wrap(str(results)))
     print(f"Report: {out / verification.PAGE}")
     return 0 if results.ok else UNEXPECTED
@@ -71,11 +78,12 @@ def claims(*ids: str) -> None:
     Parameters
     ----------
     ids
-        Ids or globs, such as 'erratum-*'. By default, every claim.
+        Ids or globs, such as 'erratum-*', or .py files of your own. By default, every claim.
     """
-    from symbvm.checks.catalogue import catalogue
+    from symbvm.verification import choose
 
-    for claim in catalogue().select(ids):
+    catalogue, patterns = choose(ids)
+    for claim in catalogue.select(patterns):
         print(f"{claim.id}  {claim.title} ({claim.source})")
         print(_wrap(claim.statement, indent="    "))
         if claim.covers:

@@ -199,8 +199,8 @@ def test_notes():
         ("uniform(-3, 3)", "takes no parameters"),
         (sp.exp(-sp.Symbol("a") * sp.Symbol("y") ** 2), "one variable"),
         (sp.Function("print")(sp.Symbol("y")), "Cannot evaluate"),
-        (scipy.stats.poisson(3), "No formula"),
-        (math.exp, "not a builtin"),
+        (scipy.stats.poisson(3), "not a continuous"),
+        ([1, 2], "not a list"),
     ],
     ids=str,
 )

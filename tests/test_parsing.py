@@ -51,6 +51,7 @@ def test_what_people_type(text, formula):
         ("exp(-x^2 + 1e900*log(2*abs(x)))", "exponent"),
         ("x^(1e900*log(2)/log(x))", "exponent"),
         ("cosh(cosh(cosh(cosh(9))))", "exponent"),
+        ("abs(x/12)^1.23456789012", "too many decimals"),
         ("gamma(1e9)", "above 1000"),
         ("(9^999)^999", "too many digits"),
     ],

@@ -1,0 +1,104 @@
+"""Time `Density.information` against `mpmath.quad`, which is given the right breakpoints.
+
+    python benchmarks/densities.py
+
+mpmath integrates a hand-simplified p'²/p. Times are CPU milliseconds, each the least of two.
+"First" is the first call on a new density; both sides' quadrature nodes are already cached.
+"""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import mpmath as mp
+import sympy
+
+from symbvm import Density
+from symbvm.symbolic import evaluation
+
+REPEATS = 2
+
+
+class Case(NamedTuple):
+    build: Callable[[], Density]
+    integrand: Callable[[Any], Any]  # p'²/p, up to the factor 1 / mass
+    mass: Callable[[], Any]
+    breakpoints: tuple[int, ...] = (0,)
+
+
+def mixture(count: int, typed: bool) -> Case:
+    locations = range(1 - count, count, 2)
+
+    def integrand(x: Any) -> Any:
+        terms = [mp.exp(-((x - z) ** 2) / 2) for z in locations]
+        return mp.fdot(terms, [x - z for z in locations]) ** 2 / mp.fsum(terms)
+
+    formula = " + ".join(f"exp(-(x - {z})^2/2)" for z in locations)
+    build = partial(Density, formula) if typed else partial(Density.mixture, [1] * count, locations)
+    return Case(build, integrand, lambda: count * mp.sqrt(2 * mp.pi), tuple(locations))
+
+
+def typed(formula: str, integrand: Callable[[Any], Any], mass: Callable[[], Any]) -> Case:
+    return Case(partial(Density, formula), integrand, mass)
+
+
+CASES = {
+    "normal": typed(
+        "exp(-x^2/2)", lambda x: x * x * mp.exp(-x * x / 2), lambda: mp.sqrt(2 * mp.pi)
+    ),
+    "Cauchy": typed("1/(1 + x^2)", lambda x: 4 * x * x / (1 + x * x) ** 3, lambda: +mp.pi),
+    "t(4)": typed(
+        "(4 + x^2)^-2.5", lambda x: 25 * x * x / (4 + x * x) ** 4.5, lambda: mp.mpf(1) / 12
+    ),
+    "logistic": typed("cosh(x/2)^-2", lambda x: (mp.tanh(x / 2) / mp.cosh(x / 2)) ** 2, lambda: 4),
+    "Laplace": typed("exp(-abs(x))", lambda x: mp.exp(-abs(x)), lambda: 2),
+    "7 normals, typed": mixture(7, typed=True),
+    "20 normals, typed": mixture(20, typed=True),
+    "20 normals, Density.mixture": mixture(20, typed=False),
+}
+
+
+def timed(compute: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.process_time()
+    value = compute()
+    return 1000 * (time.process_time() - started), value
+
+
+def ours(case: Case, digits: int) -> tuple[float, float, float, Any]:
+    """Milliseconds to build, for the first call and for the next; and the value."""
+    sympy.core.cache.clear_cache()
+    for compiled in (
+        evaluation.ball_function,
+        evaluation.batch_function,
+        evaluation.float_function,
+    ):
+        compiled.cache_clear()
+    building, density = timed(case.build)
+    (first, _), (again, found) = (timed(lambda: density.information(digits)) for _ in range(2))
+    return building, first, again, found.value
+
+
+def row(name: str, case: Case, digits: int) -> str:
+    runs = [ours(case, digits) for _ in range(REPEATS)]
+    building, first, again, value = map(min, zip(*runs, strict=True))
+    with mp.workdps(digits):
+        points = [-mp.inf, *case.breakpoints, mp.inf]
+        rival, theirs = min(timed(lambda: mp.quad(case.integrand, points)) for _ in range(REPEATS))
+    with mp.workdps(2 * digits):
+        agree = -mp.log10(abs(theirs / case.mass() / value - 1) + mp.eps)
+    times = "".join(f"{ms:9.1f}" for ms in (building, first, again, rival))
+    ratios = f"{rival / first:9.1f}{rival / again:9.1f}"
+    return f"{name:<28}{digits:>6}{times}{ratios}{min(int(agree), digits):>7}"
+
+
+def main() -> None:
+    columns = ("build", "first", "again", "mpmath", "× first", "× again")
+    print(f"{'density':<28}digits{''.join(f'{name:>9}' for name in columns)}  agree")
+    for digits in (30, 100):
+        for name, case in CASES.items():
+            print(row(name, case, digits), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Hold a density of the user's to the theory."""

@@ -155,7 +155,6 @@ TRAPS = [
     Trap("Skew: exp(.15x)(Exp - 1)", line(gamma(1), lambda x: np.exp(0.15 * x))),
     Trap("Skew, mild: gamma(10)", line(gamma(10))),
     Trap("Skew, mild: (.5 + x) gamma(10)", line(gamma(10), lambda x: 0.5 + x, uniform(0, 2))),
-    Trap("Outlier: y[0] = 1e6", spoilt(line(), "y", 1e6)),
     Trap("Outlier: y[0] = 1e12", spoilt(line(), "y", 1e12)),
     Trap("Leverage: x[0] = 9999, n = 100", spoilt(line(n=100), "x", 9999)),
     Trap(

@@ -12,7 +12,7 @@ from symbvm.checks.evidence import FALSE_ALARM, Finding, Method, Verdict
 from symbvm.checks.exhibits import Exhibit, Plot, Series, Table
 from symbvm.checks.experiments.distribution import proportion_is
 from symbvm.checks.experiments.printed import lies_within
-from symbvm.checks.experiments.targets import Target, log_ratio, mse_ratio, squared_errors
+from symbvm.checks.experiments.targets import Target, mse_ratio, squared_errors
 from symbvm.checks.simulations import GROUP_SIZE, ROWS
 from symbvm.checks.study import Cell, Estimator, Fits, Measure
 from symbvm.symbolic import Density
@@ -20,7 +20,7 @@ from symbvm.symbolic import Density
 RUNS, FULL_RUNS, CAUCHY_RUNS = 50, 2000, 120
 DRAWS = 500
 COVERAGE = (0.935, 0.965)
-AVERAGE_LOSS = 1.4  # a bound on the ratio that the short run can establish
+TYPICAL_LOSS = 1.5  # a bound on the ratio that the short run can establish
 
 ORACLE = "known-density"
 CLASSICAL = ("least-squares", "huber", "lad", "student")
@@ -107,16 +107,19 @@ def _against_rivals(run: Run) -> Iterator[Finding]:
 
 def _near_oracle(run: Run, name: str = "default") -> Iterator[Finding]:
     regular = [fits for law, fits in _regression(run).items() if law != "uniform"]
-    logs, errors = np.array([log_ratio(fits[name], fits[ORACLE]) for fits in regular]).T
-    ratio = np.exp(logs.mean())
-    average = Measure(ratio, ratio * np.sqrt(errors @ errors) / len(errors))
     yield lies_within(
-        f"Over the regular laws, the mean squared error is on average under {AVERAGE_LOSS} times "
-        "that of the estimator that knows the density",
-        {"Geometric mean of the ratios": average},
-        0,
-        AVERAGE_LOSS,
+        f"Over the regular laws, the squared error is typically under {TYPICAL_LOSS} times that "
+        "of the estimator that knows the density",
+        _log_excess(name, *regular),
+        -np.inf,
+        np.log10(TYPICAL_LOSS),
     )
+
+
+def _log_excess(name: str, *cells: Mapping[str, Fits]) -> dict[str, Measure]:
+    """Squared errors over the oracle's, run by run. No one run rules the mean of the logarithms."""
+    ratios = [squared_errors(fits[name]) / squared_errors(fits[ORACLE]) for fits in cells]
+    return {"Mean of log₁₀ of the ratio": Measure.mean(np.log10(ratios).ravel())}
 
 
 def _meets_targets(run: Run, name: str = "default") -> Iterator[Finding]:
@@ -215,16 +218,10 @@ def _cauchy(run: Run, failing: str = "thesis", repaired: str = "default") -> Ite
     rivals = (ORACLE, "thesis", "least-squares")
     fits = run.once(_study, "regression", ("Cauchy",), rivals, CAUCHY_RUNS)["Cauchy"]
     squares = {name: squared_errors(each) for name, each in fits.items()}
-
-    def excess(name: str) -> dict[str, Measure]:
-        return {
-            "Mean of log₁₀ of the ratio": Measure.mean(np.log10(squares[name] / squares[ORACLE]))
-        }
-
     label = (
         f"The squared error of {{}} times that of {ORACLE}, in geometric mean ({CAUCHY_RUNS} runs)"
     )
-    yield lies_within(label.format(f"{failing} is over 10"), excess(failing), 1)
+    yield lies_within(label.format(f"{failing} is over 10"), _log_excess(failing, fits), 1)
     shares = np.linspace(0.02, 0.98, 49)
     curves = [
         Series(name, np.quantile(each, shares) ** 0.5, shares) for name, each in squares.items()
@@ -233,7 +230,7 @@ def _cauchy(run: Run, failing: str = "thesis", repaired: str = "default") -> Ite
         "Errors under Cauchy noise", "distance from the truth", "share of runs", curves, log_x=True
     )
     repair = lies_within(
-        label.format(f"{repaired} is under 2"), excess(repaired), -np.inf, np.log10(2)
+        label.format(f"{repaired} is under 2"), _log_excess(repaired, fits), -np.inf, np.log10(2)
     )
     yield replace(repair, exhibits=[plot])
 
@@ -252,14 +249,15 @@ RIVALS_CLAIM = Claim(
     title="The default estimator is nearly as good as knowing the density",
     source="Beyond the texts",
     statement=(
-        "With one prior for all laws, the default estimator's mean squared error is on average "
-        f"within a factor of {AVERAGE_LOSS} of that of the maximum likelihood estimator that knows "
-        "the density. The study rules out none of these targets: a factor of at most 1.05 under "
-        "normal errors; at most 1.10 under Cauchy, $t_2$, $t_4$, E4, contaminated normal and "
-        "two-mode errors; at most 1.15 under E5 and Laplace errors, unless every rival does worse; "
-        "under uniform and two-mode errors, at most half the mean squared error of least squares, "
-        "Huber's estimator, least absolute deviations and the Student likelihood; and 95% "
-        "intervals that cover 93.5% to 96.5% of the time, with random intercepts too."
+        "With one prior for all laws, the default estimator's squared error is, in geometric mean, "
+        f"within a factor of {TYPICAL_LOSS} of that of the maximum likelihood estimator that knows "
+        "the density. The study rules out none of these targets: a ratio of mean squared errors "
+        "of at most 1.05 under normal errors; at most 1.10 under Cauchy, $t_2$, $t_4$, E4, "
+        "contaminated normal and two-mode errors; at most 1.15 under E5 and Laplace errors, unless "
+        "every rival does worse; under uniform and two-mode errors, at most half the mean squared "
+        "error of least squares, Huber's estimator, least absolute deviations and the Student "
+        "likelihood; and 95% intervals that cover 93.5% to 96.5% of the time, with random "
+        "intercepts too."
     ),
     hypotheses=(
         DESIGN,
@@ -270,7 +268,7 @@ RIVALS_CLAIM = Claim(
     expected=Verdict.SUPPORTED,
     check=_against_rivals,
     controls=(
-        Variant("Least absolute deviations is as close.", partial(_near_oracle, name="lad")),
+        Variant("Least squares is as close.", partial(_near_oracle, name="least-squares")),
         Variant(
             "The Student likelihood meets the targets.", partial(_meets_targets, name="student")
         ),

@@ -26,17 +26,11 @@ def squared_errors(fits: Fits) -> np.ndarray:
     return np.sum(fits.errors**2, axis=1)
 
 
-def log_ratio(fits: Fits, other: Fits) -> Measure:
-    """The logarithm of the ratio of mean squared errors, which is nearer normal than the ratio."""
-    ratio = Measure.ratio(squared_errors(fits), squared_errors(other))
-    return Measure(np.log(ratio.value), ratio.error / ratio.value)
-
-
 def mse_ratio(fits: Fits, other: Fits, tail: float = 0.025) -> Ratio:
-    """Each limit is wrong with nominal probability `tail`."""
-    centre, error = log_ratio(fits, other)
-    reach = -scipy.special.stdtrit(len(fits.errors) - 1, tail) * error
-    return Ratio(*np.exp([centre, centre - reach, centre + reach]).tolist())
+    """The limits are set on the log scale. Each is wrong with nominal probability `tail`."""
+    value, error = Measure.ratio(squared_errors(fits), squared_errors(other))
+    factor = np.exp(-scipy.special.stdtrit(len(fits.errors) - 1, tail) * error / value)
+    return Ratio(float(value), float(value / factor), float(value * factor))
 
 
 @dataclass(frozen=True)

@@ -216,7 +216,7 @@ class _Cluster:
             posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
             scores = self.p0.score(residuals)
             squares.append(
-                [_squares(posterior[:, ::k], scores[..., ::k], u[::k], sd) for k in (1, 2)]
+                [self._squares(posterior[:, ::k], scores[..., ::k], u[::k]) for k in (1, 2)]
             )
         fine, coarse = np.concatenate(squares, axis=-1)
         noise = _STANDARD_ERRORS * fine.std(axis=1) / math.sqrt(fine.shape[1])
@@ -225,14 +225,18 @@ class _Cluster:
             raise Unresolved("The simulation of the cluster's score gave no finite value.")
         return [arb(mean, error) for mean, error in zip(fine.mean(axis=1), errors, strict=True)]
 
+    def _squares(self, posterior: np.ndarray, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
+        """For each cluster: the mean square of the entries of ∇log ψ, and the square of their sum.
 
-def _squares(posterior: np.ndarray, scores: np.ndarray, u: np.ndarray, sd: float) -> np.ndarray:
-    """For each cluster: the mean square of the entries of ∇log ψ, and a stand-in for the square of
-    their sum. With u = b / τ, 1 - Var(u | y) has the mean of E[u | y]², and varies far less."""
-    posterior = posterior / posterior.sum(axis=1, keepdims=True)
-    entries = np.einsum("cjb,cb->cj", scores, posterior)
-    spread = posterior @ u**2 - (posterior @ u) ** 2
-    return np.stack([np.mean(entries**2, axis=1), (1 - spread) / sd**2])
+        With u = b / τ, 1 - Var(u | y) has the mean of E[u | y]². It stands in for that where a
+        cluster says more of b than the prior does, for it then varies far less.
+        """
+        posterior = posterior / posterior.sum(axis=1, keepdims=True)
+        entries = np.einsum("cjb,cb->cj", scores, posterior)
+        square, sd = (posterior @ u) ** 2, float(self.sd)
+        if self.m * sd**2 > self.unit**2:
+            square += 1 - posterior @ u**2
+        return np.stack([np.mean(entries**2, axis=1), square / sd**2])
 
 
 def _sorted_products(

@@ -416,7 +416,7 @@ class Density:
         return Estimate(spread.value, spread.error + offset.error**2)
 
 
-def in_time(name: str, build: Callable[[], None]) -> None:
+def in_time(name: str, build: Callable[[], object]) -> None:
     """Run `build`, or refuse the density if that takes too long."""
     if within(MAX_SECONDS, lambda: [build()]) is None:
         raise Unresolved(f"{name[:80]} is too intricate: {MAX_SECONDS} s did not find its mass.")

@@ -176,8 +176,11 @@ class _Program:
         square = self._step(_OPERATIONS[sp.Mul], root, root)
         return self._step(_OPERATIONS[sp.Mul], square, slot) if n % 2 else square
 
+    def _is_constant(self, node: sp.Expr) -> bool:
+        return node.free_symbols.isdisjoint(self._variables)
+
     def _compile(self, node: sp.Expr) -> int:
-        if not node.has_free(*self._variables):
+        if self._is_constant(node):
             self.constants.insert(0, node)
             return -len(self.constants)
         if node.is_Pow and node.exp.is_Rational and node.exp.q <= 2:
@@ -190,7 +193,7 @@ class _Program:
         if self._wary and node.is_Add and not node.is_polynomial(*self._variables):
             operation = _WARY_SUM
         if node.is_Add or node.is_Mul:
-            fixed = [part for part in parts if not part.has_free(*self._variables)]
+            fixed = [part for part in parts if self._is_constant(part)]
             if len(fixed) > 1:
                 parts = (node.func(*fixed), *(part for part in parts if part not in fixed))
         slot, *rest = map(self._slot, parts)
@@ -229,7 +232,7 @@ def ball_function(formula: sp.Expr, *variables: sp.Symbol) -> Callable[..., Ball
 @lru_cache(maxsize=1024)
 def batch_function(formula: sp.Expr) -> Callable[[list[Ball]], list[Ball]]:
     """The formula on a list of balls, a step at a time, which spares most of Python's overhead."""
-    if not formula.has_free(X):
+    if X not in formula.free_symbols:
         return lambda xs: [constant_ball(formula)] * len(xs)
 
     def on_lists(operation: _Operation) -> Callable[..., list[Ball]]:

@@ -36,6 +36,8 @@ class Interpolated(Density):
     """Two fits are made. Their difference sets `inexactness`, which enters every error."""
 
     is_analytic = False
+    _is_even = False
+    _breaks: set[Fraction]
 
     def __init__(
         self,
@@ -49,7 +51,8 @@ class Interpolated(Density):
         sampler: Sampler | None = None,
     ) -> None:
         lower, upper = (float(as_end(end)) for end in support)
-        function, hints = source, ()
+        function = source
+        hints: list[float] = []
         if is_distribution := families.is_distribution(source):
             function, own, hints = families.values_of(source)
             normalised |= lower <= own[0] and own[1] <= upper
@@ -109,7 +112,7 @@ class Interpolated(Density):
         return None if lopsided else rational(centre)
 
     @property
-    def formula(self) -> NoReturn:  # type: ignore[override]
+    def formula(self) -> NoReturn:
         raise InputError(f"{self.name} is known by its values, and has no formula.")
 
     @cached_property
@@ -140,8 +143,6 @@ class Interpolated(Density):
             )
             size = abs(a) + abs(b) + height / ball(self._scale) ** order
             return bool(abs(a - b) < size * (1e-3 if order else 1e-6))
-
-    _is_even = False
 
     def _score_moment_integrand(self, power: int) -> Batch:
         def at(x: Ball) -> Ball:

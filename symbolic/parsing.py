@@ -136,7 +136,8 @@ class _Reader:
 
     def _limit_growth(self, exponent: sp.Expr, node: ast.expr) -> None:
         """SymPy would work out exp(n log 2) as the integer 2^n, and could not be interrupted."""
-        if exponent.is_number and not abs(complex(exponent)) <= _MAX_BITS:
+        huge = exponent.is_number and not abs(complex(exponent)) <= _MAX_BITS
+        if huge or abs(exponent.as_coeff_Add()[0]) > 2**64:
             raise InputError(f"The exponent in {self._quote(node)} is too large.")
         for product in exponent.atoms(sp.Mul):
             logs = [factor for factor in product.args if isinstance(factor, sp.log)]

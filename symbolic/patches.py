@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -67,7 +67,7 @@ class Patch(Piece):
     def _half(self) -> float:
         return float(self.upper - self.lower) / 2
 
-    def _log(self, offset: float | np.ndarray, order: int) -> float | np.ndarray:
+    def _log(self, offset: float | np.ndarray, order: int) -> Any:
         if order > 2:
             raise Unresolved("A function's values give only two derivatives.")
         return chebyshev.chebval(offset / self._half, self._logs[order])
@@ -137,7 +137,8 @@ class _Fitter:
         yield self._beyond(*last, 1)
 
     def _beyond(self, end: float, is_edge: bool, side: int) -> Piece:
-        lower, upper = sorted((rational(end), side * math.inf))
+        lower: End = rational(end) if side > 0 else -math.inf
+        upper: End = math.inf if side > 0 else rational(end)
         if is_edge:
             return Piece(lower, upper, sp.S.Zero)
         # The three values must all lie on the last slope, however steep it is.

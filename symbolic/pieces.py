@@ -23,7 +23,7 @@ from symbvm.symbolic.evaluation import (
     log_abs,
 )
 from symbvm.symbolic.landmarks import landmarks, zeros
-from symbvm.symbolic.quadrature import End, Landmark, mesh
+from symbvm.symbolic.quadrature import End, Landmark, Unresolved, mesh
 
 MAX_PIECES = 64
 _SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.core.relational.Relational)
@@ -143,6 +143,7 @@ def _resolve(formula: sp.Expr, lower: End, upper: End) -> Iterator[Piece]:
     switches = (node for node in sp.postorder_traversal(formula) if isinstance(node, _SWITCHES))
     switch = next((node for node in switches if node.has_free(X)), None)
     if switch is None:
+        _refuse_endless_waves(formula, [end for end in (lower, upper) if isinstance(end, float)])
         yield Piece(lower, upper, formula.replace(lambda node: node is sp.nan, lambda _: sp.S.Zero))
         return
     sides = switch.args[:1] if isinstance(switch, sp.Heaviside) else switch.args
@@ -154,6 +155,25 @@ def _resolve(formula: sp.Expr, lower: End, upper: End) -> Iterator[Piece]:
     for start, stop in itertools.pairwise(sorted(cuts)):
         branch = _branch(switch, interior(start, stop))
         yield from _resolve(formula.xreplace({switch: branch}), start, stop)
+
+
+def _refuse_endless_waves(formula: sp.Expr, ends: list[float]) -> None:
+    """Waves that fade no faster than x^-8 are too many to integrate."""
+    waves = [
+        wave
+        for wave in formula.atoms(sp.sin, sp.cos)
+        if wave.has_free(X) and wave.args[0].is_polynomial(X)
+    ]
+    if not (waves and ends):
+        return
+    crest, trough = (
+        ball_function(formula.xreplace(dict.fromkeys(waves, sp.Rational(k, 7)))) for k in (2, 3)
+    )
+    with precision(128):
+        far = arb(2) ** 30_000  # beyond any scale that can be typed
+        for x in (far if end > 0 else -far for end in ends):
+            if abs(crest(2 * x) - trough(2 * x)) > abs(crest(x) - trough(x)) / 2**8:
+                raise Unresolved("The formula oscillates for ever in a tail that falls slowly.")
 
 
 def _branch(switch: sp.Basic, point: Fraction) -> sp.Basic:

@@ -24,7 +24,6 @@ from symbvm.symbolic.estimate import Estimate
 
 MAX_DIGITS = 300
 _MAX_WORK = 6000  # panels, weighted by their precision
-_MAX_TAIL_PANELS = 200  # a tail that needs more oscillates, and would need millions
 _HALVINGS_BEFORE_RAY = 4
 # A ray is probed for divergence out to a distance of exp(±1024), and integrated no further than
 # exp(±32768).
@@ -117,8 +116,6 @@ def batch_integral(
                 panels.append(part)
                 if (work := work + part.work) > _MAX_WORK:
                     raise Unresolved(f"The integral did not settle to {digits} digits.")
-            if sum(panel.in_tail for panel in panels) > _MAX_TAIL_PANELS:
-                raise Unresolved("The integral did not settle: a slowly falling tail oscillates.")
 
 
 def require_digits(digits: int) -> int:
@@ -249,18 +246,18 @@ class _Ray(_Path):
     def probes(self) -> dict[int, Ball]:
         """The integrand at u = 1, 2, 4, ..., until it is too small ever to matter again."""
         first = last = self.probe(0)
-        found = {}
+        found, spent = {}, abs(first).upper() * arb(2) ** -20000
         for u in (2**k for k in range(_FAR.bit_length())):
             value = self.probe(u)
             # A tail such as 1 + erf(x) cancels beyond any precision, long after it has vanished.
             if not value.is_finite() and abs(last) < abs(first) * arb(2) ** -200:
                 break
             found[u] = last = value
-            if abs(value) <= abs(first).upper() * arb(2) ** -20000:
+            if abs(value) <= spent:
                 break
         return found
 
-    @property
+    @cached_property
     def divergence(self) -> int:
         """The sign of the integral if the integrand fails to decay, and otherwise 0."""
         if _FAR not in self.probes:
@@ -276,7 +273,6 @@ class _Panel:
         self, path: _Path, start: Fraction, stop: Fraction, loose: tuple[bool, bool], depth: int = 0
     ) -> None:
         self.path, self.start, self.stop, self.loose, self.depth = path, start, stop, loose, depth
-        self.in_tail = isinstance(path, _Ray) and path.outward
         rule, rounding, self.work = path.rule, arb.pos_inf(), 0.0
         for bits in path.precisions(stop):
             self.work += bits / rule.bits
@@ -312,7 +308,7 @@ class _Panel:
 class _Remainder:
     """The part of a ray beyond `start`, which counts as 0 with the error that its probes give."""
 
-    work, in_tail = 1.0, True
+    work = 1.0
 
     def __init__(self, ray: _Ray, start: int) -> None:
         self.ray, self.start, self.value, self.error = ray, start, arb(0), arb(0)

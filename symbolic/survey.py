@@ -22,6 +22,9 @@ class Survey:
     `breaks` has the breakpoints and the finite ends of the support. `hints` lie near the mass.
     """
 
+    centre: float
+    scale: float
+
     def __init__(
         self,
         log: LogFunction,

@@ -52,6 +52,7 @@ def test_what_people_type(text, formula):
         ("x^(1e900*log(2)/log(x))", "exponent"),
         ("cosh(cosh(cosh(cosh(9))))", "exponent"),
         ("abs(x/12)^1.23456789012", "too many decimals"),
+        ("exp(1e900 - x^2)", "too large"),
         ("gamma(1e9)", "above 1000"),
         ("(9^999)^999", "too many digits"),
     ],

@@ -98,8 +98,13 @@ def _check(experiment: Callable[[], Iterable[Finding]]) -> Check:
 
     def check(run: Run) -> Iterator[Finding]:
         findings: list[Finding] = []
+
+        def gather() -> bool:
+            findings.extend(experiment())  # keeps what came before an exception
+            return True
+
         try:
-            if not within(SECONDS, lambda: [findings.append(found) for found in experiment()]):
+            if not within(SECONDS, gather):
                 raise Unresolved(f"It took more than {SECONDS} s.")
         except Unresolved as unresolved:
             findings.append(Finding("The computation", None, Method.NUMERIC, str(unresolved)))

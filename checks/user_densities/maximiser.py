@@ -72,7 +72,7 @@ def breaking_split(pair: Pair) -> Split | None:
     x, weights = pair.truth.rule
     affinity = weights @ np.exp((_split(pair, high)(x) - pair.p0.log_pdf(x)) / 2)
     distance = round(float(np.sqrt(max(0, 2 - 2 * affinity))), 2)
-    return Split(*(float(f"{a:.4g}") for a in (low, high)), distance)
+    return Split(float(f"{low:.4g}"), float(f"{high:.4g}"), distance)
 
 
 def _split(pair: Pair, a: float) -> LogDensity:

@@ -30,7 +30,7 @@ _SCALE_DRAWS = 200_000  # place a quartile to about 0.3%
 def density(source: Any) -> Density:
     if isinstance(source, str) and (name := source.strip().lower()) in _NAMED:
         return _NAMED[name]()
-    return source if isinstance(source, Density) else Density(source)
+    return Density.of(source)
 
 
 class FittedLaw:

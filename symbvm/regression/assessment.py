@@ -10,6 +10,7 @@ from symbvm.regression.sandwich import Sandwich
 from symbvm.samplers.rivals import Estimates
 
 CENTRE, MEAN = "centre of symmetry", "mean"
+_LONGEST = 1.5  # times Student's limit; beyond it Hall's grows fast and covers no better
 POSTERIOR, SANDWICH, MEAN_REGRESSION = "posterior", "sandwich", "mean regression"
 REASONS = {
     SANDWICH: "the posterior mean with a sandwich interval, as the spread is unequal",
@@ -72,10 +73,28 @@ class Assessment:
             return Estimates.from_draws(draws @ contrasts.T), [POSTERIOR] * len(contrasts)
         distinct, copies = np.unique(contrasts, axis=0, return_inverse=True)
         sd, freedom = np.array([self.sandwich.spread(each) for each in distinct])[copies.ravel()].T
-        label = SANDWICH if self.mean_coefficients is None else MEAN_REGRESSION
         estimates = Estimates.student(contrasts @ self.coefficients(draws), sd, freedom)
-        return estimates, [label] * len(contrasts)
+        if self.mean_coefficients is None:
+            return estimates, [SANDWICH] * len(contrasts)
+        moments = np.array([self.sandwich.third_moment(each) for each in distinct])[copies.ravel()]
+        return _lengthened(estimates, moments), [MEAN_REGRESSION] * len(contrasts)
 
     def coefficients(self, draws: np.ndarray) -> np.ndarray:
         """The reported coefficients. Every contrast's estimate is that contrast of them."""
         return draws.mean(axis=(0, 1)) if self.mean_coefficients is None else self.mean_coefficients
+
+
+def _lengthened(student: Estimates, third_moments: np.ndarray) -> Estimates:
+    """Move the limit on the side of the long tail out to Hall's (1992), which allows for skew.
+
+    A sample that lacks its share of the tail has both a low mean and a low sd.
+    """
+    value, sd, lower, upper = student
+    unit = np.where(sd > 0, sd, 1.0)
+    skewness = np.abs(third_moments) / unit**3
+    shifted = (upper - value) / unit + skewness / 6
+    # The inverse of Hall's cubic, in a form that is stable at zero skewness.
+    root = np.cbrt(np.maximum(1 - skewness * shifted, 0))
+    reach = np.minimum(sd * 3 * shifted / (1 + root + root**2), _LONGEST * (upper - value))
+    lower = np.where(third_moments < 0, value - reach, lower)
+    return Estimates(value, sd, lower, np.where(third_moments > 0, value + reach, upper))

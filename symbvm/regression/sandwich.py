@@ -41,6 +41,13 @@ class Sandwich:
         noise = min(2 * self._bread_noise(contrast), 1 / _LEAST_BREAD_FREEDOM)
         return np.sqrt(variance), max(1 / (1 / freedom + noise), 1)
 
+    def third_moment(self, contrast: np.ndarray) -> float:
+        """Of the contrast's error, taking the rows' errors to share theirs."""
+        weights = self.weighted @ (self.bread @ (self.to_basis @ contrast))
+        # The weights keep out the gross outliers, which have next to none.
+        shared = weights**2 @ self.residuals**3 / (weights @ weights or 1.0)
+        return float(shared * np.sum(weights**3))
+
     def _bread_noise(self, contrast: np.ndarray) -> float:
         """The variance of the log of the bread, which rests on the rows' curvatures.
 

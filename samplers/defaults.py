@@ -54,15 +54,17 @@ def with_error_defaults(prior: Prior, errors: Errors, rough: RoughFit) -> Prior:
         # Tuned on the laws of the claim efficiency-rivals. Wide kernels serve for the tails, so the
         # locations can stay near zero. Narrow kernels would overfit a handful of residuals.
         atom_sd = 0.7 * scale
-        variance = InverseGamma(1, (0.15 + 4 / rough.freedom) * scale**2)
+        # The modes' scale is the lesser only where they are far apart, beside their width.
+        width = scale if rough.freedom < 30 else np.clip(3 * rough.mode_scale, scale / 100, scale)
+        variance = InverseGamma(1, (0.15 + 4 / rough.freedom) * float(width) ** 2)
     elif errors == "normal":
         variance = HalfT(3, 2.5 * scale)
-    width = max(2.5 * np.abs(rough.residual).max(), 8 * scale)
+    support = max(2.5 * np.abs(rough.residual).max(), 8 * scale)
     return replace(
         prior,
         atom_sd=prior.atom_sd or atom_sd,
         kernel_variance=prior.kernel_variance or variance,
-        series=replace(prior.series, width=prior.series.width or width),
+        series=replace(prior.series, width=prior.series.width or support),
     )
 
 

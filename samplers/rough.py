@@ -32,6 +32,7 @@ class RoughFit:
     error_scale: float
     total_scale: float
     freedom: float  # of `error_scale`
+    mode_scale: float = np.inf  # of the residuals' sizes, small if the errors have two sharp modes
 
 
 def rough_fits(model: GaussianModel) -> list[RoughFit]:
@@ -43,7 +44,11 @@ def rough_fits(model: GaussianModel) -> list[RoughFit]:
     trust = _trust(model.design.fixed)
     fits = [_reweighted_fit(model, trust)]
     others = [_reweighted_fit(model, np.ones_like(trust))] if trust.min() < 1 else []
-    for other in [*others, _centred_on_flanks(model, fits[0], trust)]:
+    centred = _centred_on_flanks(model, fits[0], trust)
+    sizes = np.abs(centred.residual)
+    spread = _typical_size(sizes - np.median(sizes), len(model.basis) + 1)
+    fits[0] = replace(fits[0], mode_scale=max(spread, model.design.resolution))
+    for other in [*others, centred]:
         gaps = [np.sqrt(np.mean((other.residual - fit.residual) ** 2)) for fit in fits]
         if min(gaps) > _DISTINCT * fits[0].error_scale:
             fits.append(other)

@@ -265,6 +265,23 @@ class _Ray(_Path):
         near, far = self.probes[_FAR // 2], self.probes[_FAR]
         return (1 if far > 0 else -1) if far / near > 1 - 1e-9 else 0
 
+    @property
+    def falls_as_whole_power(self) -> bool:
+        """Whether the tail is that of x^-2, x^-3, ..., which is smooth in 1/x."""
+        if _FAR not in self.probes:
+            return False
+        near, middle, far = (self.probes[u] for u in (_FAR // 32, _FAR // 2, _FAR))
+        power = float((middle / far).log()) / (_FAR // 2)
+        drift = float((near / middle).log()) - power * (_FAR // 2 - _FAR // 32)
+        return 0.5 < power < 99 and abs(math.remainder(power, 1)) < 1e-10 and abs(drift) < 1e-6
+
+    def in_reciprocal(self, ts: list[Ball]) -> list[Ball]:
+        """The integrand along x = origin + reach / t, 0 < t < 1."""
+        origin, reach = ball(self.origin), ball(self.reach)
+        steps = [reach / t for t in ts]
+        values = self.f([origin + step for step in steps])
+        return [value * abs(step) / t for value, step, t in zip(values, steps, ts, strict=True)]
+
 
 class _Panel:
     """The integral from `start` to `stop`. `loose` flags the ends that may be singular."""
@@ -328,6 +345,8 @@ class _Remainder:
 
 
 def _along(ray: _Ray) -> list[_Panel | _Remainder]:
+    if ray.outward and ray.falls_as_whole_power:
+        return [_Panel(_Path(ray.in_reciprocal, ray.rule), Fraction(0), Fraction(1), (True, False))]
     return [_Panel(ray, Fraction(0), Fraction(2), (False, False)), _Remainder(ray, 2)]
 
 

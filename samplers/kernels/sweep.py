@@ -97,7 +97,7 @@ def _mixture_sweeps(
     kernels, scratch = Kernels(trial.log_density, trial.score), trial.residual
     equal = kind in (NORMAL, LOCATION)
     # Kernels of unequal widths make the coefficients' Gibbs step cost n p², not n p.
-    period = 1 if equal else 1 + linear.coefficients.values.size // 8
+    period = 1 if equal else 1 + linear.coefficients.values.size // 16
     may_glide = tuning.glide_period and kind == LOCATION and mixture.base.location_bound == np.inf
     for row in range(trace.errors.size):
         plain = kind == NORMAL or tuning.sweeps % _CYCLE == 0 or 4 * tuning.sweeps < tuning.warmup
@@ -121,7 +121,9 @@ def _mixture_sweeps(
         if kind == NORMAL:
             tuning.information = kernels.precision[0]
         else:
-            _move_without_labels(rng, state, mixture, plain and process is None)
+            # A narrow kernel pins its members' effects, so unequal kernels free them more often.
+            freed = plain if equal else tuning.sweeps % 3 == 0
+            _move_without_labels(rng, state, mixture, freed and process is None)
             if may_glide and tuning.sweeps % tuning.glide_period == 0:
                 glide(rng, room, mixture, tuning.information, rows, trial)
             draw_labels(rng, mixture, rows)

@@ -7,6 +7,7 @@ import numpy as np
 
 from symbvm.samplers.kernels.discrete_effects import DiscreteEffects
 from symbvm.samplers.kernels.mixture import Mixture
+from symbvm.samplers.kernels.rows import Rows, new_rows
 from symbvm.samplers.kernels.series import Series
 from symbvm.samplers.kernels.sweep import SUMMARY, State, Trace, mixture_sweeps, series_sweeps
 from symbvm.samplers.snapshot import MixtureDraw, SeriesDraw, Snapshot
@@ -29,7 +30,9 @@ class Chain:
             np.empty((sweeps, *self.state.linear.effects.precision.shape)),
             np.full(sweeps, np.nan, SUMMARY),
         )
-        law = self.law
+        # Only the residuals outlast a sweep, so a chain at rest holds no more than those.
+        fresh = Rows(self.state.rows.residual, np.zeros(rows), np.zeros(rows))
+        state, law = self.state._replace(rows=fresh, trial=new_rows(rows)), self.law
         terms = law.amplitudes.size if isinstance(law, Series) else 10 + law.urn.slots
         length = 1 + int(_NUMBERS_PER_CALL / ((rows + 100 + size**2 / 3) * (size + 4 * terms)))
         for first in range(0, sweeps, length):
@@ -37,9 +40,9 @@ class Chain:
                 raise InterruptedError
             part = Trace(*(array[first : first + length] for array in trace))
             if isinstance(law, Series):
-                series_sweeps(self.rng, self.state, law, part)
+                series_sweeps(self.rng, state, law, part)
             else:
-                mixture_sweeps(self.rng, self.state, law, self.process, part)
+                mixture_sweeps(self.rng, state, law, self.process, part)
         return trace
 
     def snapshot(self) -> Snapshot:

@@ -135,6 +135,6 @@ def new_state(
         TUNING, 0, warmup, information, 1.0, _GLIDE_PERIOD if rows >= _GLIDE_ROWS else 0
     )
     matrices = np.zeros((3, width, width))
-    return State(
-        tuning, linear, overlaps, new_rows(rows), new_rows(rows), work, matrices, new_glide()
-    )
+    at_rest = new_rows(0)
+    residuals = at_rest._replace(residual=np.zeros(rows))
+    return State(tuning, linear, overlaps, residuals, at_rest, work, matrices, new_glide())

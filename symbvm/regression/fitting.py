@@ -75,16 +75,18 @@ def fit(
     jobs = (os.cpu_count() or 1) if jobs is None else jobs
     sampler = Sampler(model.design, errors, prior, chains=chains, seed=seed, jobs=jobs)
     posterior, diagnostics = _run(sampler, model, chains, draws)
+    prior = sampler.prior
+    del sampler  # its arrays are as large as those that the guards will need
 
     residuals = Residuals.of(model.design, posterior)
     assessment = describe(residuals, errors)
     if guards:
-        assessment = guard(assessment, model, residuals, errors, sampler.prior)
+        assessment = guard(assessment, model, residuals, errors, prior)
     notices = []
     if model.dropped:
         cause = f"{model.dropped} of the rows had a missing value, and were left out."
         notices.append(Notice("missing-values", cause, "Check that they are missing at random."))
-    result = Fit(formula, model, errors, sampler.prior, seed, posterior, assessment, tuple(notices))
+    result = Fit(formula, model, errors, prior, seed, posterior, assessment, tuple(notices))
     vars(result)["diagnostics"] = diagnostics  # fills the cached property
     return result
 

@@ -26,13 +26,16 @@ def simulated(
     """Two covariates are ±1, as in the paper; more are normal. Intercepts of groups are N(0, 1)."""
     shape = len(errors), columns
     x = rng.choice([-1.0, 1.0], shape) if columns == 2 else rng.standard_normal(shape)
-    table = pd.DataFrame(x, columns=[f"x{j + 1}" for j in range(columns)], copy=False)
-    formula, y = f"y ~ 0 + {' + '.join(table)}", x @ np.resize([-1.0, 1.0], columns) + errors
+    y = x @ np.resize([-1.0, 1.0], columns) + errors
+    table = pd.DataFrame(
+        x.round(6, out=x), columns=[f"x{j + 1}" for j in range(columns)], copy=False
+    )
+    formula = f"y ~ 0 + {' + '.join(table)}"
     if group_size:
         table["g"] = np.arange(len(errors)) // group_size
         y += rng.standard_normal(len(errors) // group_size)[table["g"]]
         formula += " + (1 | g)"
-    return Workload(formula, table.assign(y=y).round(6))
+    return Workload(formula, table.assign(y=np.round(y, 6)))
 
 
 def workloads(seed: int) -> dict[str, Workload]:

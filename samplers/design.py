@@ -7,6 +7,9 @@ import numpy as np
 from symbvm.errors import InputError
 
 
+GREATEST_ROWS = 100_000_000  # labels and atoms are indexed by 32-bit integers
+
+
 @dataclass(frozen=True)
 class Factor:
     """A grouping factor, whose levels each have one random effect for each column.
@@ -69,6 +72,8 @@ class Design:
         lengths = {len(self.response), len(self.fixed), *(len(f.levels) for f in self.factors)}
         if not 0 <= self.resolution < np.inf:
             raise InputError(f"The resolution must be finite and not negative: {self.resolution}.")
+        if len(self.response) > GREATEST_ROWS:
+            raise InputError(f"A design may have at most {GREATEST_ROWS:,} rows.")
         if len(lengths) > 1:
             raise InputError(f"The parts of the design differ in length: {sorted(lengths)} rows.")
 

@@ -38,9 +38,9 @@ def new_mixture(
         urn=_urns([rows], prior.concentration)[0],
         base=_base(kinds.KNOWN if known else MIXTURE_KINDS[str(errors)], prior),
         atoms=np.zeros(slots, ATOM),
-        active=np.empty(slots, np.int64),  # memory that is never touched costs nothing
+        active=np.zeros(slots, np.int32),
         labels=np.zeros(rows, np.uint32),
-        held=np.empty(rows + 1, np.int64),
+        held=np.zeros(rows + 1, np.int32),
         scratch=np.zeros((3, BLOCK)),
         resolution=float(resolution),
         rounding=np.zeros(rows if resolution else 0),
@@ -123,7 +123,7 @@ def new_discrete_effects(
         atoms=np.zeros((factors, slots), EFFECT_ATOM),
         locations=np.zeros((factors, slots, width)),
         labels=np.zeros((factors, max(counts)), np.uint32),
-        active=np.zeros(slots, np.int64),
+        active=np.zeros(slots, np.int32),
         curvature=np.zeros((slots, width, width)),
         move=np.zeros((slots, width)),
     )

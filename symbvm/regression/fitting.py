@@ -22,7 +22,7 @@ from symbvm.samplers.sampler import Sampler, require_count
 
 _FIRST_DRAWS = 2000  # over all chains
 _SNAPSHOTS = 200  # over all chains, in the first round; later rounds add a quarter as many
-_SNAPSHOT_NUMBERS = 10_000_000
+_SNAPSHOT_NUMBERS = 5_000_000
 
 
 def fit(

@@ -6,7 +6,6 @@ import numpy as np
 
 from symbvm.errors import InputError
 
-
 GREATEST_ROWS = 100_000_000  # labels and atoms are indexed by 32-bit integers
 
 

@@ -202,7 +202,6 @@ def test_notes():
         (scipy.stats.poisson(3), "not a continuous"),
         ([1, 2], "not a list"),
     ],
-    ids=str,
 )
 def test_what_is_not_a_density(source, message):
     with pytest.raises(InputError, match=message):

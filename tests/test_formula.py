@@ -223,3 +223,18 @@ def test_a_bad_formula_is_refused(table, formula, cause):
 def test_a_bad_column_is_refused(x, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
         build_design("y ~ x", {"y": [1.0, 5.0, 2.0, 7.0], "x": x})
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("y ~ factor(a)", "about 2,501 columns"),
+        ("y ~ factor(b):factor(c)", "about 3,661 columns"),
+        ("y ~ (factor(b) | c)", "has 60 effects"),
+    ],
+)
+def test_a_design_past_the_limits_is_refused(formula, cause, rng):
+    rows = np.arange(5000)
+    table = {"y": rng.normal(size=5000), "a": rows // 2, "b": rows % 60, "c": rows % 61}
+    with pytest.raises(InputError, match=cause):
+        build_design(formula, table)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,10 @@ class Encoder:
         self, parts: Sequence[SimpleFormula]
     ) -> tuple[tuple[str, ...], np.ndarray, list[int]]:
         """The names and the columns of several sets of terms side by side, and each set's width."""
+        widths = (
+            prod(self._width(each.expr) for each in term.factors) for part in parts for term in part
+        )
+        identification.check_size(sum(widths), len(self.empty))
         materializer = PandasMaterializer(self.empty, context=self.context)
         frames: list[Any] = [
             materializer.get_model_matrix(part, na_action="ignore") for part in parts
@@ -135,6 +140,12 @@ class Encoder:
             re.sub(r"(_v\d+_)(?:\[(T\.)?(\d+)\])?", self._name, name) for name, _ in columns
         )
         return names, matrix, [frame.shape[1] for frame in frames]
+
+    def _width(self, key: str) -> int:
+        """The most columns that a variable can bring to a term."""
+        if key in self.labels:
+            return len(self.labels[key])
+        return len(self.context[key]) if isinstance(self.context.get(key), dict) else 1
 
     def _name(self, match: re.Match[str]) -> str:
         key, contrast, code = match.groups("")

@@ -81,7 +81,7 @@ def within_reach(point: Point, model: GaussianModel, prior: Prior, reach: float)
         b_ub=np.r_[design.response, -design.response] / reach,
         bounds=list(zip(-bounds, bounds, strict=True)),
     )
-    if not solution.success or solution.fun >= 1:
+    if solution.x is None or solution.x[-1] >= 1:
         raise InputError(
             f"No fit keeps every error within ±{reach:.4g}, the support of the series prior. "
             "Widen the series, or leave its width to the data."

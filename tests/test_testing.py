@@ -1,6 +1,8 @@
 """The level and the power of the assertions, on θ ~ N(0, 1) with three draws from N(θ, 1)."""
 
 import re
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -48,12 +50,19 @@ def covers(rng, half_length=0.5 * stats.norm.ppf(0.975)):  # noqa: B008
     return abs(theta - y.sum() / 4) < half_length
 
 
+def mean_error(rng, n=100, bias=0.0):
+    return rng.normal(bias, n**-0.5)
+
+
+SIZES = [25, 100, 400, 1600]
 DIE = dict.fromkeys(range(6), 1 / 6)
 CORRECT = {
     "invariance": partial(testing.check_invariance, joint, metropolis, quantities, redraw=redraw),
     "calibration": partial(testing.check_calibration, joint, independent_draws(gibbs), quantities),
     "frequencies": partial(testing.check_frequencies, lambda rng: rng.integers(6), DIE),
     "coverage": partial(testing.check_coverage, covers),
+    "efficiency": partial(testing.check_efficiency, mean_error, 0.01, tolerance=0),
+    "rate": partial(testing.check_rate, mean_error, SIZES),
 }
 BUGS = {
     "shifted": partial(gibbs, shift=0.4),
@@ -123,6 +132,45 @@ def test_coverage_is_held_to_its_tolerance(rng):
     assert testing.check_coverage(short, tolerance=0.11, seed=rng)
 
 
+@pytest.mark.parametrize(("ratio", "nearest"), [(2, 1.1), (0.5, 1 / 1.1)])
+def test_missing_or_beating_the_bound_is_caught_and_measured(ratio, nearest, rng):
+    check = partial(testing.check_efficiency, mean_error, 0.01 / ratio, seed=rng)
+    result = check(size=4000)
+    assert not result.passed
+    assert result.comparisons[0][1:3] == (pytest.approx(ratio, rel=0.3), nearest)
+    assert check(tolerance=1.0).passed
+
+
+def test_each_error_is_held_to_its_own_bound(rng):
+    def errors(rng):
+        return {"slope": rng.normal(0, [1, 3])}
+
+    testing.assert_efficiency(errors, {"slope": [1, 9]}, seed=rng)
+    with pytest.raises(AssertionError, match=r"compared:\n  slope\[1\] within"):
+        testing.assert_efficiency(errors, 1, seed=rng)
+
+
+def test_a_biased_or_exact_estimate_is_not_efficient(rng):
+    assert not testing.check_efficiency(partial(mean_error, bias=0.1), 0.01, seed=rng)
+    assert not testing.check_efficiency(lambda rng: 0, 1, size=100, seed=rng)
+
+
+def test_rates_are_told_apart_without_moments(rng):
+    def cauchy(rng, n):
+        return rng.standard_cauchy() / n
+
+    testing.assert_rate(cauchy, SIZES, -1, seed=rng)
+    with pytest.raises(AssertionError, match=r"log-log slope -[\d.]+, expected -0.6 "):
+        testing.assert_rate(cauchy, SIZES, seed=rng)
+    assert not testing.check_rate(partial(mean_error, bias=0.15), SIZES, seed=rng)
+
+
+def test_the_rate_of_an_error_that_is_not_random():
+    check = partial(testing.check_rate, lambda rng, step: step**2, [1, 0.5, 0.25], size=32)
+    assert check(power=2)
+    assert not check(power=1)
+
+
 def test_the_message_replays_the_failure():
     check = partial(testing.check_coverage, lambda rng: {"slope": rng.random(2) < [0.95, 0.5]})
     message = str(check())
@@ -141,6 +189,12 @@ def test_the_message_replays_the_failure():
         (lambda: testing.check_frequencies(lambda rng: 0, {0: 0.5}), "sum to 1"),
         (lambda: testing.check_invariance(joint, gibbs, quantities, steps=0), "steps"),
         (lambda: testing.check_calibration(joint, lambda rng, y: [], quantities), "no draws"),
+        (lambda: testing.check_efficiency(mean_error, 0), "bound > 0"),
+        (lambda: testing.check_efficiency(mean_error, [1, 2], size=5), "The bound is for"),
+        (lambda: testing.check_rate(mean_error, [10, 100]), "3 sizes"),
+        (lambda: testing.check_rate(mean_error, [10, 1000, 100]), "all rise"),
+        (lambda: testing.check_rate(mean_error, [100, 101, 102]), "a wrong rate could pass"),
+        (lambda: testing.check_rate(lambda rng, n: 0, SIZES), "no logarithm"),
     ],
 )
 def test_bad_input_is_refused(call, cause):
@@ -148,7 +202,16 @@ def test_bad_input_is_refused(call, cause):
         call()
 
 
-def test_the_documented_example_runs(capsys):
+def test_the_documented_examples_run(capsys):
     page = (Path(__file__).parents[1] / "docs" / "testing.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert capsys.readouterr().out.startswith("Invariance failed")
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, names)
+    assert re.findall(r"(\w+) failed", capsys.readouterr().out) == ["Invariance", "Efficiency"]
+    names["test_least_squares_has_the_rate_root_n"]()
+
+
+def test_the_assertions_need_neither_hypothesis_nor_pytest():
+    script = "import sys, symbvm.testing, symbvm.claims; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"hypothesis", "pytest"} & set(loaded) == set()

@@ -205,7 +205,9 @@ def test_a_terminal_gets_bars(monkeypatch, capsys):
 def test_claims_lists_ids_and_statements(command):
     status, out, _ = command("claims")
     assert not status
-    assert [line.split()[0] for line in out.splitlines() if line[0] != " "] == list(catalogue())
+    assert [line.split()[0] for line in out.splitlines() if line[0] != " "] == list(
+        catalogue("made_up")
+    )
 
 
 def test_help_and_version_load_no_numerical_library():

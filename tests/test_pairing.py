@@ -10,7 +10,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import seed as seeded
 from hypothesis import strategies as st
 
-from symbvm import samplers
+from symbvm import samplers, testing
 from symbvm.checks import laws
 from symbvm.checks.estimators import Bayes
 from symbvm.checks.experiments.distribution import mean_is, proportion_is
@@ -86,6 +86,30 @@ def test_a_posterior_that_knows_another_density_does_not(rng):
     for scale, expected in ((sd, [True, False]), (sd / 2, [False, True])):
         findings = spread_meets_bound(rng, laws.e5(), LINE, known(laws.normal(scale)))
         assert [finding.holds for finding in findings] == expected
+
+
+def location_error(law, errors):
+    def error(rng, rows=200):
+        design = samplers.Design(law.draw(rng, rows), np.ones((rows, 1)))
+        seed = int(rng.integers(2**63))
+        return samplers.sample(
+            design, errors=errors, warmup=50, draws=150, seed=seed
+        ).coefficients.mean()
+
+    return error
+
+
+def test_the_mean_of_the_posterior_that_knows_the_density_is_efficient(rng):
+    law = laws.two_modes(2)
+    bound = 1 / (200 * float(law.information(digits=8)))
+    testing.assert_efficiency(location_error(law, known(law)), bound, size=300, seed=rng)
+    assert not testing.check_efficiency(lambda rng: law.draw(rng, 200).mean(), bound, seed=rng)
+
+
+def test_the_mixture_posterior_has_the_rate_root_n_where_the_mean_has_none(rng):
+    law, sizes = laws.t(1), [40, 160, 640]
+    testing.assert_rate(location_error(law, "location-scale"), sizes, size=100, seed=rng)
+    assert not testing.check_rate(lambda rng, n: law.draw(rng, n).mean(), sizes, seed=rng)
 
 
 @st.composite

@@ -74,7 +74,7 @@ def check_efficiency(
     bounds = scalars(bound, "error")
     if not (all(0 < each < np.inf for each in bounds.values()) and 0 <= tolerance < np.inf):
         raise InputError(
-            f"Need a finite bound > 0 and tolerance >= 0, not {bound} and {tolerance}."
+            f"Need a finite bound > 0 and tolerance >= 0, not {bound!r} and {tolerance}."
         )
 
     def experiment(rng: Generator, size: int) -> Iterator[Comparison]:

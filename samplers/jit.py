@@ -11,12 +11,10 @@ from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Sums may be reordered, so that they vectorise. Infinities and NaN keep their meaning.
-_RELAXED = {"contract", "reassoc", "nsz", "arcp"}
-
 # A step cannot allocate. In return it counts no references, which would cost more than the
-# arithmetic of a small model.
-STEP_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": _RELAXED}
+# arithmetic of a small model. Fast-math stays off: under it, code just compiled and code read from
+# the cache round differently, and a seed no longer fixes the draws.
+STEP_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": False}
 
 
 @cache
@@ -45,8 +43,3 @@ def step(function: F) -> F:
 def inlined(function: F) -> F:
     """A step that is always inlined, as the body of a vectorised loop must be."""
     return register_jitable(**STEP_OPTIONS, forceinline=True)(function)
-
-
-def strict(function: F) -> F:
-    """An inlined step whose arithmetic is done as written, so it rounds alike wherever used."""
-    return register_jitable(**STEP_OPTIONS | {"fastmath": False}, forceinline=True)(function)

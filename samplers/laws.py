@@ -107,6 +107,7 @@ def new_series(prior: RandomSeries) -> Series:
         bounds=prior.bound * terms ** -float(prior.smoothness),
         basis=np.where(terms[:, None] % 2, np.sin(angles), np.cos(angles)),
         exponent=np.zeros(points),
+        terms=np.zeros(points),
         sums=np.zeros(len(terms)),
     )
 

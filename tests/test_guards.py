@@ -111,7 +111,16 @@ def test_in_balanced_groups_the_mean_has_the_t_interval_of_the_group_means(rng):
     found = reported(short_fit(rng, table, "y ~ 1 + (1 | h) + (1 | g)", draws=50))
     means = table["y"].reshape(8, -1).mean(axis=1)
     expected = scipy.stats.ttest_1samp(means, 0).confidence_interval()
-    np.testing.assert_allclose([found.lower[0], found.upper[0]], expected, rtol=1e-6)
+    assert found.lower[0] == pytest.approx(expected.low, rel=1e-6)
+    assert 0 < found.upper[0] - expected.high < 0.05 * found.sd[0]  # the long tail's side
+
+
+def test_strong_skew_lengthens_the_interval_to_halls_limit(rng):
+    y = rng.gamma(1, size=300)
+    found = reported(short_fit(rng, {"y": y}, "y ~ 1", draws=50))
+    t, skewness = (y.mean() - found.upper[0]) / found.sd[0], scipy.stats.skew(y) / np.sqrt(300)
+    transformed = t + skewness * t**2 / 3 + skewness**2 * t**3 / 27 + skewness / 6
+    assert transformed == pytest.approx(scipy.stats.t.ppf(0.025, 299), abs=2e-3)
 
 
 def test_a_level_with_one_row_keeps_the_models_variance(rng):

@@ -57,8 +57,8 @@ def test_the_series_is_cut_and_integrated_within_its_tolerance(prior):
     assert 2 * prior.bound * special.zeta(prior.smoothness, last + 1) <= prior.tolerance
 
     # The roughest and most peaked member: every amplitude at its bound.
-    exponent = series.bounds @ series.basis
-    normaliser = njit(lambda w: log_normaliser(w, 0.0, w))(exponent)
+    series.exponent[:] = series.bounds @ series.basis
+    normaliser = njit(lambda series: log_normaliser(series, 0, 0.0))(series)
     area = integrate.quad(
         lambda t: np.exp(series_exponent(series.bounds, t)[0] - normaliser), -0.5, 0.5, limit=500
     )[0]

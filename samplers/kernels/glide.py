@@ -32,12 +32,15 @@ class Glide(NamedTuple):
     counts: np.ndarray  # of the residuals, in bins of their size
     sizes: np.ndarray  # the mean size in each bin
     shares: np.ndarray  # each count, over the density there
+    sides: np.ndarray  # (2, bins): the shares of an atom's two halves
 
 
 def new_glide() -> Glide:
     coordinates = np.zeros(2 * _MOST_ATOMS + 1, _COORDINATE)
     counts, sizes, shares = np.zeros((3, _BINS))
-    return Glide(np.zeros(_MOST_ATOMS, np.int64), coordinates, counts, sizes, shares)
+    return Glide(
+        np.zeros(_MOST_ATOMS, np.int64), coordinates, counts, sizes, shares, np.zeros((2, _BINS))
+    )
 
 
 @step
@@ -119,7 +122,9 @@ def _launch(
         # About the information given the labels, for the heaviest atoms.
         each.mass = residual.size * (2.0 if j == 0 else 0.2 if j % 2 else 0.6 * information)
         each.momentum = np.sqrt(each.mass) * rng.standard_normal()
-    return Glide(room.chosen[:count], coordinates, room.counts, room.sizes, room.shares[:bins])
+    return Glide(
+        room.chosen[:count], coordinates, room.counts, room.sizes, room.shares[:bins], room.sides
+    )
 
 
 @step
@@ -155,7 +160,8 @@ def _energy(path: Glide, mixture: Mixture) -> float:
 @step
 def _find_forces(path: Glide, mixture: Mixture) -> None:
     """Minus the gradient of the energy, with the histogram's likelihood in it."""
-    chosen, coordinates, counts, sizes, shares = path
+    chosen, coordinates, counts, sizes, shares, sides = path
+    plus, minus = sides[0], sides[1]
     base, precision = mixture.base, np.exp(-2 * coordinates[0].value)
     active, decay = mixture.active[: mixture.urn.active], -precision * LOG2_E / 2
     shares.fill(0.0)
@@ -171,14 +177,16 @@ def _find_forces(path: Glide, mixture: Mixture) -> None:
     h, chosen_force, chosen_weight = 0, 0.0, 0.0
     for k in active:
         weight, z = mixture.atoms[k].weight, mixture.atoms[k].location
+        for b in range(shares.size):  # apart from the sums, which would keep it from vectorising
+            above, below = sizes[b] - z, sizes[b] + z
+            plus[b] = shares[b] * exp2(decay * above * above)
+            minus[b] = shares[b] * exp2(decay * below * below)
         members = pull = squares = 0.0
         for b in range(shares.size):
             above, below = sizes[b] - z, sizes[b] + z
-            plus = shares[b] * exp2(decay * above * above)
-            minus = shares[b] * exp2(decay * below * below)
-            members += plus + minus
-            pull += plus * above - minus * below
-            squares += plus * above * above + minus * below * below
+            members += plus[b] + minus[b]
+            pull += plus[b] * above - minus[b] * below
+            squares += plus[b] * above * above + minus[b] * below * below
         coordinates[0].force += weight * (precision * squares - members)
         if h < chosen.size and k == chosen[h]:
             coordinates[2 * h + 1].force = weight * members + 1 - _chance(mixture, k)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from symbvm.samplers.jit import inlined, step, strict
+from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.gaussian import accept
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluates
 from symbvm.samplers.kernels.sticks import ATOM_FIELDS
-from symbvm.samplers.kernels.vectors import LN_2, LOG2_E, exp2, log2
+from symbvm.samplers.kernels.vectors import LN_2, LOG2_E, exp2, fused, log2
 
 BLOCK = 512
 
@@ -68,14 +68,14 @@ def sign(label: int) -> float:
     return 1.0 - 2.0 * (label & 1)
 
 
-@strict
+@inlined
 def _exponent(height: float, curvature: float, deviation: float) -> float:
-    return height - curvature * (deviation * deviation)
+    return fused(-curvature, deviation * deviation, height)
 
 
-@strict
-def _relative(height: float, curvature: float, deviation: float, largest: float) -> float:
-    return _exponent(height, curvature, deviation) - largest
+@inlined
+def _term(height: float, curvature: float, deviation: float, largest: float) -> float:
+    return exp2(_exponent(height, curvature, deviation) - largest)
 
 
 @evaluates(Mixture)
@@ -98,10 +98,10 @@ def _evaluate(law: Mixture, rows: Rows) -> None:
             precision = atom.precision
             for i in range(residual.size):
                 above, below = residual[i] - z, residual[i] + z
-                plus = exp2(_relative(height, curvature, above, largest[i]))
-                minus = exp2(_relative(height, curvature, below, largest[i]))
+                plus = _term(height, curvature, above, largest[i])
+                minus = _term(height, curvature, below, largest[i])
                 total[i] += plus + minus
-                score[i] += precision * (plus * above + minus * below)
+                score[i] = fused(precision, fused(plus, above, minus * below), score[i])
         for i in range(residual.size):
             score[i] /= total[i]
             largest[i] = LN_2 * (largest[i] + log2(total[i]))
@@ -130,8 +130,8 @@ def draw_labels(rng: Generator, mixture: Mixture, rows: Rows) -> None:
             atom = mixture.atoms[k]
             height, curvature, z = atom.height, atom.curvature, atom.location
             for i in range(residual.size):
-                half = remaining[i] - exp2(_relative(height, curvature, residual[i] - z, scale[i]))
-                remaining[i] = half - exp2(_relative(height, curvature, residual[i] + z, scale[i]))
+                half = remaining[i] - _term(height, curvature, residual[i] - z, scale[i])
+                remaining[i] = half - _term(height, curvature, residual[i] + z, scale[i])
                 passed[i] += (1.0 if half > 0 else 0.0) + (1.0 if remaining[i] > 0 else 0.0)
         for i in range(residual.size):
             choice = int(passed[i])

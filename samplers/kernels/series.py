@@ -12,7 +12,7 @@ from numpy.random import Generator
 from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.rows import Rows, evaluates
 from symbvm.samplers.kernels.slices import slice_sampler
-from symbvm.samplers.kernels.vectors import LOG2_E, add_multiple, exp2
+from symbvm.samplers.kernels.vectors import LOG2_E, add_multiple, exp2, total
 
 
 class Series(NamedTuple):
@@ -24,6 +24,7 @@ class Series(NamedTuple):
     bounds: np.ndarray
     basis: np.ndarray  # (amplitudes, points), at the midpoints of equal cells of the support
     exponent: np.ndarray  # (points,) w there
+    terms: np.ndarray  # (points,) of scratch
     sums: np.ndarray  # of each basis function over the signed residuals
 
 
@@ -54,20 +55,21 @@ def _evaluate(law: Series, rows: Rows) -> None:
 
 
 @step
-def log_normaliser(exponent: np.ndarray, change: float, function: np.ndarray) -> float:
-    """log ∫ exp(w + change · function) over a unit period, by the midpoint rule."""
-    largest, total = -np.inf, 0.0
-    for g in range(exponent.size):
-        largest = max(largest, exponent[g] + change * function[g])
-    for g in range(exponent.size):
-        total += exp2(LOG2_E * (exponent[g] + change * function[g] - largest))
-    return largest + np.log(total / exponent.size)
+def log_normaliser(series: Series, j: int, change: float) -> float:
+    """log ∫ exp(w) over a unit period, were amplitude j changed, by the midpoint rule."""
+    terms, largest = series.terms, -np.inf
+    for g in range(terms.size):
+        terms[g] = series.exponent[g] + change * series.basis[j, g]
+        largest = terms[g] if terms[g] > largest else largest
+    for g in range(terms.size):
+        terms[g] = exp2(LOG2_E * (terms[g] - largest))
+    return largest + np.log(total(terms) / terms.size)
 
 
 @step
-def _change_density(change: float, parameters: tuple[float, int, np.ndarray, np.ndarray]) -> float:
-    total, count, exponent, function = parameters
-    return change * total - count * log_normaliser(exponent, change, function)
+def _change_density(change: float, parameters: tuple[Series, int, int]) -> float:
+    series, j, count = parameters
+    return change * series.sums[j] - count * log_normaliser(series, j, change)
 
 
 _slice_change = slice_sampler(_change_density)
@@ -91,8 +93,7 @@ def draw_amplitudes(rng: Generator, series: Series, residual: np.ndarray) -> Non
         add_multiple(series.exponent, series.amplitudes[j], series.basis[j])
     for j in range(series.amplitudes.size):
         old, bound = series.amplitudes[j], series.bounds[j]
-        parameters = (series.sums[j], residual.size, series.exponent, series.basis[j])
-        change = _slice_change(rng, 0.0, -bound - old, bound - old, parameters)
+        change = _slice_change(rng, 0.0, -bound - old, bound - old, (series, j, residual.size))
         series.amplitudes[j] += change
         add_multiple(series.exponent, change, series.basis[j])
 

@@ -141,7 +141,7 @@ def series_sweeps(rng: Generator, state: State, series: Series, trace: Trace) ->
         trade_effects(rng, effects, state.overlaps, state.work)
         _move_without_labels(rng, state, series, effects.factors.size > 0)
         _record(state, trace, row)
-        summary, constant = trace.errors[row], log_normaliser(series.exponent, 0.0, series.exponent)
+        summary, constant = trace.errors[row], log_normaliser(series, 0, 0.0)
         summary.error_sd = series_sd(series, constant)
         summary.log_likelihood -= state.rows.residual.size * constant
 

@@ -7,6 +7,7 @@ import numpy as np
 from symbvm.errors import InputError
 
 GREATEST_ROWS = 100_000_000  # labels and atoms are indexed by 32-bit integers
+GREATEST_SIZE = 1e60  # and its inverse is the least: fourth powers of a scale must stay in range
 
 
 @dataclass(frozen=True)
@@ -83,4 +84,9 @@ def _finite(values: np.ndarray, dimensions: int, name: str) -> np.ndarray:
         raise InputError(f"{name} must be a non-empty {dimensions}-d array, not {array.shape}.")
     if not np.isfinite(array).all():
         raise InputError(f"{name} holds a missing or infinite value.")
+    sizes = np.maximum(array.max(axis=0), -array.min(axis=0))
+    if np.any((sizes > GREATEST_SIZE) | ((sizes > 0) & (sizes < 1 / GREATEST_SIZE))):
+        raise InputError(
+            f"{name} is on a scale beyond {GREATEST_SIZE:g} or its inverse. Change its units."
+        )
     return array

@@ -139,7 +139,7 @@ def test_least_squares_on_the_orthodontic_data_is_that_of_r():
     assert_allclose(estimate, [16.3406, 1.0321, 0.7844, -0.3048], atol=5e-5)
 
 
-@pytest.mark.parametrize("unit", [1e-150, 1e-9, 1, 1e12, 1e150])
+@pytest.mark.parametrize("unit", [1e-50, 1e-9, 1, 1e12, 1e50])
 def test_aliasing_does_not_depend_on_units(table, unit):
     table = table.assign(u=unit * (table.z + 1e9), v=unit * table.x)
     assert len(build_design("y ~ u + v", table).terms) == 3

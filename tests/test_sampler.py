@@ -82,6 +82,7 @@ def test_the_series_starts_inside_a_tight_support(rng):
             "coefficient_bound",
         ),
         (lambda d: samplers.sample(Design(d.response, X[:, [1, 1]])), "linearly dependent"),
+        (lambda d: Design(d.response * 1e120, X), "Change its units"),
         (lambda d: Design(d.response[1:], X), "differ in length"),
         (lambda d: Design(d.response * np.nan, X), "missing or infinite"),
         (lambda d: Factor(np.arange(ROWS) / 2, X), "whole numbers"),

@@ -33,7 +33,7 @@ def least_ess(draws: np.ndarray, **method: object) -> float:
 
 
 def ours(workload: Workload, seed: int, **model: object) -> tuple[np.ndarray, float]:
-    """All of `symbvm.fit` is timed: the formula, the set-up and the warm-up too."""
+    """All of `symbvm.fit` is timed, set-up and warm-up too. Neither side's diagnostics are."""
     draws = 50_000 if len(workload.table) < 1000 else 4000
     started = time.process_time()
     fit = symbvm.fit(

@@ -19,7 +19,7 @@ from symbvm.samplers.laws import new_record
 from symbvm.samplers.prior import Prior, VariancePrior, as_inverse_gamma
 from symbvm.samplers.rough import Point
 
-# With fewer rows the labels hold the mixture loosely, and a glide gains less than it costs.
+# In a mixed model with fewer rows, a glide gains less than it costs.
 _GLIDE_ROWS, _GLIDE_PERIOD = 1000, 8
 
 
@@ -131,9 +131,8 @@ def new_state(
     # Two factors can have twice as many connected parts as either has levels.
     move, gradient = np.zeros((2, 2 * count, width))
     work = LevelWork(np.zeros((count, width, width)), move, gradient, np.zeros(2 * count))
-    tuning = new_record(
-        TUNING, 0, warmup, information, 1.0, _GLIDE_PERIOD if rows >= _GLIDE_ROWS else 0
-    )
+    glides = rows >= _GLIDE_ROWS or not effects.factors.size
+    tuning = new_record(TUNING, 0, warmup, information, 1.0, _GLIDE_PERIOD if glides else 0)
     matrices = np.zeros((3, width, width))
     at_rest = new_rows(0)
     residuals = at_rest._replace(residual=np.zeros(rows))

@@ -87,18 +87,21 @@ def fit(
         cause = f"{model.dropped} of the rows had a missing value, and were left out."
         notices.append(Notice("missing-values", cause, "Check that they are missing at random."))
     result = Fit(formula, model, errors, prior, seed, posterior, assessment, tuple(notices))
-    vars(result)["diagnostics"] = diagnostics  # fills the cached property
+    if diagnostics is not None:
+        vars(result)["diagnostics"] = diagnostics  # fills the cached property
     return result
 
 
 def _run(
     sampler: Sampler, model: NamedDesign, chains: int, draws: int | None
-) -> tuple[Posterior, pd.DataFrame]:
-    """`draws` from each chain, or as many as it takes to converge; and their diagnostics."""
+) -> tuple[Posterior, pd.DataFrame | None]:
+    """`draws` from each chain, or as many as it takes to converge with their diagnostics."""
     kept = draws or max(_FIRST_DRAWS // chains, 200)
-    limit = draws or _draw_limit(model.design)
     snapshots = min(kept, -(-_snapshot_count(model.design) // chains))
     posterior = sampler.extend(kept, snapshots)
+    if draws:
+        return posterior, None
+    limit = _draw_limit(model.design)
     while True:
         diagnostics = diagnose(named_draws(model, sampler.prior, posterior))
         factor = shortfall(diagnostics, len(model.terms))

@@ -15,7 +15,8 @@ def examples(page, language="python"):
 
 
 @pytest.mark.parametrize(
-    ("page", "result"), [("README.md", "fit"), ("docs/method.md", "fit"), ("docs/verify.md", "results")]
+    ("page", "result"),
+    [("README.md", "fit"), ("docs/method.md", "fit"), ("docs/verify.md", "results")],
 )
 def test_the_examples_run(page, result):
     names = {}

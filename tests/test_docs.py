@@ -1,17 +1,11 @@
 """The manual's links lead somewhere, and the examples that no other test runs do run."""
 
 import re
-from pathlib import Path
 
 import pytest
+from manual import ROOT, run_examples
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def examples(page, language="python"):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -19,8 +13,7 @@ def examples(page, language="python"):
     [("README.md", "fit"), ("docs/method.md", "fit"), ("docs/verify.md", "results")],
 )
 def test_the_examples_run(page, result):
-    names = {}
-    exec("\n".join(examples(page)), names)
+    names = run_examples(page)
     assert names[result].converged if result == "fit" else names[result].ok
 
 

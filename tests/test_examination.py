@@ -3,15 +3,13 @@
 import json
 import math
 import pickle
-import re
-import shlex
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.integrate
 import scipy.stats
+from manual import commands, run_examples
 
 import symbvm
 from symbvm import Density, InputError
@@ -132,9 +130,8 @@ def test_a_check_that_stalls_decides_nothing(monkeypatch):
 
 
 def test_the_documented_examples(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[1] / "docs" / "densities.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    sound, bimodal = (shlex.split(line) for line in re.findall(r"^symbvm (density .*)", page, re.M))
+    sound, bimodal = commands("docs/densities.md")
     assert app(sound, result_action="return_value") == 0
     assert "The folding identity" in (tmp_path / "sech" / "index.html").read_text(encoding="utf-8")
     capsys.readouterr()
@@ -143,7 +140,7 @@ def test_the_documented_examples(tmp_path, monkeypatch, capsys):
     assert record["models"]["model"]["v"]["value"] == pytest.approx(-2.11, abs=0.005)
     assert record["claims"][-1]["verdict"] == "refuted"
     assert "local minimum" in record["claims"][-1]["findings"][0]["detail"]
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    run_examples("docs/densities.md")
 
 
 @pytest.mark.parametrize(

@@ -2,20 +2,19 @@
 
 import json
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from manual import commands, examples
 
 import symbvm
 from symbvm.checks.claim_files import read_claims
 from symbvm.claims import Verdict, assert_claim
 
-PAGE = (Path(__file__).parents[1] / "docs" / "claims.md").read_text(encoding="utf-8")
-EXAMPLE, PYTEST_EXAMPLE = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+EXAMPLE, PYTEST_EXAMPLE = examples("docs/claims.md")
 PRELUDE = "from made_up.sound import Verdict, finds, made_up, wrong_as_printed\n"
 
 
@@ -36,8 +35,7 @@ def report(name):
 
 def test_the_documented_commands_run(command):
     Path("my_claims.py").write_text(EXAMPLE, encoding="utf-8")
-    lines = re.search(r"```sh\n(.*?)```", PAGE, re.DOTALL)[1].splitlines()
-    runs = [command(*shlex.split(line, comments=True)[1:]) for line in lines]
+    runs = [command(*arguments) for arguments in commands("docs/claims.md")]
     assert not any(status for status, _, _ in runs)
     everything, one, listing = (out for _, out, _ in runs)
     assert everything.startswith("1 proved, 1 supported. All as expected.")

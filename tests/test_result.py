@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import shlex
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy
+from manual import commands, run_examples
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
@@ -276,8 +276,7 @@ def test_names_stay_text_on_the_page_and_in_the_terminal(run, skewed, tmp_path):
 
 
 def test_the_manuals_examples_run(run, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs" / "fitting.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     symbvm.datasets.orthodont().to_csv("growth.csv")
-    assert run(*shlex.split(re.search(r"```sh\nsymbvm fit (.*)", page)[1]))[0] == 0
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert run(*commands("docs/fitting.md")[0][1:])[0] == 0
+    run_examples("docs/fitting.md")

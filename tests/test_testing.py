@@ -4,10 +4,10 @@ import re
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
+from manual import run_examples
 from scipy import stats
 
 from symbvm import InputError, testing
@@ -203,10 +203,7 @@ def test_bad_input_is_refused(call, cause):
 
 
 def test_the_documented_examples_run(capsys):
-    page = (Path(__file__).parents[1] / "docs" / "testing.md").read_text(encoding="utf-8")
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, names)
+    names = run_examples("docs/testing.md")
     assert re.findall(r"(\w+) failed", capsys.readouterr().out) == ["Invariance", "Efficiency"]
     names["test_least_squares_has_the_rate_root_n"]()
 

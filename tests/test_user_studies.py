@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from manual import commands, examples
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -256,14 +256,9 @@ def test_bad_input_to_the_command(command, toml, arguments, cause):
     assert (status, cause in error) == (2, True)
 
 
-def documented(language):
-    page = (Path(__file__).parents[1] / "docs" / "studies.md").read_text(encoding="utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
-
-
 def test_the_documented_python_runs(capsys):
     names = {}
-    for block in documented("python"):
+    for block in examples("docs/studies.md"):
         exec(re.sub(r"replications=\d+", "replications=3", block), names)
         assert names["result"].failures.empty
     assert "extrapolated" in capsys.readouterr().out
@@ -271,10 +266,8 @@ def test_the_documented_python_runs(capsys):
 
 def test_the_documented_commands_run(command):
     symbvm.datasets.orthodont().to_csv("growth.csv")
-    Path("plan.toml").write_text(documented("toml")[0])
-    lines = [line for block in documented("sh") for line in block.splitlines()]
-    for line in lines:
-        if "--scheduler" not in line and line.startswith("symbvm"):
-            arguments = shlex.split(line, comments=True)[1:]
-            assert command(*arguments, "--replications", "2", "--jobs", "1")[0] == 0, line
+    Path("plan.toml").write_text(examples("docs/studies.md", "toml")[0])
+    for arguments in commands("docs/studies.md"):
+        if "--scheduler" not in arguments:
+            assert command(*arguments, "--replications", "2", "--jobs", "1")[0] == 0, arguments
     assert len(pd.read_csv("symbvm-study/replication-17.csv")) == 2 * 2 * (50 + 200)

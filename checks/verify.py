@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
-from numbers import Integral
 from pathlib import Path
 
 from loky import cpu_count
@@ -17,7 +16,7 @@ from symbvm.checks.catalogue import Catalogue
 from symbvm.checks.claim import Claim, Tier
 from symbvm.checks.results import Results
 from symbvm.checks.workers import Settings, Watcher, judge_all
-from symbvm.errors import InputError
+from symbvm.errors import InputError, require_count
 
 # The libraries on which a verdict depends.
 LIBRARIES = ("symbvm", "sympy", "mpmath", "python-flint", "numpy", "scipy", "numba")
@@ -42,8 +41,9 @@ def plan(
     checkpoints: Path | None = None,
 ) -> Plan:
     """Check the options and choose the claims. A quick run keeps a slow claim named in full."""
-    seed = _whole_number("seed", seed, least=0)
-    jobs = cpu_count() if jobs is None else _whole_number("jobs", jobs, least=1)
+    jobs = cpu_count() if jobs is None else jobs
+    require_count("seed", seed, least=0)
+    require_count("jobs", jobs, least=1)
     named = {pattern.lower() for pattern in patterns}
     claims, left_out = [], []
     for claim in catalogue.select(patterns):
@@ -58,7 +58,8 @@ def plan(
     source = catalogue.source
     if not isinstance(source, str):
         source = tuple(path.resolve() for path in source)  # a check may change directory
-    return Plan(catalogue, claims, left_out, Settings(source, seed, tier, jobs, checkpoints))
+    settings = Settings(source, int(seed), tier, int(jobs), checkpoints)
+    return Plan(catalogue, claims, left_out, settings)
 
 
 def carry_out(plan: Plan, watcher: Watcher) -> Results:
@@ -84,9 +85,3 @@ def discard_checkpoints(results: Results) -> None:
             shutil.rmtree(folder, ignore_errors=True)
             with suppress(OSError):  # it holds others still
                 folder.parent.rmdir()
-
-
-def _whole_number(name: str, value: int, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise InputError(f"{name} must be a whole number, at least {least}; got {value!r}.")
-    return int(value)

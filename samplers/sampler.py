@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from numbers import Integral
 from threading import Event
 
 import numpy as np
 
-from symbvm.errors import InputError
+from symbvm.errors import require_count
 from symbvm.samplers.design import Design
 from symbvm.samplers.kernels.sweep import Trace
 from symbvm.samplers.model import Model
@@ -107,13 +106,6 @@ def sample(
     """Draw from the posterior. The result depends on `seed`, and not on `jobs`."""
     sampler = Sampler(design, errors, prior, chains=chains, warmup=warmup, seed=seed, jobs=jobs)
     return sampler.extend(draws, snapshots)
-
-
-def require_count(name: str, value: object, least: int, greatest: float = np.inf) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
-    if int(value) > greatest:
-        raise InputError(f"{name}={value} is above the limit of {greatest:,} for this model.")
 
 
 def _generators(seed: Seed, count: int) -> list[np.random.Generator]:

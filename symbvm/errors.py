@@ -1,11 +1,20 @@
-"""The error that every layer raises for bad input."""
+"""The error that every layer raises for bad input, and the refusals that they share."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause."""
+
+
+def require_count(name: str, value: object, least: int, greatest: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+    if int(value) > greatest:
+        raise InputError(f"{name}={value} is above the limit of {greatest:,} for this model.")
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

@@ -12,12 +12,11 @@ from symbvm.checks.executors import Cluster, Cores
 from symbvm.checks.study import run_study
 from symbvm.checks.user_studies.plan import EFFECT_SD, GROUP_SIZE, REPLICATIONS, plan_study
 from symbvm.checks.user_studies.results import Study
-from symbvm.errors import InputError
+from symbvm.errors import InputError, require_count
 from symbvm.reports import files
 from symbvm.reports.progress import meter
 from symbvm.reports.study import study_page
 from symbvm.reports.tables import frame_csv
-from symbvm.samplers.sampler import require_count
 
 PAGE, TABLE, RECORD, CHECKPOINT = "index.html", "study.csv", "study.json", "checkpoint.jsonl"
 

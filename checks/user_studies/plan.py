@@ -14,10 +14,9 @@ from symbvm.checks.study import Cell, Estimator, Law
 from symbvm.checks.user_studies.designs import BuiltIn, OwnDesign
 from symbvm.checks.user_studies.error_laws import FITTED, FittedLaw, Rescaled, density
 from symbvm.checks.user_studies.functions import UserEstimator
-from symbvm.errors import InputError, suggestion
+from symbvm.errors import InputError, require_count, suggestion
 from symbvm.regression.fitting import fit
 from symbvm.regression.result import Fit
-from symbvm.samplers.sampler import require_count
 from symbvm.symbolic import Density
 
 BASELINE = "gaussian"

@@ -8,7 +8,7 @@ from numpy.random import SeedSequence
 
 from symbvm.checks.study import data_set, replicate
 from symbvm.checks.user_studies.plan import Plan, Scenario
-from symbvm.samplers.sampler import require_count
+from symbvm.errors import require_count
 
 _FIELDS = ("estimate", "se", "lower", "upper")
 

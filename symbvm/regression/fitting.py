@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from symbvm.errors import InputError
+from symbvm.errors import InputError, require_count
 from symbvm.regression.convergence import diagnose, named_draws, shortfall
 from symbvm.regression.design import NamedDesign, build_design
 from symbvm.regression.guards.assess import describe, guard
@@ -18,7 +18,7 @@ from symbvm.regression.result import Fit
 from symbvm.samplers.design import Design
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
-from symbvm.samplers.sampler import Sampler, require_count
+from symbvm.samplers.sampler import Sampler
 
 _FIRST_DRAWS = 2000  # over all chains
 _SNAPSHOTS = 200  # over all chains, in the first round; later rounds add a quarter as many

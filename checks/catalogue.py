@@ -20,7 +20,7 @@ Source = str | tuple[Path, ...]  # a package's name, or a user's files
 READING_ORDER = (
     # The headline claims and the published tables.
     *("bvm_theorems", "folding", "expansion", "information"),
-    *("coverage_table", "mse_tables", "orthodontic", "efficiency"),
+    *("coverage_table", "mse_tables", "orthodontic", "efficiency", "skewed_errors"),
     *("series_corollaries", "modes"),
     # The proof, from its last steps back to its bounds.
     *("posterior_limits", "local_normality", "score_conditions", "mixed_conditions", "proof_steps"),

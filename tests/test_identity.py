@@ -23,7 +23,7 @@ def test_a_true_identity_is_algebra():
 def test_a_false_identity_has_a_counterexample(right):
     found = identical("", sp.sqrt(x**2), right)
     assert found.holds is False
-    assert "at x = " in found.detail
+    assert "at $x = " in found.detail
 
 
 def test_sides_that_agree_only_near_the_origin_are_told_apart():

@@ -39,7 +39,9 @@ def test_a_mismatch_is_marked_whether_or_not_it_decides(decides):
     }
     finding = cells_agree("", {"Table": grid})
     assert finding.holds is not decides
-    assert finding.exhibits[0].marked == [(1, 2)]
+    table = finding.exhibits[0]
+    ((row, column),) = table.marked
+    assert (table.columns[column], table.rows[row]) == ("B", ["E2", "ours", "1", "2.000 ± 0.010"])
 
 
 @pytest.mark.parametrize(

@@ -196,11 +196,11 @@ def posteriors_are_consistent(run: Run, charges_truth: bool = True) -> Iterator[
 
     yield tends_to_zero(
         r"Given $\theta = h/\sqrt{n}$, for the worst $|h| \le 2$, the mean of $d_H$ vanishes",
-        simulated_ladder(run, true_lattice(), perturbed, "conditional mean of d_H"),
+        simulated_ladder(run, true_lattice(), perturbed, "conditional mean distance"),
     )
     yield tends_to_zero(
         r"The joint posterior mean of $|\theta - \theta_0| + d_H(\eta, \eta_0)$ vanishes",
-        simulated_ladder(run, true_lattice(), joint, "posterior mean of |θ| + d_H"),
+        simulated_ladder(run, true_lattice(), joint, "posterior mean of |θ| + distance"),
     )
 
 

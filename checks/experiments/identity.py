@@ -39,7 +39,9 @@ def identical(
     trials = within(seconds, lambda: list(_trials(left, right, example or {}))) or []
     for point, a, b in trials:
         if _differ(a, b):
-            where = ", ".join(f"{symbol} = {value}" for symbol, value in point.items())
+            where = ", ".join(
+                f"${sp.latex(symbol)} = {sp.latex(value)}$" for symbol, value in point.items()
+            )
             detail = f"{a.evalf(8)} against {b.evalf(8)}" + (f", at {where}" if where else "")
             return Finding(label, False, Method.NUMERIC, detail, exhibits=exhibits)
     if within(seconds, lambda: all(map(_vanishes, gaps))):

@@ -51,18 +51,20 @@ class Entry:
             return float(np.log(self.value / nearest) / relative_error)
         return float((self.value - nearest) / np.hypot(self.error, self.printed_error))
 
-    def __str__(self) -> str:
+    def texts(self) -> tuple[str, str, str]:
+        """The printed value, ours, and z."""
         if np.isnan(self.error):
-            return f"{self.printed} | {self.value:.3g} †"
+            return self.printed, f"{self.value:.3g}", "†"
         places = max(0, 1 - int(np.floor(np.log10(self.printed_error))))
         return (
-            f"{self.printed} ± {self.printed_error:.{places}f} | "
-            f"{self.value:.{places}f} ± {self.error:.{places}f}, z = {self.z:+z.1f}"
-            + ("" if self.decides else " †")
+            f"{self.printed} ± {self.printed_error:.{places}f}",
+            f"{self.value:.{places}f} ± {self.error:.{places}f}",
+            f"{self.z:z.1f}{'' if self.decides else ' †'}",
         )
 
 
 Grid = Mapping[str, Mapping[str, Entry]]  # by row, then by column
+_LINES = ("printed", "ours", "z")  # of each row, in a table
 
 
 def cells_agree(
@@ -123,16 +125,17 @@ def _critical_value(comparisons: int) -> float:
 def _table(title: str, grid: Grid, limit: float, left_out: str) -> Table:
     columns = list(dict.fromkeys(column for entries in grid.values() for column in entries))
     rows = [
-        [row, *(str(entries.get(column, "")) for column in columns)]
+        [row, line, *(entries[each].texts()[k] if each in entries else "" for each in columns)]
         for row, entries in grid.items()
+        for k, line in enumerate(_LINES)
     ]
     marked = [
-        (i, 1 + columns.index(column))
+        (len(_LINES) * i + _LINES.index("ours"), 2 + columns.index(column))
         for i, entries in enumerate(grid.values())
         for column, entry in entries.items()
         if abs(entry.z) > limit
     ]
-    note = "Each cell is printed | ours, with standard errors; z allows for the printed rounding."
+    note = "Standard errors, the printed values' too, are our estimates; z allows for rounding."
     if not all(entry.decides for entries in grid.values() for entry in entries.values()):
         note += f" † Does not decide the verdict. {left_out}"
-    return Table(title, ["", *columns], rows, marked, note)
+    return Table(title, ["", "", *columns], rows, marked, note)

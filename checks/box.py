@@ -7,6 +7,7 @@ For one mixture with exact parameters and rigorous evaluation, use `symbolic.Mix
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from typing import Any
 
@@ -81,7 +82,8 @@ class Pairs:
 
     def _atoms(self, x: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each signed atom: the log of its term, the slope of that log, and 1/σ²."""
-        weights, locations = _mirror(self.weights, self.locations)
+        weights = np.tile(self.weights, 2) / 2
+        locations = np.concatenate([self.locations, -self.locations], axis=-1)
         precision = np.tile(self.scales, 2) ** -2.0
         gap = locations - np.asarray(x, float)[..., None]
         with np.errstate(divide="ignore"):
@@ -91,14 +93,13 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Cluster:
-    """The density ∫ Π_j p(y_j - b) dG(b) of Example 3.2.2, where G puts w/2 on each of ±b.
+    """The density ∫ Π_j p(y_j - b) dG(b) of Example 3.2.2, where G puts 1/2 on ±`intercept`.
 
     `y` has the cluster along its last axis. Batches broadcast as those of `Pairs` do.
     """
 
     errors: Pairs
-    weights: np.ndarray
-    intercepts: np.ndarray
+    intercept: float | np.ndarray
 
     def log_density(self, y: ArrayLike) -> np.ndarray:
         return self._given_intercept(y)[0]
@@ -115,24 +116,20 @@ class Cluster:
 
     def _given_intercept(self, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, Pairs, np.ndarray]:
         """log p(y), the law of b given y, and the error law beside the residuals (..., b, m)."""
-        weights, intercepts = _mirror(self.weights, self.intercepts)
+        intercepts = np.multiply.outer(self.intercept, [1, -1])
         residuals = np.asarray(y, float)[..., None, :] - intercepts[..., None]
         errors = self.errors[..., None, None, :]
-        with np.errstate(divide="ignore"):
-            log_terms = np.log(weights) + errors.log_density(residuals).sum(-1)
+        log_terms = errors.log_density(residuals).sum(-1) - np.log(2)
         return *_normalise(log_terms), errors, residuals
-
-
-def _mirror(weights: np.ndarray, locations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.tile(weights, 2) / 2, np.concatenate([locations, -locations], axis=-1)
 
 
 def _normalise(log_terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log of the sum over the last axis, and each term's share of the sum."""
-    peak = log_terms.max(-1, keepdims=True)
-    terms = np.exp(log_terms - peak)
-    total = terms.sum(-1, keepdims=True)
-    return (peak + np.log(total))[..., 0], terms / total
+    # NumPy is slow to reduce over a short last axis, so its slices are combined instead.
+    peak = reduce(np.maximum, np.moveaxis(log_terms, -1, 0))
+    terms = np.exp(log_terms - peak[..., None])
+    total = reduce(np.add, np.moveaxis(terms, -1, 0))
+    return peak + np.log(total), terms / total[..., None]
 
 
 @dataclass(frozen=True)

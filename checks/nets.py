@@ -5,13 +5,13 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from symbvm.checks.box import BOX, Cluster, Pairs, SearchBox
-from symbvm.checks.experiments.lattice import Lattice, even_grid
+from symbvm.checks.experiments.lattice import Lattice
+from symbvm.checks.grids import even_grid
 
 TRUTH = Pairs(np.array([0.6, 0.4]), np.array([0.8, 0.0]), np.array([0.6, 1.5]))
-TRUE_CLUSTER = Cluster(TRUTH, np.ones(1), np.array([0.5]))
+TRUE_CLUSTER = Cluster(TRUTH, 0.5)
 # The lattice of the truth. Over the box it gives expected scores and log ratios to about 1e-8.
 STEP, REACH = 0.05, 11.0
 TRUE_GRID = even_grid(REACH, STEP)
@@ -31,23 +31,20 @@ SHRINKING_NET = (
 )
 
 
+def shifts_between(nearest: float, furthest: float) -> np.ndarray:
+    """Values of h of both signs, spread evenly on the log scale."""
+    return np.outer([-1, 1], np.geomspace(nearest, furthest, 8)).ravel()
+
+
 def distant_shifts(nearest: float, n: int) -> np.ndarray:
-    """Values of h of both signs, from `nearest` to ε0 √n in size."""
-    return np.outer([-1, 1], np.geomspace(nearest, EPSILON_0 * np.sqrt(n), 8)).ravel()
-
-
-def pairs(locations: ArrayLike, scales: ArrayLike) -> Pairs:
-    """The batch of single pairs of atoms, one for each location and scale."""
-    atoms = np.array(list(product(np.ravel(locations), np.ravel(scales))), float)
-    return Pairs(np.ones((len(atoms), 1)), atoms[:, :1], atoms[:, 1:])
+    return shifts_between(nearest, EPSILON_0 * np.sqrt(n))
 
 
 def pair_grid(box: SearchBox = BOX, locations: int = 5, scales: int = 4) -> Pairs:
     """Pairs spread over the box, corners included. Every member of the box is a blend of pairs."""
-    return pairs(
-        np.linspace(0, box.location_bound, locations),
-        np.geomspace(box.least_sd, box.greatest_sd, scales),
-    )
+    places = np.linspace(0, box.location_bound, locations)
+    atoms = np.array(list(product(places, np.geomspace(box.least_sd, box.greatest_sd, scales))))
+    return Pairs(np.ones((len(atoms), 1)), atoms[:, :1], atoms[:, 1:])
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from symbvm.checks.claim import Claim, Erratum, NotApplicable, Run, Variant
 from symbvm.checks.claim_files import read_claims
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series, Table
+from symbvm.checks.experiments.bisection import nonnegative_on
 from symbvm.checks.experiments.calculus import limit_is, limit_is_finite
 from symbvm.checks.experiments.distribution import (
     estimate_is,
@@ -17,7 +18,7 @@ from symbvm.checks.experiments.distribution import (
     sample_follows,
 )
 from symbvm.checks.experiments.identity import enclosures_agree, identical, values_agree
-from symbvm.checks.experiments.inequality import enclosed_at_most, nonnegative_on, proved_at_most
+from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
 from symbvm.checks.experiments.rate import Ladder, has_rate, is_big_o, stays_bounded, tends_to_zero
 from symbvm.checks.judge import Outcome
 from symbvm.checks.workers import judge_afresh

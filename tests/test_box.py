@@ -34,16 +34,16 @@ def test_far_tails_do_not_underflow():
 
 def test_a_batch_agrees_with_its_members(rng):
     members, y = BOX.random(rng, size=4), rng.normal(size=(4, 3))
-    weights, intercepts = rng.dirichlet([1, 1], 4), rng.random((4, 2))
-    batch = Cluster(members, weights, intercepts).log_derivatives(y)[1]
+    intercepts = rng.random(4)
+    batch = Cluster(members, intercepts).log_derivatives(y)[1]
     for i in range(4):
-        single = Cluster(members[i], weights[i], intercepts[i])
+        single = Cluster(members[i], intercepts[i])
         assert batch[i] == pytest.approx(single.log_derivatives(y[i])[1])
 
 
 def test_cluster_density_and_derivatives(rng):
     errors, y = BOX.random(rng), rng.normal(size=3)
-    cluster = Cluster(errors, np.ones(1), np.array([0.7]))
+    cluster = Cluster(errors, 0.7)
     direct = (errors.density(y - 0.7).prod() + errors.density(y + 0.7).prod()) / 2
     assert cluster.log_density(y) == pytest.approx(np.log(direct))
 

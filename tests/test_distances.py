@@ -10,7 +10,10 @@ from symbvm.checks import distances, laws
 from symbvm.checks.claim import NotApplicable
 from symbvm.checks.claims import entropy
 from symbvm.checks.claims.misspecified_maximum import undecided_range
-from symbvm.checks.distances import Grid, each_at_most, settled, shifted
+from symbvm.checks.distances import shifted
+from symbvm.checks.experiments.inequality import each_at_most
+from symbvm.checks.experiments.log_ratio import curvature
+from symbvm.checks.grids import Grid, settled
 from symbvm.symbolic import Mixture, Unresolved
 
 
@@ -25,7 +28,7 @@ def test_a_normal_shift_at_any_scale(scale, gap):
     assert is_tight_around(distances.hellinger_squared(p, q), 2 - 2 * np.exp(-d * d / 8), 1e-5)
     assert is_tight_around(distances.total_variation(p, q), 4 * stats.norm.cdf(d / 2) - 2, 5e-3)
     assert is_tight_around(distances.kullback_leibler(p, q), d * d / 2, 1e-5 * (1 + d * d))
-    assert is_tight_around(distances.curvature(p, q), scale**-2, 1e-5 * (1 + scale**-2))
+    assert is_tight_around(curvature(p, q), scale**-2, 1e-5 * (1 + scale**-2))
 
 
 def test_enclosures_and_grids_agree_with_adaptive_quadrature():

@@ -4,14 +4,8 @@ import sympy as sp
 from flint import arb
 
 from symbvm.checks.evidence import Method
-from symbvm.checks.experiments.inequality import (
-    enclosed_at_most,
-    integrable_tail,
-    isolate_roots,
-    minimum_on,
-    nonnegative_on,
-    proved_at_most,
-)
+from symbvm.checks.experiments.bisection import isolate_roots, minimum_on, nonnegative_on
+from symbvm.checks.experiments.inequality import enclosed_at_most, integrable_tail, proved_at_most
 from symbvm.errors import InputError
 
 x, y = sp.symbols("x y", real=True)

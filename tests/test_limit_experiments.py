@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from symbvm.checks.box import Cluster
+from symbvm.checks.box import Cluster, Pairs
 from symbvm.checks.claims import diaconis_freedman, mixed_conditions, uniform_tests
 from symbvm.checks.claims.posterior_limits import theta_prior
 from symbvm.checks.experiments.distribution import mean_is, proportion_is, sample_follows
-from symbvm.checks.experiments.lattice import even_grid
-from symbvm.checks.nets import TRUTH, Net, pair_grid, pairs, true_lattice, true_score
+from symbvm.checks.grids import even_grid
+from symbvm.checks.nets import TRUTH, Net, pair_grid, true_lattice, true_score
 from symbvm.symbolic import Density
 
 
@@ -31,7 +31,7 @@ def test_the_lattice_keeps_expectations_at_the_corners(corner):
 
 
 def test_one_corner_has_negative_curvature():
-    assert Net(np.ones(1), pairs(2, 0.5)).curvature() < 0
+    assert Net(np.ones(1), Pairs.pair(2, 0.5)[None]).curvature() < 0
 
 
 def test_sums_of_counts_have_the_law_of_sums_of_draws(rng):
@@ -98,6 +98,6 @@ def test_outer_products_give_the_random_intercept_law():
     line, ones = even_grid(3, 0.5), np.ones(2)
     y = np.stack(np.meshgrid(line.nodes, line.nodes, indexing="ij"), axis=-1).reshape(-1, 2)
     nuisance = mixed_conditions.Nuisance(TRUTH, 0.7)
-    cluster = Cluster(TRUTH, np.ones(1), np.array([0.7]))
+    cluster = Cluster(TRUTH, 0.7)
     assert nuisance.density(line.nodes, ones) == pytest.approx(np.exp(cluster.log_density(y)))
     assert pytest.approx(-cluster.log_derivatives(y)[0]) == nuisance.score(line.nodes, ones).T

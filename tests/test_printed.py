@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from symbvm.checks.claims.mse_tables import information_bound
-from symbvm.checks.experiments.printed import Entry, cells_agree, lies_within
+from symbvm.checks.experiments.distribution import lies_within
+from symbvm.checks.experiments.printed import Entry, cells_agree
 from symbvm.checks.study import Measure
 
 

@@ -180,35 +180,36 @@ def _gain_of_a_step_inwards(cluster: Cluster, y: np.ndarray) -> np.ndarray:
     return cluster.log_density(inwards) - cluster.log_density(y)
 
 
-Measure = Callable[[Cluster, np.ndarray], np.ndarray]
+Quantity = Callable[[Cluster, np.ndarray], np.ndarray]
 
 
-def _on_the_plane(measure: Measure, errors: Pairs, *point: np.ndarray) -> np.ndarray:
-    length, angle, intercept = (coordinate[:, None] for coordinate in point)
-    y = length * np.hstack([np.cos(angle), np.sin(angle)])
-    return measure(Cluster(errors, np.ones_like(intercept), intercept), y)
+def _on_the_plane(
+    quantity: Quantity, errors: Pairs, length: np.ndarray, angle: np.ndarray, intercept: np.ndarray
+) -> np.ndarray:
+    y = length[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    return quantity(Cluster(errors, intercept), y)
 
 
-def _along_a_ray(name: str, measure: Measure, size: int) -> Ladder:
+def _along_a_ray(name: str, quantity: Quantity, size: int) -> Ladder:
     """On the diagonal, for the error laws whose log derivatives are largest there."""
     residuals, intercept = np.geomspace(6, 18, 6), BOX.location_bound / 8
-    cluster = Cluster(BOX.handover(residuals), np.ones(1), np.array([intercept]))
+    cluster = Cluster(BOX.handover(residuals), intercept)
     y = np.outer(residuals + intercept, np.ones(size))
-    return Ladder(np.linalg.norm(y, axis=1), measure(cluster, y), size_name="|y|", value_name=name)
+    return Ladder(np.linalg.norm(y, axis=1), quantity(cluster, y), size_name="|y|", value_name=name)
 
 
 def _growth(run: Run) -> Iterator[Finding]:
     yield from _growth_by_algebra(run)
     far = r + 2 * M
     ranges = {r: (0.01, FAR), sp.Symbol("angle"): (0, np.pi), b: (0, BOX.location_bound)}
-    for name, measure, bound, power in [
+    for name, quantity, bound, power in [
         ("max |∇l|", _largest_slope, ratio_bound(1, far), 1),
         ("max |∇²l|", _largest_curvature, curvature_bound(far), 2),
         ("log shift ratio", _gain_of_a_step_inwards, 2 * ratio_bound(1, far + sp.S.Half), 1),
     ]:
-        yield searched(run, f"{name} (m = 2)", partial(_on_the_plane, measure), bound, ranges)
+        yield searched(run, f"{name} (m = 2)", partial(_on_the_plane, quantity), bound, ranges)
         for size in (2, 5):
-            ladder = _along_a_ray(name, measure, size)
+            ladder = _along_a_ray(name, quantity, size)
             label = f"Along a ray, for m = {size}: {name}"
             yield is_big_o(label, ladder, power).as_illustration()
 

@@ -9,7 +9,8 @@ import numpy as np
 from symbvm.checks import estimators, simulations
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
 from symbvm.checks.evidence import Finding, Verdict
-from symbvm.checks.experiments.printed import Entry, cells_agree, lies_within
+from symbvm.checks.experiments.distribution import lies_within
+from symbvm.checks.experiments.printed import Entry, cells_agree
 from symbvm.checks.simulations import ROWS, TRUTH, ZERO_ONE, paper_laws
 from symbvm.checks.study import Estimator, Fits, Measure
 from symbvm.samplers.rivals import Estimates, least_squares

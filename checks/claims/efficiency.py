@@ -10,8 +10,7 @@ from symbvm.checks import estimators, laws, simulations
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method, Verdict
 from symbvm.checks.exhibits import Exhibit, Plot, Series, Table
-from symbvm.checks.experiments.distribution import proportion_is
-from symbvm.checks.experiments.printed import lies_within
+from symbvm.checks.experiments.distribution import lies_within, proportion_is
 from symbvm.checks.experiments.targets import Target, mse_ratio, squared_errors
 from symbvm.checks.simulations import GROUP_SIZE, ROWS
 from symbvm.checks.study import Cell, Estimator, Fits, Measure
@@ -111,8 +110,7 @@ def _near_oracle(run: Run, name: str = "default") -> Iterator[Finding]:
         f"Over the regular laws, the squared error is typically under {TYPICAL_LOSS} times that "
         "of the estimator that knows the density",
         _log_excess(name, *regular),
-        -np.inf,
-        np.log10(TYPICAL_LOSS),
+        high=np.log10(TYPICAL_LOSS),
     )
 
 
@@ -221,7 +219,8 @@ def _cauchy(run: Run, failing: str = "thesis", repaired: str = "default") -> Ite
     label = (
         f"The squared error of {{}} times that of {ORACLE}, in geometric mean ({CAUCHY_RUNS} runs)"
     )
-    yield lies_within(label.format(f"{failing} is over 10"), _log_excess(failing, fits), 1)
+    within = partial(lies_within, degrees=CAUCHY_RUNS - 1)
+    yield within(label.format(f"{failing} is over 10"), _log_excess(failing, fits), low=1)
     shares = np.linspace(0.02, 0.98, 49)
     curves = [
         Series(name, np.quantile(each, shares) ** 0.5, shares) for name, each in squares.items()
@@ -229,8 +228,8 @@ def _cauchy(run: Run, failing: str = "thesis", repaired: str = "default") -> Ite
     plot = Plot(
         "Errors under Cauchy noise", "distance from the truth", "share of runs", curves, log_x=True
     )
-    repair = lies_within(
-        label.format(f"{repaired} is under 2"), _log_excess(repaired, fits), -np.inf, np.log10(2)
+    repair = within(
+        label.format(f"{repaired} is under 2"), _log_excess(repaired, fits), high=np.log10(2)
     )
     yield replace(repair, exhibits=[plot])
 

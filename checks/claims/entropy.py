@@ -14,10 +14,11 @@ import sympy as sp
 from symbvm.checks.box import BOX
 from symbvm.checks.box_bounds import IN_THE_BOX, M, sigma2
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
-from symbvm.checks.distances import each_at_most, total_variation
+from symbvm.checks.distances import total_variation
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Table
 from symbvm.checks.experiments.calculus import limit_is, limit_is_finite
+from symbvm.checks.experiments.inequality import each_at_most
 from symbvm.symbolic import Mixture, ball
 from symbvm.symbolic.balls import Ball
 

@@ -11,12 +11,12 @@ from flint import arb
 from symbvm.checks.box import BOX
 from symbvm.checks.box_bounds import IN_THE_BOX
 from symbvm.checks.claim import Claim, NotApplicable, Run, Variant
-from symbvm.checks.distances import SETTLED, Grid, each_at_most, settled
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series
 from symbvm.checks.experiments.calculus import grows_no_faster
 from symbvm.checks.experiments.distribution import proportion_is
-from symbvm.checks.experiments.inequality import proved_at_most
+from symbvm.checks.experiments.inequality import each_at_most, proved_at_most
+from symbvm.checks.grids import SETTLED, Grid, settled
 from symbvm.checks.nets import SETTING, TRUTH, Net, pair_grid, true_lattice
 from symbvm.symbolic import ball
 

@@ -11,22 +11,22 @@ import sympy as sp
 from symbvm.checks import laws
 from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.claim import Claim, Run, Variant
-from symbvm.checks.distances import curvature, each_at_most, settled
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.exhibits import Plot, Series
 from symbvm.checks.experiments.identity import enclosures_agree, identical
-from symbvm.checks.experiments.lattice import even_grid
+from symbvm.checks.experiments.inequality import each_at_most
 from symbvm.checks.experiments.log_ratio import (
     Function,
+    curvature,
     enclosed_derivative,
     enclosed_log_ratio,
     enclosed_squared_score,
     even,
     log_gumbel,
-    paired_cluster,
     parabola_plot,
 )
 from symbvm.checks.experiments.rate import Ladder, has_rate
+from symbvm.checks.grids import even_grid, settled
 from symbvm.symbolic import Density, Envelope, Mixture, X, ball, ball_function, enclose
 from symbvm.symbolic.balls import Ball
 
@@ -65,18 +65,10 @@ def _forms_of_v(run: Run, first_form: Callable[..., Ball]) -> Iterator[Finding]:
         (laws.normal(), laws.two_modes(3)),
     ]:
         v, case = first_form(truth, model, 12), f"truth {truth.name}, model {model.name}"
-        yield enclosures_agree(f"The half-line form: {case}", v, _half_line_form(truth, model))
+        half = curvature(truth, model, 12, lower=0)
+        yield enclosures_agree(f"The half-line form: {case}", v, 2 * half)
         bend = -enclosed_derivative(truth, model, 2)
         yield enclosures_agree(f"The second-derivative form: {case}", v, bend)
-
-
-def _half_line_form(truth: Mixture, model: Mixture) -> Ball:
-    return enclose(
-        lambda z: 2 * model.log_pdf_ball(z, 1) * truth.pdf_ball(z, 1),
-        0,
-        tail=2 * model.log_pdf_envelope(1) * truth.pdf_envelope(1),
-        digits=12,
-    )
 
 
 FORMS_OF_V = Claim(
@@ -241,7 +233,7 @@ EXPANSION = Claim(
 
 
 _DIRECTIONS = (0, 45, 100, 135)  # degrees
-_PLANE_TRUTH = (1, 1, 1.2)
+_PLANE_TRUTH = Cluster(Pairs.pair(1, 1), 1.2)
 
 
 def _unit(degrees: float | np.ndarray) -> np.ndarray:
@@ -250,7 +242,7 @@ def _unit(degrees: float | np.ndarray) -> np.ndarray:
 
 def _plane_terms(run: Run, order: int) -> tuple[np.ndarray, np.ndarray]:
     """V, and L at each of `STEPS` in each direction, for two random-intercept densities."""
-    truth, model = paired_cluster(*_PLANE_TRUTH), paired_cluster(0.5, 1.1, 0.9)
+    truth, model = _PLANE_TRUTH, Cluster(Pairs.pair(0.5, 1.1), 0.9)
     plane = even_grid(10, 3 / order).plane()
     y = plane.nodes
     weights, base = plane.weights * np.exp(truth.log_density(y)), model.log_density(y)
@@ -298,7 +290,7 @@ def _remainder_weights(run: Run, order: int) -> tuple[np.ndarray, np.ndarray]:
 
     The shift, and by parts both derivatives in V, are moved onto the truth.
     """
-    truth, plane = paired_cluster(*_PLANE_TRUTH), even_grid(9, 3 / order).plane()
+    truth, plane = _PLANE_TRUTH, even_grid(9, 3 / order).plane()
     y = plane.nodes
     density, (gradient, hessian) = np.exp(truth.log_density(y)), truth.log_derivatives(y)
     shifts = np.array(STEPS, float)[:, None, None] * _unit(np.array(_DIRECTIONS))
@@ -310,7 +302,7 @@ def _remainder_weights(run: Run, order: int) -> tuple[np.ndarray, np.ndarray]:
 def _largest_remainders(run: Run, errors: Pairs, intercept: np.ndarray, order: int) -> np.ndarray:
     """For each step and each model of a batch, the largest remainder over the directions."""
     y, weights = run.once(_remainder_weights, order)
-    models = Cluster(errors, np.ones((len(intercept), 1)), intercept[:, None])
+    models = Cluster(errors, intercept)
     return np.abs(weights @ models.log_density(y[:, None])).max(axis=1)
 
 

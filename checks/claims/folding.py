@@ -9,8 +9,8 @@ import numpy as np
 import sympy as sp
 
 from symbvm.checks import laws
+from symbvm.checks.box import Cluster, Pairs
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
-from symbvm.checks.distances import Grid
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.exhibits import Plot, Series
 from symbvm.checks.experiments.identity import enclosures_agree, identical, values_agree
@@ -20,8 +20,8 @@ from symbvm.checks.experiments.log_ratio import (
     enclosed_log_ratio,
     even,
     log_gumbel,
-    paired_cluster,
 )
+from symbvm.checks.grids import Grid
 from symbvm.symbolic import Envelope, Mixture, ball, enclose
 from symbvm.symbolic.balls import Ball
 
@@ -248,7 +248,7 @@ _PLANE_SHIFT = np.array([0.9, -0.4])
 
 
 def _plane_log_f(points: np.ndarray) -> np.ndarray:
-    log_density = paired_cluster(1, 1, 0.8).log_density
+    log_density = Cluster(Pairs.pair(1, 1), 0.8).log_density
     return log_density(points - _PLANE_SHIFT) - log_density(points)
 
 

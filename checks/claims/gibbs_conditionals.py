@@ -5,7 +5,7 @@ from functools import partial
 
 import sympy as sp
 
-from symbvm.checks.claim import Claim, Run, Variant
+from symbvm.checks.claim import Claim, Erratum, Run, Variant
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.experiments.identity import forms_identical, identical
 
@@ -161,5 +161,47 @@ VARIANCE_STEPS = Claim(
         ),
         Variant("The sums of squares are not halved.", partial(variance_steps, half=sp.S.One)),
     ),
-    note=SIZES + r" The text puts its prior on $\sigma_b$, but step (iv) needs it on $\sigma_b^2$.",
+    note=SIZES + r" The text puts its prior on $\sigma_b$: see erratum-X18.",
+)
+
+
+def _step_iv_follows(run: Run, prior_is_on_variance: bool) -> Iterator[Finding]:
+    """Two densities of v = σ_b² are the same if their logarithms have the same derivative."""
+    v, alpha, scale, n, squares = sp.symbols("v alpha lambda n S", positive=True)
+    carrier = v if prior_is_on_variance else sp.sqrt(v)
+    prior = log_inverse_gamma(carrier, alpha, scale) + sp.log(carrier.diff(v))
+    likelihood = -n / 2 * sp.log(v) - squares / (2 * v)
+    step_iv = log_inverse_gamma(v, alpha + n / 2, scale + squares / 2)
+    yield identical(
+        r"The conditional log-density of $v = \sigma_b^2$ has the slope of that in step (iv)",
+        (prior + likelihood).diff(v),
+        step_iv.diff(v),
+        example={v: 4, alpha: 1, scale: 1, n: 27, squares: 80},
+    )
+
+
+X18 = Claim(
+    id="erratum-X18",
+    title="The priors of the numerical study: a missing square, and missing values",
+    source="Thesis, section 4.1",
+    statement=(
+        r"With an $IG(\alpha_1, \lambda_1)$ prior for $\sigma_b$, step (iv) holds: given $b$, "
+        r"$\sigma_b^2 \sim IG(\alpha_1 + n/2, \lambda_1 + S/2)$, where $S = \sum_i b_i^2$."
+    ),
+    expected=Verdict.REFUTED,
+    check=partial(_step_iv_follows, prior_is_on_variance=False),
+    erratum=Erratum(
+        correction=Variant(
+            r"That is the conditional law when the prior is for $\sigma_b^2$.",
+            partial(_step_iv_follows, prior_is_on_variance=True),
+        ),
+        consequence="slip",
+        effect=r"No result is touched. Our samplers put the prior on $\sigma_b^2$.",
+        may_be_ocr=True,
+    ),
+    note=(
+        "The greater obstacle to repeating Table 4.2 is that no constant of any prior is given. "
+        "That is an omission, which no computation can refute, and this verdict does not concern "
+        "it. T-table-4.2 shows how far the mixture's posterior moves with those constants."
+    ),
 )

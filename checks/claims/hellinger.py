@@ -12,11 +12,12 @@ from symbvm.checks import laws
 from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.box_bounds import CONSTANTS, IN_THE_BOX, phi, sigma, sigma1, sigma2, x
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
-from symbvm.checks.distances import SETTLED, Grid, hellinger_squared, settled, shifted
+from symbvm.checks.distances import hellinger_squared, shifted
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Table
 from symbvm.checks.experiments.calculus import grows_no_faster, limit_is, limit_is_finite
 from symbvm.checks.experiments.identity import identical, values_agree
+from symbvm.checks.grids import SETTLED, Grid, settled
 from symbvm.symbolic import Estimate, within
 
 d, n, t = sp.symbols("d n t", positive=True)
@@ -211,9 +212,7 @@ def _searched_shift(run: Run, scale: float) -> Finding:
 
 
 def _cluster_shift(scale: float) -> Finding:
-    clusters = [
-        Cluster(errors, np.ones(1), np.array([b])) for errors in BOX.corners() for b in (0, 1)
-    ]
+    clusters = [Cluster(errors, b) for errors in BOX.corners() for b in (0, 1)]
     shifts = np.array([[0.3, 0.3], [0.4, -0.2]])
 
     def shares(order: int) -> list[np.ndarray]:
@@ -225,7 +224,7 @@ def _cluster_shift(scale: float) -> Finding:
 
     used = settled(shares, 4)
     rows = [
-        (str(cluster.errors), f"±{cluster.intercepts[0]:g}", *(f"{share:.3f}" for share in row))
+        (str(cluster.errors), f"±{cluster.intercept:g}", *(f"{share:.3f}" for share in row))
         for cluster, row in zip(clusters, used, strict=True)
     ]
     columns = ("Errors", "Intercept", *(f"Shift ({a:g}, {b:g})" for a, b in shifts))

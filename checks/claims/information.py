@@ -8,19 +8,20 @@ import numpy as np
 import sympy as sp
 
 from symbvm.checks import laws
+from symbvm.checks.box import Cluster, Pairs
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
-from symbvm.checks.distances import curvature
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series
 from symbvm.checks.experiments.distribution import mean_is
 from symbvm.checks.experiments.identity import enclosures_agree, identical, values_agree
-from symbvm.checks.experiments.lattice import even_grid
 from symbvm.checks.experiments.log_ratio import (
+    curvature,
     enclosed_derivative,
     enclosed_squared_score,
-    paired_cluster,
     parabola_plot,
 )
+from symbvm.checks.experiments.normal_limit import cluster_scores
+from symbvm.checks.grids import even_grid
 from symbvm.symbolic import Mixture, cluster_information, cross_information, score_second_moment
 from symbvm.symbolic.balls import Ball
 
@@ -41,7 +42,7 @@ def _scores(dimension: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             line.weights * laws.e5().pdf(line.nodes),
             laws.e5().score(line.nodes),
         )
-    plane, law = even_grid(11, 0.4).plane(), paired_cluster(1.5, 1, 1)
+    plane, law = even_grid(11, 0.4).plane(), Cluster(Pairs.pair(1.5, 1), 1)
     weights = plane.weights * np.exp(law.log_density(plane.nodes))
     return plane.nodes, weights, -law.log_derivatives(plane.nodes)[0][:, 0]
 
@@ -326,11 +327,7 @@ def _cluster_products(run: Run) -> np.ndarray:
     responses = law.draw(rng, (replications, 2, 2)) + rng.normal(size=(replications, 2, 1))
     # The score comes from a Gauss-Hermite rule in b, which `cluster_information` does not use.
     nodes, weights = np.polynomial.hermite_e.hermegauss(12)
-    residuals = responses[..., None] - nodes
-    posterior = weights * np.exp(law.log_pdf(residuals).sum(axis=2))
-    scores = (
-        np.einsum("rijb,rib->rij", law.score(residuals), posterior) / posterior.sum(-1)[..., None]
-    )
+    scores = cluster_scores(law, responses, nodes, np.log(weights))
     sums = np.einsum("ija,rij->ra", _DESIGNS, scores)
     return _outer_products(sums, sums) / len(_DESIGNS)
 

@@ -12,16 +12,9 @@ from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.experiments.identity import identical
-from symbvm.checks.experiments.lattice import (
-    SIZES,
-    Lattice,
-    Sample,
-    even_grid,
-    focused_grid,
-    largest,
-    simulated_ladder,
-)
+from symbvm.checks.experiments.lattice import SIZES, Lattice, Sample, largest, simulated_ladder
 from symbvm.checks.experiments.rate import Ladder, has_rate, is_big_o, tends_to_zero
+from symbvm.checks.grids import even_grid, focused_grid
 from symbvm.checks.nets import (
     EPSILON_0,
     LOCAL_SHIFTS,
@@ -33,6 +26,7 @@ from symbvm.checks.nets import (
     distant_shifts,
     fixed_net,
     pair_grid,
+    shifts_between,
     shrinking_net,
     true_information,
     true_lattice,
@@ -199,7 +193,7 @@ def expansion_at_worst_member(run: Run) -> Finding:
 def expansion_for_clusters() -> Finding:
     lattice = cluster_lattice(11, CLUSTER_STEP)
     y = lattice.points[:, None]
-    models = Cluster(pair_grid(SMOOTH_BOX, 2, 2), np.ones(1), np.array([0.4]))
+    models = Cluster(pair_grid(SMOOTH_BOX, 2, 2), 0.4)
     gradient, true_gradient = models.log_derivatives(y)[0], TRUE_CLUSTER.log_derivatives(y)[0]
     at_truth = models.log_density(y)
 
@@ -296,7 +290,7 @@ def centred_remainders_are_small(run: Run) -> Iterator[Finding]:
     yield remainder_variance_is_small(lattice, partial(taylor_remainder, net, lattice.points))
 
     def supremum(sample: Sample) -> np.ndarray:
-        h = np.outer([-1, 1], np.geomspace(0.5, sample.n ** (1 / 3), 8)).ravel()
+        h = shifts_between(0.5, sample.n ** (1 / 3))
         remainder = taylor_remainder(net, sample.points, h / np.sqrt(sample.n))
         return largest(sample.centred_total(remainder) / np.maximum(1, h[:, None] ** 2))
 

@@ -10,7 +10,6 @@ import sympy as sp
 from symbvm.checks import laws
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.distances import (
-    each_at_most,
     hellinger_squared,
     kullback_leibler,
     shifted,
@@ -19,7 +18,7 @@ from symbvm.checks.distances import (
 )
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.experiments.identity import identical
-from symbvm.checks.experiments.inequality import proved_at_most
+from symbvm.checks.experiments.inequality import each_at_most, proved_at_most
 from symbvm.symbolic import Mixture
 
 p, q = sp.symbols("p q", positive=True)

@@ -12,21 +12,14 @@ from symbvm.checks import laws
 from symbvm.checks.box import BOX, Cluster, Pairs
 from symbvm.checks.box_bounds import IN_THE_BOX
 from symbvm.checks.claim import Claim, NotApplicable, Run, Variant
-from symbvm.checks.distances import (
-    Grid,
-    curvature,
-    each_at_most,
-    hellinger_squared,
-    kullback_leibler,
-    settled,
-    shifted,
-    total_variation,
-)
+from symbvm.checks.distances import hellinger_squared, kullback_leibler, shifted, total_variation
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series, Table
-from symbvm.checks.experiments.inequality import nonnegative_on
-from symbvm.checks.experiments.log_ratio import enclosed_log_ratio, log_ratio_curve
+from symbvm.checks.experiments.bisection import nonnegative_on
+from symbvm.checks.experiments.inequality import each_at_most
+from symbvm.checks.experiments.log_ratio import curvature, enclosed_log_ratio, log_ratio_curve
 from symbvm.checks.experiments.rate import Ladder, tends_to_zero
+from symbvm.checks.grids import Grid, settled
 from symbvm.checks.nets import TRUTH
 from symbvm.symbolic import Mixture, ball
 from symbvm.symbolic.balls import Ball
@@ -60,7 +53,7 @@ def _on_the_line(member: Callable[[float], Pairs]) -> Path:
 def _cluster_values(t: float, order: int) -> tuple[Grid, Values]:
     grid = Grid.over(8, 2, order).plane()
     errors = Pairs.pair(0.5 + t, 1 - t / 2)
-    cluster = Cluster(errors, np.ones(1), np.array([0.5 + t]))
+    cluster = Cluster(errors, 0.5 + t)
     # The weight of (3.48), shared between the two factors of the square.
     weight = np.exp(np.linalg.norm(grid.nodes, axis=1, keepdims=True) / 2)
     return grid, (cluster.log_density(grid.nodes), weight * cluster.log_derivatives(grid.nodes)[0])

@@ -9,10 +9,9 @@ import numpy as np
 
 from symbvm.checks.box import BOX, Pairs
 from symbvm.checks.claim import Claim, Run, Variant
-from symbvm.checks.distances import Grid
 from symbvm.checks.evidence import Finding, Verdict
-from symbvm.checks.experiments.lattice import even_grid
 from symbvm.checks.experiments.rate import Ladder, is_big_o, stays_bounded
+from symbvm.checks.grids import Grid, even_grid
 from symbvm.checks.nets import TRUTH
 
 DESIGN_SIZES = [100 * 4**k for k in range(5)]

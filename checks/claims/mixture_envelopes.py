@@ -171,9 +171,7 @@ def _cluster_moments(power: float) -> Ladder:
     """The largest moment when both error laws are corners of the box and the intercept is ±M."""
     grid, step = np.linspace(-40, 40, 161, retstep=True)
     plane, half_sides = np.stack(np.meshgrid(grid, grid), axis=-1), np.geomspace(10, 40, 5)
-    clusters = (
-        Cluster(errors, np.ones(1), np.array([BOX.location_bound])) for errors in BOX.corners()
-    )
+    clusters = (Cluster(errors, BOX.location_bound) for errors in BOX.corners())
     logs = [cluster.log_density(plane) for cluster in clusters]
     integrands = np.array([_moment_integrand(a, b, power) for a, b in product(logs, logs)])
     squares = (abs(plane).max(-1) <= half_side for half_side in half_sides)

@@ -11,7 +11,8 @@ from symbvm.checks.box_bounds import phi, sigma, x, z
 from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series
-from symbvm.checks.experiments.inequality import isolate_roots, proved_at_most
+from symbvm.checks.experiments.bisection import isolate_roots
+from symbvm.checks.experiments.inequality import proved_at_most
 from symbvm.symbolic import Mixture
 
 _PRINTED_WEIGHTS = {"E4": ("0.1", "0.2", "0.15", "0.05"), "E5": ("0.05", "0.15", "0.1", "0.2")}

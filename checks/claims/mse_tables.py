@@ -13,8 +13,9 @@ from symbvm.checks import estimators, simulations
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method, Verdict
 from symbvm.checks.exhibits import Exhibit, Table
-from symbvm.checks.experiments.distribution import estimate_is
-from symbvm.checks.experiments.printed import Entry, cells_agree, lies_within
+from symbvm.checks.experiments.distribution import estimate_is, lies_within
+from symbvm.checks.experiments.printed import Entry, cells_agree
+from symbvm.checks.experiments.targets import squared_errors
 from symbvm.checks.simulations import GROUP_SIZE, GROUPS, PLUS_MINUS, ZERO_ONE, Coding
 from symbvm.checks.study import Estimator, Measure
 from symbvm.symbolic import Density
@@ -104,7 +105,7 @@ def _squared_errors(
     runs = simulations.scaled(run, table.runs)
     study = simulations.simulate(run, design, table.error_laws(), methods, runs)
     return {
-        law: {method: np.sum(fits.errors**2, axis=1) for method, fits in by_method.items()}
+        law: {method: squared_errors(fits) for method, fits in by_method.items()}
         for law, by_method in study.items()
     }
 

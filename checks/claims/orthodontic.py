@@ -6,18 +6,15 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import sympy as sp
 
 import symbvm
 from symbvm import samplers
 from symbvm.checks import simulations
-from symbvm.checks.claim import Claim, Erratum, Run, Variant
-from symbvm.checks.claims.gibbs_conditionals import log_inverse_gamma
+from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.exhibits import Table
-from symbvm.checks.experiments.distribution import BATCHES
-from symbvm.checks.experiments.identity import identical
-from symbvm.checks.experiments.printed import Entry, cells_agree, lies_within
+from symbvm.checks.experiments.distribution import BATCHES, batch_means, lies_within
+from symbvm.checks.experiments.printed import Entry, cells_agree
 from symbvm.checks.study import Measure
 
 DRAWS, WARMUP = 20_000, 1000
@@ -91,7 +88,7 @@ def _draws(run: Run, name: str, coded_one: str, prior: "samplers.Prior") -> np.n
 
 
 def _chain_mean(draws: np.ndarray) -> Measure:
-    return Measure.mean(draws.reshape(BATCHES, -1, *draws.shape[1:]).mean(axis=1))
+    return Measure.mean(batch_means(draws))
 
 
 def _entry(printed: str, error_of_one_draw: float, ours: Measure, decides: bool) -> Entry:
@@ -140,23 +137,9 @@ def _table_4_2(run: Run) -> Iterator[Finding]:
         along_printed = (pair[0] - pair[1]) * np.sign(printed[0] - printed[1])
         for parameter, shift in zip(PARAMETERS[:4], along_printed.T, strict=False):
             shifts[f"{parameter}, {normal} to {mixture}"] = _chain_mean(shift)
-    ordering = lies_within("The mixture moves each coefficient in the printed direction", shifts, 0)
+    label = "The mixture moves each coefficient in the printed direction"
+    ordering = lies_within(label, shifts, 0, degrees=BATCHES - 1)
     yield replace(ordering, exhibits=[_sensitivity(run)])
-
-
-def _step_iv_follows(run: Run, prior_is_on_variance: bool) -> Iterator[Finding]:
-    """Two densities of v = σ_b² are the same if their logarithms have the same derivative."""
-    v, alpha, scale, n, squares = sp.symbols("v alpha lambda n S", positive=True)
-    carrier = v if prior_is_on_variance else sp.sqrt(v)
-    prior = log_inverse_gamma(carrier, alpha, scale) + sp.log(carrier.diff(v))
-    likelihood = -n / 2 * sp.log(v) - squares / (2 * v)
-    step_iv = log_inverse_gamma(v, alpha + n / 2, scale + squares / 2)
-    yield identical(
-        r"The conditional log-density of $v = \sigma_b^2$ has the slope of that in step (iv)",
-        (prior + likelihood).diff(v),
-        step_iv.diff(v),
-        example={v: 4, alpha: 1, scale: 1, n: 27, squares: 80},
-    )
 
 
 TABLE_4_2 = Claim(
@@ -188,30 +171,4 @@ TABLE_4_2 = Claim(
         "one simple prior accounts for all 36 normal-error cells, not that the thesis used it."
     ),
     slow=True,
-)
-
-X18 = Claim(
-    id="erratum-X18",
-    title="The priors of the numerical study: a missing square, and missing values",
-    source="Thesis, section 4.1",
-    statement=(
-        r"With an $IG(\alpha_1, \lambda_1)$ prior for $\sigma_b$, step (iv) holds: given $b$, "
-        r"$\sigma_b^2 \sim IG(\alpha_1 + n/2, \lambda_1 + S/2)$, where $S = \sum_i b_i^2$."
-    ),
-    expected=Verdict.REFUTED,
-    check=partial(_step_iv_follows, prior_is_on_variance=False),
-    erratum=Erratum(
-        correction=Variant(
-            r"That is the conditional law when the prior is for $\sigma_b^2$.",
-            partial(_step_iv_follows, prior_is_on_variance=True),
-        ),
-        consequence="slip",
-        effect=r"No result is touched. Our samplers put the prior on $\sigma_b^2$.",
-        may_be_ocr=True,
-    ),
-    note=(
-        "The greater obstacle to repeating Table 4.2 is that no constant of any prior is given. "
-        "That is an omission, which no computation can refute, and this verdict does not concern "
-        "it. T-table-4.2 shows how far the mixture's posterior moves with those constants."
-    ),
 )

@@ -14,15 +14,9 @@ from symbvm.checks.claim import Claim, Run, Variant
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.exhibits import Plot, Series
 from symbvm.checks.experiments.distribution import proportion_is
-from symbvm.checks.experiments.lattice import (
-    REPLICATIONS,
-    SIZES,
-    Sample,
-    focused_grid,
-    largest,
-    simulated_ladder,
-)
+from symbvm.checks.experiments.lattice import REPLICATIONS, SIZES, Sample, largest, simulated_ladder
 from symbvm.checks.experiments.rate import Ladder, has_rate, stays_bounded, tends_to_zero
+from symbvm.checks.grids import focused_grid
 from symbvm.checks.nets import (
     EPSILON_0,
     LOCAL_SHIFTS,

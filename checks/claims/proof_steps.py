@@ -10,9 +10,9 @@ import sympy as sp
 
 from symbvm.checks import laws
 from symbvm.checks.claim import Claim, Run, Variant
-from symbvm.checks.distances import Grid
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.experiments.identity import identical, values_agree
+from symbvm.checks.grids import Grid
 
 t, y = sp.symbols("t y", real=True)
 n = sp.Symbol("n", positive=True)

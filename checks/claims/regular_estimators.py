@@ -10,15 +10,16 @@ import sympy as sp
 from symbvm.checks import laws
 from symbvm.checks.box_bounds import phi, x
 from symbvm.checks.claim import Claim, Run, Variant
-from symbvm.checks.distances import curvature, each_at_most
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.exhibits import Plot, Series
 from symbvm.checks.experiments.calculus import limit_is
 from symbvm.checks.experiments.distribution import mean_is, sample_follows
 from symbvm.checks.experiments.identity import identical
-from symbvm.checks.experiments.inequality import proved_at_most
-from symbvm.checks.experiments.lattice import SIZES, Lattice, Sample, even_grid
+from symbvm.checks.experiments.inequality import each_at_most, proved_at_most
+from symbvm.checks.experiments.lattice import SIZES, Lattice, Sample
+from symbvm.checks.experiments.log_ratio import curvature
 from symbvm.checks.experiments.rate import Ladder, tends_to_zero
+from symbvm.checks.grids import even_grid
 from symbvm.symbolic import ball, float_function
 
 Estimator = Callable[[np.ndarray], np.ndarray]

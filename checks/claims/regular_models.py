@@ -10,12 +10,13 @@ import sympy as sp
 from symbvm.checks import laws
 from symbvm.checks.box_bounds import phi, sigma, x, z
 from symbvm.checks.claim import Claim, Run, Variant
-from symbvm.checks.distances import Grid, settled
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.experiments.calculus import limit_is
 from symbvm.checks.experiments.identity import enclosures_agree, forms_identical, identical
+from symbvm.checks.experiments.log_ratio import curvature, enclosed_derivative
 from symbvm.checks.experiments.rate import Ladder, tends_to_zero
-from symbvm.symbolic import Density, Mixture, enclose
+from symbvm.checks.grids import Grid, settled
+from symbvm.symbolic import Density, Mixture
 
 
 def normal_shift(run: Run, side: Callable[[sp.Expr], sp.Expr] = sp.log) -> Iterator[Finding]:
@@ -97,12 +98,8 @@ QUADRATIC_MEAN = Claim(
 
 
 def _enclosed_moments(law: Mixture, lower: float) -> Iterator[Finding]:
-    weight, slope, bend = law.pdf_envelope(), law.log_pdf_envelope(1), law.log_pdf_envelope(2)
-    mean = enclose(lambda y: -law.pdf_ball(y) * law.log_pdf_ball(y, 1), lower, tail=weight * slope)
-    square = enclose(
-        lambda y: law.pdf_ball(y, 1) * law.log_pdf_ball(y, 1), lower, tail=weight * slope * slope
-    )
-    curve = enclose(lambda y: -law.pdf_ball(y) * law.log_pdf_ball(y, 2), lower, tail=weight * bend)
+    mean, curve = (-enclosed_derivative(law, law, order, 15, lower) for order in (1, 2))
+    square = curvature(law, law, 15, lower)
     yield enclosures_agree(f"The score has mean 0, for {law.name}", mean, 0)
     yield enclosures_agree(f"The two forms of the information, for {law.name}", square, curve)
 

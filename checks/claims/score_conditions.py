@@ -14,13 +14,13 @@ import sympy as sp
 from symbvm.checks import laws
 from symbvm.checks.box import BOX, Cluster, Pairs, SearchBox
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
-from symbvm.checks.distances import curvature
 from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.experiments.identity import enclosures_agree, identical
 from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
 from symbvm.checks.experiments.lattice import SIZES, Sample, largest, simulated_ladder
 from symbvm.checks.experiments.log_ratio import (
     Function,
+    curvature,
     enclosed_derivative,
     enclosed_squared_score,
     even,
@@ -167,9 +167,9 @@ def cluster_process_is_bounded(run: Run, narrowing: float = 0) -> Iterator[Findi
     def supremum(sample: Sample) -> np.ndarray:
         box = narrowed_box(sample.n, narrowing)
         errors, thetas = growing_net(rng, box, round(sample.n ** (1 / 3)))
-        intercepts = rng.uniform(0, 1, (len(thetas), 1))
+        intercepts = rng.uniform(0, 1, len(thetas))
         residuals = sample.points[:, None] - thetas[:, None] * CLUSTER_COVARIATES
-        gradient, _ = Cluster(errors, np.ones(1), intercepts).log_derivatives(residuals)
+        gradient, _ = Cluster(errors, intercepts).log_derivatives(residuals)
         return largest(sample.centred_total(-gradient @ CLUSTER_COVARIATES)) / np.sqrt(sample.n)
 
     yield stays_bounded(

@@ -9,11 +9,11 @@ import sympy as sp
 from symbvm.checks import laws
 from symbvm.checks.box_bounds import sigma
 from symbvm.checks.claim import Claim, Erratum, Run, Variant
-from symbvm.checks.distances import SETTLED, Grid, settled
 from symbvm.checks.evidence import Finding, Verdict
 from symbvm.checks.experiments.calculus import limit_is, limit_is_finite
 from symbvm.checks.experiments.identity import values_agree
 from symbvm.checks.experiments.rate import Ladder, is_big_o
+from symbvm.checks.grids import SETTLED, Grid, settled
 from symbvm.symbolic import Density, X
 
 ROUGH = sp.Rational(9, 4)

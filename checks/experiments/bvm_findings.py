@@ -14,7 +14,7 @@ from symbvm.checks.claim import Run
 from symbvm.checks.evidence import Finding
 from symbvm.checks.exhibits import Plot, Series, Table
 from symbvm.checks.experiments.bvm_ladder import LEVELS, WARMUP, Rung
-from symbvm.checks.experiments.distribution import estimate_is, proportion_is
+from symbvm.checks.experiments.distribution import lies_within, proportion_is
 from symbvm.checks.experiments.rate import Ladder
 from symbvm.checks.study import Measure
 
@@ -36,18 +36,16 @@ def excess_falls(subject: str, excesses: Mapping[int, np.ndarray], share: float)
     """`excesses` holds, for each size, every replication's distance less its floor."""
     first, *_, last = excesses
     start, end = Measure.mean(excesses[first]), Measure.mean(excesses[last])
-    finding = _shown_below(
+    gap = Measure(end.value - share * start.value, np.hypot(end.error, share * start.error))
+    finding = lies_within(
         f"{subject}: from {first} to {last} observations, the mean distance above its floor falls "
         f"by at least {1 - share:.0%}",
-        Measure(end.value - share * start.value, np.hypot(end.error, share * start.error)),
-        0,
-        min(len(excesses[first]), len(excesses[last])),
+        {f"The last less {share:.2g} times the first": gap},
+        high=0,
+        degrees=min(len(excesses[first]), len(excesses[last])) - 1,
     )
-    detail = (
-        f"It goes from {_figure(start)} to {_figure(end)}; standard errors are in brackets. "
-        f"The last less {share:.2g} times the first: {finding.detail}"
-    )
-    return replace(finding, detail=detail)
+    fall = f"It goes from {_figure(start)} to {_figure(end)}; standard errors are in brackets."
+    return replace(finding, detail=f"{fall} {finding.detail}")
 
 
 def distance_falls(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:
@@ -64,12 +62,12 @@ def distance_falls(name: str, rungs: Sequence[Rung], standard: Standard) -> Find
 
 def risk_nears_bound(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:
     last = rungs[-1]
-    return _shown_below(
+    return lies_within(
         f"{name}: at {last.size} observations, $n$ times the posterior mean's MSE is at most "
         f"{standard.greatest_risk} times the information bound",
-        Measure.mean(last.relative_risk),
-        standard.greatest_risk,
-        last.replications,
+        {"The multiple": Measure.mean(last.relative_risk)},
+        high=standard.greatest_risk,
+        degrees=last.replications - 1,
     )
 
 
@@ -88,15 +86,6 @@ def intervals_cover(name: str, rungs: Sequence[Rung], length: float = 1) -> Iter
     yield proportion_is(f"{label} below its level", hits, trials, least, ">=", names=names)
     above = proportion_is(f"{label} above its level", hits, trials, most, "<=", names=names)
     yield replace(above, exhibits=()) if above.holds else above
-
-
-def _shown_below(label: str, estimate: Measure, bound: float, replications: int) -> Finding:
-    """Holds only if the whole interval is below the bound, and fails only if it is all above."""
-    at_most, at_least = (
-        estimate_is(label, *estimate, bound, relation, degrees=replications - 1)
-        for relation in ("<=", ">=")
-    )
-    return replace(at_most, holds=None) if at_most.holds and at_least.holds else at_most
 
 
 def distance_plot(ladders: Mapping[str, Sequence[Rung]]) -> Plot:

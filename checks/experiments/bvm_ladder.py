@@ -1,7 +1,7 @@
 """Posteriors beside their normal limit, on simulated data sets of growing size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from symbvm import samplers
 from symbvm.checks import laws
 from symbvm.checks.claim import Run
 from symbvm.checks.experiments.normal_limit import Truth, distance_and_floor
+from symbvm.checks.simulations import complete
 from symbvm.checks.study import Cell, Fits, data_set
 from symbvm.samplers.rivals import Estimates
 
@@ -134,7 +135,7 @@ class Rung:
         """A longer chain, in standard units, on the data set with the median distance."""
         block, index = divmod(np.argsort(self.measured.distance)[self.replications // 2], BLOCK)
         design = data_set(self.cells[block], int(index), run.stream())
-        longer = Observer(self.observer.truth, self.observer.setting, draws)
+        longer = replace(self.observer, draws=draws)
         chain = longer.sample(design, run.stream(f"typical {self.size}"))
         return longer.truth.limit(design).standardise(chain)
 
@@ -150,7 +151,7 @@ def climb(run: Run, settings: tuple[Setting, ...], draws: int) -> dict[str, list
             cells[setting, size] = [truth.cell(name, size) for name in names]
             observers |= dict.fromkeys(names, Observer(truth, setting, draws))
     every_cell = [cell for group in cells.values() for cell in group]
-    study = run.study(every_cell, lambda cell: {"posterior": observers[cell.name]}, BLOCK)
+    study = complete(run.study(every_cell, lambda cell: {"posterior": observers[cell.name]}, BLOCK))
 
     ladders: dict[str, list[Rung]] = {setting.name: [] for setting in settings}
     for (setting, size), group in cells.items():
@@ -160,9 +161,6 @@ def climb(run: Run, settings: tuple[Setting, ...], draws: int) -> dict[str, list
 
 
 def _rung(size: int, cells: list[Cell], observer: Observer, blocks: list[Fits]) -> Rung:
-    if causes := [cause for fits in blocks for cause in fits.failures.values()]:
-        name = observer.setting.name
-        raise RuntimeError(f"{len(causes)} fits failed for {name}, {size} rows: {causes[0]}")
     extras = np.concatenate([fits.extras for fits in blocks], axis=1)
     comparison, ends = np.split(extras, [len(Comparison._fields)])
     ends = ends.reshape(2, len(LEVELS), *ends.shape[1:]) - blocks[0].truth

@@ -5,7 +5,7 @@ statement. Passing shows little if the interval is wide. The claim's control gua
 and so does `resolution`: an interval with a greater half-width leaves the finding undecided.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from typing import Literal
 
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method
 from symbvm.checks.exhibits import Exhibit, Numbers, Plot, Series, Table
+from symbvm.checks.study import Measure
 from symbvm.errors import InputError
 
 Relation = Literal["=", "<=", ">="]
@@ -41,20 +42,26 @@ def mean_is(
     sample = np.asarray(draws, float)
     if len(sample) < (BATCHES if chain else 2):
         raise InputError(f"{len(sample)} draws are too few to give a standard error.")
-    if chain:
-        whole_batches = sample[len(sample) % BATCHES :]
-        sample = whole_batches.reshape(BATCHES, -1, *sample.shape[1:]).mean(axis=1)
-    error = sample.std(axis=0, ddof=1) / np.sqrt(len(sample))
+    means = batch_means(sample) if chain else sample
     return estimate_is(
         label,
-        sample.mean(axis=0),
-        error,
+        *Measure.mean(means),
         value,
         relation,
-        degrees=len(sample) - 1,
+        degrees=len(means) - 1,
         names=names,
         resolution=resolution,
     )
+
+
+def batch_means(chain: np.ndarray) -> np.ndarray:
+    """The means of `BATCHES` equal stretches, which count as independent."""
+    return chain[len(chain) % BATCHES :].reshape(BATCHES, -1, *chain.shape[1:]).mean(axis=1)
+
+
+def critical_value(comparisons: int, degrees: float = inf) -> float:
+    """In standard errors, the half-width of each of several simultaneous intervals."""
+    return float(-scipy.special.stdtrit(degrees, FALSE_ALARM / (2 * comparisons)))
 
 
 def estimate_is(
@@ -73,9 +80,35 @@ def estimate_is(
     Each may be a number or a vector. `degrees` are the standard error's degrees of freedom.
     """
     centre = np.atleast_1d(np.asarray(estimate, float))
-    reach = scipy.stats.t.isf(FALSE_ALARM / (2 * centre.size), degrees) * np.asarray(error, float)
+    reach = critical_value(centre.size, degrees) * np.asarray(error, float)
     return _compare(
         label, centre, centre - reach, centre + reach, value, relation, names, resolution
+    )
+
+
+def lies_within(
+    label: str,
+    measures: Mapping[str, Measure],
+    low: float = -inf,
+    high: float = inf,
+    *,
+    degrees: float = inf,
+) -> Finding:
+    """Each quantity lies between `low` and `high`.
+
+    This holds only if every simultaneous interval lies inside, and fails if one lies outside.
+    """
+    value, error = np.array(list(measures.values()), dtype=float).T
+    reach = critical_value(len(measures), degrees) * error
+    intervals = [
+        f"{name}: {v:.4f} ± {r:.4f}" for name, v, r in zip(measures, value, reach, strict=True)
+    ]
+    return _finding(
+        label,
+        rejected=np.any((value + reach < low) | (high < value - reach)),
+        sharp=np.all((low < value - reach) & (value + reach < high)),
+        detail=f"{'; '.join(intervals)}{' (simultaneous intervals)' * (len(measures) > 1)}.",
+        exhibits=(),
     )
 
 

@@ -42,7 +42,7 @@ def identical(
             where = ", ".join(
                 f"${sp.latex(symbol)} = {sp.latex(value)}$" for symbol, value in point.items()
             )
-            detail = f"{a.evalf(8)} against {b.evalf(8)}" + (f", at {where}" if where else "")
+            detail = f"{a.evalf(8)} against {b.evalf(8)}" + (f", at {where}." if where else ".")
             return Finding(label, False, Method.NUMERIC, detail, exhibits=exhibits)
     if within(seconds, lambda: all(map(_vanishes, gaps))):
         detail = "The difference simplifies to 0."
@@ -85,12 +85,21 @@ def _trials(left: Any, right: Any, example: Mapping[Any, Any]) -> Iterator[tuple
     """Both sides, entry by entry, at fixed points that respect the symbols' assumptions."""
     sides = [sp.ImmutableMatrix([side]).subs(example).doit() for side in (left, right)]
     symbols = sorted(sides[0].free_symbols | sides[1].free_symbols, key=str)
+    entries = [pair for pair in zip(*sides, strict=True) if not sp.Tuple(*pair).has(AppliedUndef)]
     choose = random.Random(0)
     for scale in _SCALES if symbols else _SCALES[:1]:
         point = {symbol: _value_for(symbol, choose, scale) for symbol in symbols}
-        for a, b in zip(*(side.subs(point).evalf(_DIGITS) for side in sides), strict=True):
+        for pair in entries:
+            a, b = (_at(side, point).evalf(_DIGITS) for side in pair)
             if all(part.is_Number and part.is_finite for z in (a, b) for part in z.as_real_imag()):
                 yield {**example, **point}, a, b
+
+
+def _at(formula: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> sp.Expr:
+    """`xreplace` is many times faster than `subs`, but would replace bound variables too."""
+    nodes = sp.preorder_traversal(formula)
+    binds = any(hasattr(node, "variables") for node in nodes)
+    return formula.subs(point) if binds else formula.xreplace(point)
 
 
 def _value_for(symbol: sp.Symbol, choose: random.Random, scale: sp.Rational) -> sp.Rational:

@@ -1,8 +1,6 @@
-"""Inequalities: proved for generic symbols, compared as balls, or certified over an interval."""
+"""Inequalities: proved for generic symbols, or compared as balls."""
 
-import heapq
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -13,6 +11,7 @@ from sympy.core.assumptions import check_assumptions
 from sympy.core.function import AppliedUndef
 
 from symbvm.checks.evidence import Finding, Method
+from symbvm.checks.exhibits import Table
 from symbvm.checks.experiments.positivity import is_nonnegative
 from symbvm.errors import InputError
 from symbvm.symbolic import float_function, precision
@@ -20,7 +19,6 @@ from symbvm.symbolic.evaluation import constant_ball
 
 # Each symbol's closed, nonempty range. Ends may involve earlier symbols; the upper may be `sp.oo`.
 Region = Mapping[sp.Symbol, tuple[Any, Any]]
-BallFunction = Callable[[arb], arb]
 
 # An abstract function is harmless too, since the proof holds whatever value it takes.
 _CONTINUOUS = (sp.Abs, sp.exp, sp.log, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.erf, AppliedUndef)
@@ -192,88 +190,12 @@ def enclosed_at_most(label: str, lesser: Any, greater: Any) -> Finding:
     return Finding(label, holds, Method.ENCLOSURE, f"{lesser.str(10)} against {greater.str(10)}.")
 
 
-@dataclass(frozen=True)
-class Minimum:
-    """A function is at least `floor` throughout an interval, and takes `value` at `where`."""
-
-    floor: arb
-    value: arb
-    where: float
-
-
-def minimum_on(
-    function: BallFunction,
-    low: float,
-    high: float,
-    *,
-    accuracy: float = 0.05,
-    budget: int = 20_000,
-) -> Minimum:
-    """Bound the minimum over [low, high] to a relative `accuracy`, by branch and bound.
-
-    `function` maps a ball to a ball that holds its image. The ends are read as exact binary floats.
-    """
-    if not -np.inf < low <= high < np.inf:
-        raise InputError(f"Branch and bound needs a finite interval, not [{low}, {high}].")
-
-    def cell(left: float, right: float) -> tuple[arb, float, float]:
-        image = function(arb(left).union(arb(right)))
-        return image.lower() if image.is_finite() else arb.neg_inf(), left, right
-
-    def sample(x: float) -> tuple[arb, float, arb]:
-        value = function(arb(x))
-        return value.upper() if value.is_finite() else arb.pos_inf(), x, value
-
-    best, cells = min(sample(low), sample(high)), [cell(low, high)]
-    for _ in range(budget):
-        floor, left, right = cells[0]
-        middle = (left + right) / 2
-        settled = best[0].is_finite() and best[0] - floor <= accuracy * abs(best[0])
-        if settled or not left < middle < right:
-            break
-        best = min(best, sample(middle))
-        heapq.heapreplace(cells, cell(left, middle))
-        heapq.heappush(cells, cell(middle, right))
-    return Minimum(cells[0][0], best[2], best[1])
-
-
-def nonnegative_on(
-    label: str, margin: BallFunction, low: float, high: float, **options: Any
-) -> Finding:
-    """That `margin` ≥ 0 throughout [low, high], or a certified point where it is negative.
-
-    A margin that touches zero cannot be decided this way. `options` go to `minimum_on`.
-    """
-    found = minimum_on(margin, low, high, **options)
-    holds = True if found.floor >= 0 else False if found.value < 0 else None
-    detail = (
-        f"On [{low:g}, {high:g}] the margin is at least {float(found.floor):.4g}; "
-        f"it is {found.value.str(6)} at {found.where:.6g}."
-    )
-    return Finding(label, holds, Method.ENCLOSURE, detail)
-
-
-def isolate_roots(
-    function: BallFunction, slope: BallFunction, low: float, high: float, width: float = 1e-9
-) -> list[tuple[arb, bool]] | None:
-    """Every root in [low, high], in order: a ball that holds it, and whether the function rises.
-
-    None if a root may be multiple, or lies on a point of bisection.
-    """
-    roots, cells = [], [(low, high)]
-    while cells:
-        left, right = cells.pop()
-        ball, middle = arb(left).union(arb(right)), (left + right) / 2
-        gradient = slope(ball)
-        image = function(arb(middle)) + gradient * (ball - middle)
-        ends = function(arb(left)) * function(arb(right))
-        # Comparisons of balls are true only when certain.
-        if image != 0 or (gradient != 0 and ends > 0):
-            continue
-        if right - left > width:
-            cells += [(middle, right), (left, middle)]
-        elif gradient != 0 and ends < 0:
-            roots.append((ball, gradient > 0))
-        else:
-            return None
-    return roots
+def each_at_most(label: str, cases: Mapping[str, tuple[arb, arb]]) -> Finding:
+    """That in each named case the first ball lies below the second, with a table of the cases."""
+    outcomes = [enclosed_at_most(name, *sides).holds for name, sides in cases.items()]
+    holds = False if False in outcomes else True if outcomes and all(outcomes) else None
+    rows = [(name, *(side.str(5) for side in sides)) for name, sides in cases.items()]
+    marked = [(row, 1) for row, outcome in enumerate(outcomes) if not outcome]
+    table = Table("The two sides", ("Case", "Left", "Right"), rows, marked)
+    detail = f"It holds in {outcomes.count(True)} of {len(rows)} cases."
+    return Finding(label, holds, Method.ENCLOSURE, detail, exhibits=[table])

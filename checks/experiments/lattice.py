@@ -13,24 +13,11 @@ from typing import Self
 import numpy as np
 
 from symbvm.checks.claim import Run
-from symbvm.checks.distances import Grid
 from symbvm.checks.experiments.rate import Ladder
+from symbvm.checks.grids import Grid
 
 SIZES = (10**2, 10**3, 10**4, 10**5, 10**6)
 REPLICATIONS = 200
-
-
-def even_grid(reach: float, step: float) -> Grid:
-    """The trapezoidal rule on [-reach, reach], for integrands that are negligible at the ends."""
-    count = round(reach / step)
-    return Grid(step * np.arange(-count, count + 1), np.full(2 * count + 1, step))
-
-
-def focused_grid(reach: float, focus: float, size: int) -> Grid:
-    """The same rule in u, where x = `focus` sinh u. An even `size` puts no node at zero."""
-    end = np.arcsinh(reach / focus)
-    u, step = np.linspace(-end, end, size, retstep=True)
-    return Grid(focus * np.sinh(u), focus * np.cosh(u) * step)
 
 
 @dataclass(frozen=True)

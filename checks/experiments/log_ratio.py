@@ -1,14 +1,14 @@
 """Enclosures of the expected log-likelihood ratio, and abstract densities to do algebra on."""
 
 from collections.abc import Callable
+from math import inf
 
 import numpy as np
 import sympy as sp
 
-from symbvm.checks.box import Cluster, Pairs
-from symbvm.checks.distances import curvature
+from symbvm.checks.distances import DIGITS
 from symbvm.checks.exhibits import Plot, Series
-from symbvm.checks.experiments.lattice import even_grid
+from symbvm.checks.grids import even_grid
 from symbvm.symbolic import Mixture, ball, enclose
 from symbvm.symbolic.balls import Ball, Number
 
@@ -50,10 +50,23 @@ def enclosed_fold(truth: Mixture, model: Mixture, theta: Number, digits: int = 1
     )
 
 
-def enclosed_derivative(truth: Mixture, model: Mixture, order: int, digits: int = 12) -> Ball:
-    """The mean under the truth of a derivative of the model's logarithm."""
+def curvature(truth: Mixture, model: Mixture, digits: int = DIGITS, lower: float = -inf) -> Ball:
+    """V = -L''(0), which is I if the model is true. The integral starts at `lower`."""
+    return enclose(
+        lambda x: truth.pdf_ball(x, 1) * model.log_pdf_ball(x, 1),
+        lower,
+        tail=truth.pdf_envelope(1) * model.log_pdf_envelope(1),
+        digits=digits,
+    )
+
+
+def enclosed_derivative(
+    truth: Mixture, model: Mixture, order: int, digits: int = 12, lower: float = -inf
+) -> Ball:
+    """The mean under the truth of a derivative of the model's logarithm, from `lower` on."""
     return enclose(
         lambda x: truth.pdf_ball(x) * model.log_pdf_ball(x, order),
+        lower,
         tail=truth.pdf_envelope() * model.log_pdf_envelope(order),
         digits=digits,
     )
@@ -87,8 +100,3 @@ def parabola_plot(truth: Mixture, model: Mixture) -> Plot:
     return Plot(
         f"The expected log ratio: truth {truth.name}, model {model.name}", "θ", "L(θ)", series
     )
-
-
-def paired_cluster(location: float, scale: float, intercept: float) -> Cluster:
-    """Errors from ½N(±location, scale²) that share an intercept of ±`intercept`."""
-    return Cluster(Pairs.pair(location, scale), np.ones(1), np.array([intercept]))

@@ -33,6 +33,18 @@ class NormalLimit:
         return (coefficients - self.centre) @ self.root
 
 
+def cluster_scores(
+    law: Density, residuals: np.ndarray, intercepts: np.ndarray, log_weights: np.ndarray
+) -> np.ndarray:
+    """Minus the gradient of a cluster's log density, by a rule for the law of its intercept.
+
+    A cluster's rows run along the last axis.
+    """
+    errors = residuals[..., None] - intercepts
+    shares = scipy.special.softmax(law.log_pdf(errors).sum(axis=-2) + log_weights, axis=-1)
+    return np.einsum("...jb,...b->...j", law.score(errors), shares)
+
+
 class Truth:
     """A linear model with an intercept. Clusters of over one row share a random intercept.
 
@@ -60,13 +72,10 @@ class Truth:
         return Design(effects[levels], fixed, (Factor(levels, np.ones((rows, 1))),))
 
     def scores(self, residuals: np.ndarray) -> np.ndarray:
-        """Minus the gradient of each cluster's log density. Both arrays are (cluster, row)."""
+        """Both arrays are (cluster, row)."""
         if self.cluster_size == 1:
             return self.law.score(residuals)
-        errors = residuals[..., None] - _INTERCEPTS
-        log_shares = self.law.log_pdf(errors).sum(axis=1) - _INTERCEPTS**2 / 2
-        shares = scipy.special.softmax(log_shares, axis=1)
-        return np.einsum("ijb,ib->ij", self.law.score(errors), shares)
+        return cluster_scores(self.law, residuals, _INTERCEPTS, -(_INTERCEPTS**2) / 2)
 
     def limit(self, design: Design) -> NormalLimit:
         """From equation (3.43) of the thesis, and the Δn of its Theorem 3.3.3."""

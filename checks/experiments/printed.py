@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method
 from symbvm.checks.exhibits import Exhibit, Table
+from symbvm.checks.experiments.distribution import critical_value
 from symbvm.checks.study import Measure
+
+NO_Z = "none †"  # of a cell that has no standard error
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Entry:
     def texts(self) -> tuple[str, str, str]:
         """The printed value, ours, and z."""
         if np.isnan(self.error):
-            return self.printed, f"{self.value:.3g}", "†"
+            return self.printed, f"{self.value:.3g}", NO_Z
         places = max(0, 1 - int(np.floor(np.log10(self.printed_error))))
         return (
             f"{self.printed} ± {self.printed_error:.{places}f}",
@@ -63,12 +65,12 @@ class Entry:
         )
 
 
-Grid = Mapping[str, Mapping[str, Entry]]  # by row, then by column
+Entries = Mapping[str, Mapping[str, Entry]]  # by row, then by column
 _LINES = ("printed", "ours", "z")  # of each row, in a table
 
 
 def cells_agree(
-    label: str, grids: Mapping[str, Grid], left_out: str = "", exhibits: Sequence[Exhibit] = ()
+    label: str, grids: Mapping[str, Entries], left_out: str = "", exhibits: Sequence[Exhibit] = ()
 ) -> Finding:
     """Every deciding cell is within Monte Carlo error of the printed one.
 
@@ -82,7 +84,7 @@ def cells_agree(
         for column, entry in entries.items()
     }
     sizes = {key: abs(entry.z) for key, entry in cells.items() if entry.decides}
-    limit = _critical_value(len(sizes))
+    limit = critical_value(len(sizes))
     worst = max(sizes, key=sizes.__getitem__)
     detail = (
         f"Of {len(sizes)} deciding cells, {sum(size > limit for size in sizes.values())} differ by"
@@ -99,30 +101,7 @@ def cells_agree(
     return Finding(label, holds, Method.SIMULATION, detail, FALSE_ALARM, [*tables, *exhibits])
 
 
-def lies_within(
-    label: str, measures: Mapping[str, Measure], low: float, high: float = np.inf
-) -> Finding:
-    """Each quantity lies between `low` and `high`.
-
-    This holds only if every simultaneous interval lies inside, and fails if one lies outside.
-    """
-    value, error = np.array(list(measures.values()), dtype=float).T
-    reach = _critical_value(len(measures)) * error
-    inside = np.all((low < value - reach) & (value + reach < high))
-    outside = np.any((value + reach < low) | (high < value - reach))
-    intervals = [
-        f"{name}: {v:.4f} ± {r:.4f}" for name, v, r in zip(measures, value, reach, strict=True)
-    ]
-    detail = f"{'; '.join(intervals)} (simultaneous intervals)."
-    holds = True if inside else False if outside else None
-    return Finding(label, holds, Method.SIMULATION, detail, FALSE_ALARM)
-
-
-def _critical_value(comparisons: int) -> float:
-    return float(-scipy.special.ndtri(FALSE_ALARM / (2 * comparisons)))
-
-
-def _table(title: str, grid: Grid, limit: float, left_out: str) -> Table:
+def _table(title: str, grid: Entries, limit: float, left_out: str) -> Table:
     columns = list(dict.fromkeys(column for entries in grid.values() for column in entries))
     rows = [
         [row, line, *(entries[each].texts()[k] if each in entries else "" for each in columns)]

@@ -11,20 +11,20 @@ so choose sizes at which the leading term has overtaken the others.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
-from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
 from symbvm.checks.evidence import FALSE_ALARM, Finding, Method
 from symbvm.checks.exhibits import Numbers, Plot, Series
+from symbvm.checks.experiments.distribution import critical_value
+from symbvm.checks.study import Measure
 from symbvm.errors import InputError
 from symbvm.testing.slopes import Slope, fit_slope, require_ordered
 
 FEWEST_RUNGS = 5
 # Under half the gap between neighbouring powers of √n.
 TOLERANCE = 0.2
-_Z = NormalDist().inv_cdf(1 - FALSE_ALARM / 2)
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Ladder:
         value_name: str = "value",
     ) -> Self:
         """The means of independent replications, one sample for each size."""
-        arrays = [np.asarray(sample, float) for sample in samples]
-        errors = [sample.std(ddof=1) / np.sqrt(sample.size) for sample in arrays]
-        return cls(sizes, [sample.mean() for sample in arrays], errors, size_name, value_name)
+        means = [Measure.mean(np.asarray(sample, float).ravel()) for sample in samples]
+        values, errors = np.reshape(means, (-1, 2)).T
+        return cls(sizes, values, errors, size_name, value_name)
 
     @property
     def rising(self) -> bool:
@@ -73,7 +73,7 @@ class Ladder:
         fitted = slice(len(self.sizes) // 3, None)
         values = np.asarray(self.values, float)[fitted]
         errors = np.zeros_like(values) if self.errors is None else np.asarray(self.errors)[fitted]
-        if not np.all(np.isfinite(values) & (values > _Z * errors)):
+        if not np.all(np.isfinite(values) & (values > critical_value(1) * errors)):
             return None
         sizes = np.asarray(self.sizes, float)[fitted]
         return fit_slope(np.log(sizes), np.log(values), errors / values, FALSE_ALARM)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import SuperLU, splu
 
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
+from symbvm.samplers.effect_solvers import choose_solver
 
 
 class GaussianModel:
@@ -28,6 +28,7 @@ class GaussianModel:
         self.to_coefficients = np.ascontiguousarray(np.linalg.inv(triangle).T)
         self.offsets = np.cumsum([0, *(factor.count * factor.width for factor in design.factors)])
         self.effects = self._effects_matrix()
+        self.solver = choose_solver(design.factors)
 
     def _effects_matrix(self) -> sparse.csr_array:
         factors, rows = self.design.factors, len(self.design.response)
@@ -56,6 +57,11 @@ class GaussianModel:
             )
         ]
 
+    @staticmethod
+    def stacked(effects: Sequence[np.ndarray]) -> np.ndarray:
+        """Undo `by_factor`."""
+        return np.concatenate([[], *(each.ravel() for each in effects)])
+
     def absorb(
         self,
         targets: Sequence[np.ndarray] | np.ndarray,
@@ -69,7 +75,7 @@ class GaussianModel:
         if not precisions:
             return np.zeros((len(targets), 0))
         weighted = (self.effects * weights[:, None]).T.tocsr()
-        solver = factorise(weighted @ self.effects + self.block_diagonal(precisions))
+        solver = self.solver(weighted @ self.effects + self.block_diagonal(precisions))
         return solver.solve(np.column_stack([weighted @ target for target in targets])).T
 
     def block_diagonal(self, precisions: list[np.ndarray]) -> sparse.csr_array:
@@ -98,13 +104,3 @@ class GaussianModel:
         )
         coordinates = np.linalg.lstsq(products[:, :-1], products[:, -1])[0]
         return coordinates, absorbed[-1] - coordinates @ absorbed[:-1]
-
-
-def factorise(system: sparse.csr_array) -> SuperLU:
-    """Of a positive definite matrix, without pivoting."""
-    return splu(
-        system.tocsc(),
-        permc_spec="MMD_AT_PLUS_A",
-        diag_pivot_thresh=0,
-        options={"SymmetricMode": True},
-    )

@@ -68,7 +68,7 @@ class Model:
         widths = [factor.width for factor in self.design.factors]
         point = Point(
             end.coefficients,
-            np.concatenate([[], *(values.ravel() for values in end.effects)]),
+            self.gaussian.stacked(end.effects),
             [matrix[:width, :width] for matrix, width in zip(precisions, widths, strict=True)],
             chain.state.tuning.information,
         )

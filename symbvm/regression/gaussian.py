@@ -1,19 +1,27 @@
 """The Gaussian fit that is shown beside ours: least squares, or REML for any factors."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
 from symbvm.samplers.design import Design, Factor
-from symbvm.samplers.gaussian_model import GaussianModel, factorise
+from symbvm.samplers.effect_solvers import Solver, solve_iteratively
+from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.rivals import Estimates
+
+_LARGEST = 15.0  # of a parameter: an sd of over a million times the errors'
+_NEAR_ZERO = 1e-3
+_PROBES_A_PARAMETER, _PROBE_NUMBERS = 40, 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianFit:
-    """What R's lm or lmer reports. A mixed model has infinite `freedom`: Wald's intervals."""
+    """What R's lm or lmer reports. A mixed model has infinite `freedom`: Wald's intervals.
+
+    All is NaN if the factors are too large and too crossed for the likelihood to be computed.
+    """
 
     coefficients: np.ndarray
     covariance: np.ndarray
@@ -29,17 +37,34 @@ class GaussianFit:
 
 def gaussian_fit(design: Design) -> GaussianFit:
     """Least squares without factors; with them, restricted maximum likelihood."""
-    profile = _Profile(design)
-    parameters = profile.start
-    if design.factors:
-        # The deviance is even in each sd, so a variance of zero needs no bound.
-        parameters = scipy.optimize.minimize(
-            profile.deviance,
-            parameters,
-            method="L-BFGS-B",
-            options={"eps": 1e-6, "ftol": 1e-12, "gtol": 1e-4},
-        ).x
-    return profile.fit(parameters)
+    model = GaussianModel(design)
+    if model.solver is solve_iteratively:
+        size = len(model.basis)
+        unknown = tuple(np.full((factor.width,) * 2, np.nan) for factor in design.factors)
+        return GaussianFit(np.full(size, np.nan), np.full((size, size), np.nan), 1, np.nan, unknown)
+    profile = _Profile(model)
+    if not design.factors:
+        return profile.fit(np.empty(0))
+    # The deviance is even in each sd. So zero needs no bound, but can stop the search even where
+    # it is a maximum.
+    found = profile.descend(profile.diagonal / 2)
+    at_zero = profile.diagonal & (np.abs(found) < _NEAR_ZERO)
+    if at_zero.any():
+        nudged, zeroed = (np.where(at_zero, value, found) for value in (_NEAR_ZERO, 0))
+        if profile.deviance(nudged) < profile.deviance(zeroed):
+            again = profile.descend(np.where(at_zero, 0.1, found))
+            found = min(found, again, key=profile.deviance)
+    return profile.fit(found)
+
+
+class _Elimination(NamedTuple):
+    """With the effects' covariances ΛΛ', the rows have V = I + ZΛΛ'Z', and A = I + Λ'Z'ZΛ."""
+
+    deviance: float
+    triangle: np.ndarray  # the Cholesky factor of [X y]'V⁻¹[X y]
+    spherical: np.ndarray  # u = A⁻¹Λ'Z'[X y]
+    scaled_gram: scipy.sparse.csr_array  # Z'ZΛ
+    solver: Solver  # of A
 
 
 class _Profile:
@@ -49,57 +74,112 @@ class _Profile:
     entries of Cholesky factors, for whitened columns, so that they are near 1 in any units.
     """
 
-    def __init__(self, design: Design) -> None:
-        self.factors = design.factors
-        self.model = model = GaussianModel(design)
-        self.freedom = len(design.response) - len(model.basis)
-        self.least_squares = model.basis @ design.response
-        columns = np.vstack([model.basis, design.response - self.least_squares @ model.basis])
+    def __init__(self, model: GaussianModel) -> None:
+        self.model, self.factors = model, model.design.factors
+        response = model.design.response
+        self.freedom = len(response) - len(model.basis)
+        self.least_squares = model.basis @ response
+        columns = np.vstack([model.basis, response - self.least_squares @ model.basis])
         self.gram = columns @ columns.T
-        self.effects_gram = model.effects.T @ model.effects
+        self.effects_gram = (model.effects.T @ model.effects).tocsr()
         self.cross = model.effects.T @ columns.T
         self.masks = [
             scipy.linalg.block_diag(*(np.tri(size) for size in factor.blocks)) > 0
             for factor in self.factors
         ]
         self.whiteners = [_whitener(factor) for factor in self.factors]
-        self.start = np.concatenate([[], *(np.eye(len(mask))[mask] for mask in self.masks)])
+        self.diagonal = model.stacked([np.eye(len(mask))[mask] for mask in self.masks]) > 0
+
+    def descend(self, start: np.ndarray) -> np.ndarray:
+        """A minimum of the deviance, sought in units near the parameters' standard errors."""
+        counts = np.array([factor.count for factor in self.factors])
+        units = np.repeat((3 * counts) ** -0.5, [mask.sum() for mask in self.masks])
+        probes = self._probes()
+
+        def objective(steps: np.ndarray) -> float | tuple[float, np.ndarray]:
+            if probes is None:
+                return self.deviance(steps * units)
+            deviance, gradient = self._with_gradient(steps * units, probes)
+            return deviance, gradient * units
+
+        options = {"eps": 1e-5, "ftol": 1e-12, "gtol": 3e-4, "maxfun": 10**6, "maxcor": 30}
+        minimize: Any = scipy.optimize.minimize  # whose stubs need `jac` to be known
+        found = minimize(
+            objective, start / units, method="L-BFGS-B", jac=probes is not None, options=options
+        )
+        return found.x * units
 
     def deviance(self, parameters: np.ndarray) -> float:
-        triangle, log_determinant = self._eliminate_effects(parameters)
-        logs = 2 * np.log(np.diag(triangle))
-        relative = logs[-1] - np.log(self.gram[-1, -1])
-        return log_determinant + logs[:-1].sum() + self.freedom * relative
+        return self._eliminate_effects(parameters).deviance
 
     def fit(self, parameters: np.ndarray) -> GaussianFit:
-        triangle = self._eliminate_effects(parameters)[0]
+        mixed = bool(self.factors)
+        triangle = (
+            self._eliminate_effects(parameters).triangle if mixed else np.linalg.cholesky(self.gram)
+        )
         variance = triangle[-1, -1] ** 2 / self.freedom
         root = np.linalg.solve(triangle[:-1, :-1], self.model.to_coefficients)
         return GaussianFit(
             self.least_squares @ self.model.to_coefficients + triangle[-1, :-1] @ root,
             variance * root.T @ root,
-            np.inf if self.factors else self.freedom,
+            np.inf if mixed else self.freedom,
             float(np.sqrt(variance)),
             tuple(variance * each @ each.T for each in self._roots(parameters)),
         )
 
-    def _roots(self, parameters: np.ndarray) -> Iterator[np.ndarray]:
+    def _roots(self, parameters: np.ndarray) -> list[np.ndarray]:
         ends = np.cumsum([mask.sum() for mask in self.masks], dtype=int)
-        parts = np.split(np.sinh(np.clip(parameters, -15, 15)), ends)
-        for mask, whitener, values in zip(self.masks, self.whiteners, parts, strict=False):
-            root = np.zeros(mask.shape)
+        parts = np.split(np.sinh(np.clip(parameters, -_LARGEST, _LARGEST)), ends)
+        roots = [np.zeros(mask.shape) for mask in self.masks]
+        for root, mask, values in zip(roots, self.masks, parts, strict=False):
             root[mask] = values
-            yield whitener @ root
+        return [whitener @ root for whitener, root in zip(self.whiteners, roots, strict=True)]
 
-    def _eliminate_effects(self, parameters: np.ndarray) -> tuple[np.ndarray, float]:
-        """The Cholesky factor of [X y]'V⁻¹[X y], and log det V."""
-        if not self.factors:
-            return np.linalg.cholesky(self.gram), 0.0
-        root = self.model.block_diagonal(list(self._roots(parameters)))
-        system = root.T @ self.effects_gram @ root + scipy.sparse.eye_array(root.shape[0])
-        solver, cross = factorise(system), root.T @ self.cross
-        remainder = self.gram - cross.T @ solver.solve(cross)
-        return np.linalg.cholesky(remainder), np.log(solver.U.diagonal()).sum()
+    def _eliminate_effects(self, parameters: np.ndarray) -> _Elimination:
+        root = self.model.block_diagonal(self._roots(parameters))
+        transposed, scaled_gram = root.T.tocsr(), self.effects_gram @ root
+        identity = scipy.sparse.eye_array(root.shape[0], format="csr")
+        solver = self.model.solver(transposed @ scaled_gram + identity)
+        cross = transposed @ self.cross
+        spherical = solver.solve(cross)
+        triangle = np.linalg.cholesky(self.gram - cross.T @ spherical)
+        logs = 2 * np.log(np.diag(triangle))
+        relative = logs[-1] - np.log(self.gram[-1, -1])
+        deviance = solver.log_determinant + logs[:-1].sum() + self.freedom * relative
+        return _Elimination(deviance, triangle, spherical, scaled_gram, solver)
+
+    def _probes(self) -> np.ndarray | None:
+        """Number the effects within each connected set, so that one solve serves all the sets.
+
+        None if the sets are so large that differences give the gradient more cheaply.
+        """
+        levels = self.model.block_diagonal([np.ones(mask.shape) for mask in self.masks])
+        sets = scipy.sparse.csgraph.connected_components(abs(self.effects_gram) + levels)[1]
+        ordered, numbers = np.sort(sets), np.empty_like(sets)
+        numbers[np.argsort(sets)] = np.arange(len(sets)) - np.searchsorted(ordered, ordered)
+        most = min(_PROBES_A_PARAMETER * len(self.diagonal), _PROBE_NUMBERS / len(sets))
+        return numbers if numbers.max() < most else None
+
+    def _with_gradient(
+        self, parameters: np.ndarray, probes: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """In a factor's Λ it is 2 Σ [Z'ZΛA⁻¹ - Z'V⁻¹[X y] K u'] over its levels' diagonal blocks.
+
+        K is the gradient of the rest of the deviance in [X y]'V⁻¹[X y].
+        """
+        deviance, triangle, spherical, scaled_gram, solver = self._eliminate_effects(parameters)
+        traced = scaled_gram @ solver.solve(np.equal.outer(probes, range(probes.max() + 1)) * 1.0)
+        inverse = np.linalg.inv(triangle)
+        weights = np.r_[np.ones(len(triangle) - 1), self.freedom]
+        left = (self.cross - scaled_gram @ spherical) @ (inverse.T * weights) @ inverse
+        parts = []
+        positions = self.model.by_factor(np.arange(len(probes)))
+        for own, whitener, mask in zip(positions, self.whiteners, self.masks, strict=True):
+            in_root = traced[own[:, :, None], probes[own][:, None, :]].sum(axis=0)
+            in_root -= np.tensordot(left[own], spherical[own], ([0, 2], [0, 2]))
+            parts.append(2 * (whitener.T @ in_root)[mask])
+        inside = np.abs(parameters) < _LARGEST
+        return deviance, np.concatenate(parts) * np.cosh(parameters * inside) * inside
 
 
 def _whitener(factor: Factor) -> np.ndarray:

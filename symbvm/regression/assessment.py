@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symbvm.regression.batches import batches
 from symbvm.regression.notices import Notice
 from symbvm.regression.sandwich import Sandwich
 from symbvm.samplers.rivals import Estimates
@@ -12,9 +13,11 @@ from symbvm.samplers.rivals import Estimates
 CENTRE, MEAN = "centre of symmetry", "mean"
 _LONGEST = 1.5  # times Student's limit; beyond it Hall's grows fast and covers no better
 POSTERIOR, SANDWICH, MEAN_REGRESSION = "posterior", "sandwich", "mean regression"
+WIDENED = "widened posterior"
 REASONS = {
     SANDWICH: "the posterior mean with a sandwich interval, as the spread is unequal",
     MEAN_REGRESSION: "an estimate for the mean with a sandwich interval, as the errors are skewed",
+    WIDENED: "the posterior mean with a wider interval, as a check passed only narrowly",
 }
 
 
@@ -29,6 +32,37 @@ class Check(NamedTuple):
     @property
     def passed(self) -> bool:
         return self.p_value >= self.level
+
+
+class Method(NamedTuple):
+    """The posterior, or its mean with a `sandwich` interval, or a regression for the mean."""
+
+    sandwich: Sandwich | None = None
+    mean_coefficients: np.ndarray | None = None
+
+    def estimates(self, contrasts: np.ndarray, draws: np.ndarray) -> Estimates:
+        pooled = draws.reshape(-1, draws.shape[-1])
+        if not self.sandwich:
+            parts = batches(len(contrasts), len(pooled))
+            found = [Estimates.from_draws((contrasts[part] @ pooled.T).T) for part in parts]
+            return Estimates(*np.hstack(found))
+        sd, freedom, third_moment = self.sandwich.spread(contrasts)
+        if self.mean_coefficients is None:
+            return Estimates.student(contrasts @ pooled.mean(axis=0), sd, freedom)
+        student = Estimates.student(contrasts @ self.mean_coefficients, sd, freedom)
+        return _lengthened(student, third_moment)
+
+
+class Doubt(NamedTuple):
+    """The `method` that a close check would have chosen had it gone the other way.
+
+    Choosing by a test loses coverage in the samples that just escape it, and lets a p-value's Monte
+    Carlo error move an interval. So each limit goes this `share` of the way to the other method's,
+    if that is farther out: all the way at the check's level, from whichever side.
+    """
+
+    share: float
+    method: Method
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +85,8 @@ class Assessment:
         Gives the intervals, if the posterior's do not hold.
     mean_coefficients
         The regression for the mean, if it replaces the posterior mean.
+    doubts
+        They widen the intervals, where a check was close.
     """
 
     estimand: str
@@ -63,21 +99,23 @@ class Assessment:
     notices: tuple[Notice, ...] = ()
     sandwich: Sandwich | None = None
     mean_coefficients: np.ndarray | None = None
+    doubts: tuple[Doubt, ...] = ()
 
-    def report(self, contrasts: np.ndarray, draws: np.ndarray) -> tuple[Estimates, list[str]]:
+    def report(self, contrasts: np.ndarray, draws: np.ndarray) -> tuple[Estimates, np.ndarray]:
         """The estimate for each row of `contrasts`, and its label: POSTERIOR or a key of REASONS.
 
         `draws` are the posterior's coefficients, shaped (chain, draw, coefficient).
         """
+        found = own = Method(self.sandwich, self.mean_coefficients).estimates(contrasts, draws)
+        for share, method in self.doubts:
+            other = method.estimates(contrasts, draws)
+            _, sd, lower, upper = np.add(own, share * np.subtract(other, own))
+            limits = np.minimum(found.lower, lower), np.maximum(found.upper, upper)
+            found = Estimates(own.value, np.maximum(found.sd, sd), *limits)
         if not self.sandwich:
-            return Estimates.from_draws(draws @ contrasts.T), [POSTERIOR] * len(contrasts)
-        distinct, copies = np.unique(contrasts, axis=0, return_inverse=True)
-        sd, freedom = np.array([self.sandwich.spread(each) for each in distinct])[copies.ravel()].T
-        estimates = Estimates.student(contrasts @ self.coefficients(draws), sd, freedom)
-        if self.mean_coefficients is None:
-            return estimates, [SANDWICH] * len(contrasts)
-        moments = np.array([self.sandwich.third_moment(each) for each in distinct])[copies.ravel()]
-        return _lengthened(estimates, moments), [MEAN_REGRESSION] * len(contrasts)
+            return found, np.where(np.equal(found, own).all(axis=0), POSTERIOR, WIDENED)
+        label = SANDWICH if self.mean_coefficients is None else MEAN_REGRESSION
+        return found, np.full(len(contrasts), label)
 
     def coefficients(self, draws: np.ndarray) -> np.ndarray:
         """The reported coefficients. Every contrast's estimate is that contrast of them."""

@@ -10,6 +10,7 @@ import scipy
 
 from symbvm.errors import InputError
 from symbvm.regression import population
+from symbvm.regression.batches import batches
 from symbvm.regression.coding import NEW_LEVEL, NewRows, code_rows
 from symbvm.samplers.rivals import LEVEL, Estimates
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 Interval = Literal["mean", "observation"]
 
 _SIMULATIONS = 20_000
-_NUMBERS = 4_000_000  # held at once
 _TAILS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
 
 
@@ -29,7 +29,7 @@ def predict(fit: Fit, data: Any, interval: Interval, groups: bool) -> pd.DataFra
     rows = code_rows(fit.formula, fit.model, data, groups=groups)
     # Rows that the model cannot tell apart are computed once.
     stacked = np.column_stack([rows.fixed, *rows.levels, *rows.columns])
-    _, first, inverse = np.unique(stacked, axis=0, return_index=True, return_inverse=True)
+    first, inverse = _distinct(stacked)
     fixed, levels = rows.fixed[first], [each[first] for each in rows.levels]
     columns = [each[first] for each in rows.columns]
 
@@ -43,39 +43,42 @@ def predict(fit: Fit, data: Any, interval: Interval, groups: bool) -> pd.DataFra
     if interval == "observation":
         errors = population.new_errors(fit, fixed, rng, _SIMULATIONS)
         additions.append((errors.scales[:, None], errors.values[:, None]))
-        labels = [errors.method or label for label in labels]
+        if errors.method:
+            labels = np.full(len(fixed), errors.method)
     if additions:
         weights, draws = map(np.hstack, zip(*additions, strict=True))
         _widen(table, weights, draws, rng)
     if interval == "observation" and (step := fit.model.design.resolution):
         origin = fit.model.design.response[0]
         table[2:] = origin + step * np.round((table[2:] - origin) / step)
-    return _frame(rows, table[:, inverse], np.array(labels)[inverse], groups)
+    return _frame(rows, table[:, inverse], labels[inverse], groups)
 
 
 def _known_part(
     fit: Fit, fixed: np.ndarray, levels: list[np.ndarray], columns: list[np.ndarray]
-) -> tuple[np.ndarray, list[str]]:
+) -> tuple[np.ndarray, np.ndarray]:
     """The fixed part, with the effects of groups that the fit knows: rows of `Estimates`."""
-    coefficients = fit.posterior.coefficients
+    reported, labels = fit.assessment.report(fixed, fit.posterior.coefficients)
+    table = np.array(reported)
+    known = np.flatnonzero(np.any([codes != NEW_LEVEL for codes in levels], axis=0))
+    if not len(known):
+        return table, labels
+    pooled = fit.posterior.coefficients.reshape(-1, fixed.shape[1])
+    centred = pooled - pooled.mean(axis=0)
+    covariance = centred.T @ centred / (len(pooled) - 1)
     whole = np.array([snapshot.coefficients for snapshot in fit.snapshots])
     effects = [fit.drawn_effects(f) for f in range(len(levels))]
-    table, labels = np.empty((4, len(fixed))), []
-    for part in _batches(len(fixed), coefficients[..., 0].size):
-        reported, methods = fit.assessment.report(fixed[part], coefficients)
-        table[:, part] = reported
-        labels += methods
-        known = np.any([codes[part] != NEW_LEVEL for codes in levels], axis=0)
-        if not known.any():
-            continue
-        drawn = whole @ fixed[part].T
+    for part in batches(len(known), len(whole)):
+        rows = known[part]
+        drawn = whole @ fixed[rows].T
         for codes, own, values in zip(levels, columns, effects, strict=True):
-            drawn += np.vecdot(values[:, codes[part]], own[part]) * (codes[part] != NEW_LEVEL)
+            weights = own[rows] * (codes[rows, None] != NEW_LEVEL)
+            drawn += np.einsum("drj,rj->dr", values[:, codes[rows]], weights)
         # What a guard has added to the fixed part, in value or in variance, is added here too.
-        plain = (coefficients @ fixed[part].T).var(axis=(0, 1), ddof=1)
-        sd = np.sqrt(drawn.var(axis=0, ddof=1) + np.maximum(reported.sd**2 - plain, 0))
-        value = drawn.mean(axis=0) + fixed[part] @ fit.correction
-        table[:, part] = np.where(known, Estimates.student(value, sd, len(drawn) - 1), reported)
+        added = reported.sd[rows] ** 2 - np.vecdot(fixed[rows] @ covariance, fixed[rows])
+        sd = np.sqrt(drawn.var(axis=0, ddof=1) + np.maximum(added, 0))
+        value = drawn.mean(axis=0) + fixed[rows] @ fit.correction
+        table[:, rows] = Estimates.student(value, sd, len(drawn) - 1)
     return table, labels
 
 
@@ -90,18 +93,20 @@ def _widen(
     # Rounded to a percent of their size, the weights of most rows repeat.
     weights = np.column_stack([weights, own])[changed]
     weights = np.sign(weights) * np.exp(np.log(np.abs(weights) + 1e-300).round(2))
-    distinct, inverse = np.unique(weights, axis=0, return_inverse=True)
+    first, inverse = _distinct(weights)
+    distinct = weights[first]
     found = np.empty((3, len(distinct)))
-    for part in _batches(len(distinct), len(draws)):
+    for part in batches(len(distinct), len(draws)):
         sums = distinct[part] @ draws.T
         found[:, part] = sums.std(axis=1), *np.quantile(sums, _TAILS, axis=1)
     sd[changed] = found[0, inverse]
     lower[changed], upper[changed] = value[changed] + found[1:, inverse]
 
 
-def _batches(count: int, numbers_each: int) -> list[slice]:
-    size = max(_NUMBERS // numbers_each, 1)
-    return [slice(start, start + size) for start in range(0, count, size)]
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each set of equal rows, and each row's set. Comparing bytes is the quick way."""
+    keys = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
 def _frame(rows: NewRows, table: np.ndarray, labels: np.ndarray, groups: bool) -> pd.DataFrame:

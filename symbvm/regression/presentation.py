@@ -12,13 +12,13 @@ import pandas as pd
 
 from symbvm.regression.assessment import POSTERIOR, REASONS
 from symbvm.regression.convergence import convergence_notices
+from symbvm.regression.notices import first_few
 
 if TYPE_CHECKING:
     from symbvm.regression.result import Fit
 
 _WIDTH = 100
-_LISTED = 5
-_MARKS = "*†‡§"
+_MARK = "*"
 _HEADINGS = ["estimate", "sd", "lower", "upper", "ESS", "R-hat"]
 _LAWS = {
     "location-scale": "symmetric, a location-scale mixture of normals",
@@ -80,11 +80,9 @@ def _facts(fit: Fit) -> dict[str, str]:
 
 def _terms(fit: Fit) -> Panel:
     summary = fit.summary()
-    methods = [method for method in dict.fromkeys(summary["method"]) if method != POSTERIOR]
-    marks = {method: f" {mark}" for method, mark in zip(methods, _MARKS, strict=False)}
     rows = [
         [
-            f"{name}{marks.get(row['method'], '')}",
+            str(name) if row["method"] == POSTERIOR else f"{name} {_MARK}",
             *_estimate_cells(row),
             *rounded_alike(row[["gaussian", "gaussian_sd"]], row["sd"]),
             _gain(row["gain"]),
@@ -92,7 +90,10 @@ def _terms(fit: Fit) -> Panel:
         for name, row in summary.iterrows()
     ]
     rival = "the normal mixed model, by REML" if fit.model.groupings else "least squares"
-    notes = [f"{mark.strip()} Not the plain posterior: {REASONS[m]}." for m, mark in marks.items()]
+    methods = set(summary["method"]) - {POSTERIOR}  # at most one
+    notes = [f"{_MARK} Not the plain posterior: {REASONS[method]}." for method in methods]
+    if math.isnan(fit.gaussian.error_sd):
+        rival += ", which crossed factors of so many levels put out of reach"
     notes.append(f"Gaussian is {rival}.")
     columns = ["term", *_HEADINGS, "Gaussian", "its sd"]
     if summary["gain"].notna().any():
@@ -127,7 +128,7 @@ def rounded_alike(values: Iterable[float], sd: float) -> list[str]:
 
 def _rounded(value: float, place: int) -> str:
     if not math.isfinite(value):
-        return str(value)
+        return "" if math.isnan(value) else str(value)
     if place >= -6 and abs(value) < 1e7:
         return f"{value:z.{max(-place, 0)}f}"
     digits = math.floor(math.log10(abs(value) or 1)) - place
@@ -141,10 +142,7 @@ def _outliers(fit: Fit) -> list[str]:
         for grouping, codes in zip(fit.model.groupings, found.outlying_groups, strict=True)
     }
     return [
-        f"Outlying {kind}: {', '.join(map(str, labels[:_LISTED]))}"
-        + (f" and {len(labels) - _LISTED} more." if len(labels) > _LISTED else ".")
-        for kind, labels in listed.items()
-        if len(labels)
+        f"Outlying {kind}: {first_few(labels)}." for kind, labels in listed.items() if len(labels)
     ]
 
 

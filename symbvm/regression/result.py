@@ -120,7 +120,7 @@ class Fit:
     ) -> pd.DataFrame:
         ours, methods = self.assessment.report(weights, self.posterior.coefficients)
         theirs = self.gaussian.estimates(weights)
-        gain = np.where(np.equal(methods, POSTERIOR), (theirs.sd / ours.sd) ** 2, np.nan)
+        gain = np.where(methods == POSTERIOR, (theirs.sd / ours.sd) ** 2, np.nan)
         table = _frame(ours, names).join(diagnostics)
         return table.assign(method=methods, gaussian=theirs.value, gaussian_sd=theirs.sd, gain=gain)
 

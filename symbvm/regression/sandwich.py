@@ -2,12 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
+from symbvm.regression.batches import batches
+
 _FULL_LEVERAGE = 0.99  # a unit that fits itself shows nothing of its own variance
 _LEAST_BREAD_FREEDOM = 3  # below it the delta method overstates the noise
+_EXACT_PAIRS = 20_000_000  # of a contrast and a row
+
+
+class Spread(NamedTuple):
+    """Each contrast's standard error, its degrees of freedom, and its error's third moment."""
+
+    sd: np.ndarray
+    freedom: np.ndarray
+    third_moment: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,84 +44,149 @@ class Sandwich:
     effects: np.ndarray
     curvatures: np.ndarray | None = None
 
-    def spread(self, contrast: np.ndarray) -> tuple[float, float]:
-        """The contrast's standard error, and its degrees of freedom."""
-        if not contrast.any():
-            return 0.0, np.inf
-        contrast = self.to_basis @ contrast
-        variance, freedom = self._variance(contrast)
-        noise = min(2 * self._bread_noise(contrast), 1 / _LEAST_BREAD_FREEDOM)
-        return np.sqrt(variance), max(1 / (1 / freedom + noise), 1)
+    def spread(self, contrasts: np.ndarray) -> Spread:
+        """For each row of `contrasts`.
 
-    def third_moment(self, contrast: np.ndarray) -> float:
-        """Of the contrast's error, taking the rows' errors to share theirs."""
-        weights = self.weighted @ (self.bread @ (self.to_basis @ contrast))
-        # The weights keep out the gross outliers, which have next to none.
-        shared = weights**2 @ self.residuals**3 / (weights @ weights or 1.0)
-        return float(shared * np.sum(weights**3))
-
-    def _bread_noise(self, contrast: np.ndarray) -> float:
-        """The variance of the log of the bread, which rests on the rows' curvatures.
-
-        It is large where a few wide errors, out on the flat of the score, carry the contrast.
+        The corrections for a small sample take a pass over the rows for each contrast. So among
+        very many contrasts, each borrows those of the one most like it in a set that spans them.
         """
-        if self.curvatures is None:
-            return 0.0
-        direction = self.bread @ contrast
-        weights = (self.weighted @ direction) ** 2
-        deviations = self.curvatures - np.average(self.curvatures, weights=weights)
-        return np.sum((weights * deviations) ** 2) / (direction @ contrast) ** 2
+        found = np.repeat([[0.0], [np.inf], [0.0]], len(contrasts), axis=1)
+        used = contrasts.any(axis=1)
+        contrasts = contrasts[used] @ self.to_basis.T
+        rows, width = self.basis.shape
+        affordable = max(_EXACT_PAIRS // rows, 2 * width + 100)
+        if len(contrasts) > affordable:
+            found[:, used] = self._borrowed(contrasts, affordable)
+        elif len(contrasts):
+            found[:, used] = self._exact(contrasts)
+        variance, freedom, third_moment = found
+        return Spread(np.sqrt(variance), freedom, third_moment)
 
-    def _variance(self, contrast: np.ndarray) -> tuple[float, float]:
-        """The variance, and its degrees of freedom.
+    def _borrowed(self, contrasts: np.ndarray, count: int) -> np.ndarray:
+        whitened = contrasts @ self._root
+        sd = np.linalg.norm(whitened, axis=1)  # under the working model
+        lenders, nearest = _spanning(whitened / sd[:, None], count)
+        variance, freedom, third_moment = self._exact(contrasts[lenders])
+        directions = contrasts @ self.bread.T
+        units = [*self._group_scores, self.weighted * self.residuals[:, None]]
+        plain = _crossed([np.vecdot(directions @ (each.T @ each), directions) for each in units])
+        ratio = sd / sd[lenders][nearest]
+        variance = plain + np.maximum(variance - plain[lenders], 0)[nearest] * ratio**2
+        return np.array([variance, freedom[nearest], third_moment[nearest] * ratio**3])
 
-        Crossed factors add their variances, less the rows' part that each of them counts (Cameron,
-        Gelbach and Miller 2011).
-        """
+    def _exact(self, contrasts: np.ndarray) -> np.ndarray:
+        parts = batches(len(contrasts), len(self.basis))
+        return np.hstack([self._moments(contrasts[part].T) for part in parts])
+
+    def _moments(self, contrasts: np.ndarray) -> np.ndarray:
+        """The variance, degrees of freedom and third moment of each column of `contrasts`."""
+        directions = self.bread @ contrasts
+        weights = self.weighted @ directions
+        variance, freedom = self._variance(contrasts, directions, weights)
+        squares = weights * weights
+        total = np.maximum(squares.sum(axis=0), 1e-300)
+        # The rows' errors are taken to share their third moment. Gross outliers have no weight.
+        third_moment = self._cubes @ squares / total * np.einsum("ic,ic->c", squares, weights)
+        if self.curvatures is not None:
+            # The variance of the log of the bread. It is large where a few wide errors, out on the
+            # flat of the score, carry the contrast.
+            squares *= self.curvatures[:, None] - self.curvatures @ squares / total
+            noise = np.einsum("ic,ic->c", squares, squares) / np.sum(directions * contrasts, 0) ** 2
+            freedom = 1 / (1 / freedom + np.minimum(2 * noise, 1 / _LEAST_BREAD_FREEDOM))
+        return np.array([variance, np.maximum(freedom, 1), third_moment])
+
+    def _variance(
+        self, contrasts: np.ndarray, directions: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """With its degrees of freedom. The estimates give each row's error these `weights`."""
+        working = self.inverse_information @ contrasts
+        pulls = weights if self.bread is self.inverse_information else self.weighted @ working
+        expected = pulls * (self.basis @ working)
         parts = [
-            self._by_group(contrast, levels, effects)
-            for levels, effects in zip(self.groups, self.effects, strict=True)
+            _pooled(scores @ directions, _sums(levels, expected), self._absorbed(levels, pulls))
+            for levels, scores in zip(self.groups, self._group_scores, strict=True)
         ]
         if len(parts) == 1:
             return parts[0]
-        by_row, freedom = self._by_row(contrast)
+        absorbed = pulls * pulls * self._distances[:, None]
+        by_row = _pooled(weights * self.residuals[:, None], expected, absorbed)
         if not parts:
-            return by_row, freedom
-        variances, freedoms = np.transpose(parts)
-        variance = max(variances.sum() - (len(parts) - 1) * by_row, variances.max())
-        return variance, variances.sum() ** 2 / np.sum(variances**2 / freedoms)
+            return by_row
+        variances, freedoms = np.moveaxis(parts, 1, 0)
+        freedom = variances.sum(axis=0) ** 2 / np.sum(variances**2 / freedoms, axis=0)
+        return _crossed([*variances, by_row[0]]), freedom
 
-    def _by_row(self, contrast: np.ndarray) -> tuple[float, float]:
-        scores = self.weighted @ (self.bread @ contrast) * self.residuals
-        direction = self.inverse_information @ contrast
-        weights = self.weighted @ direction
-        return _pooled(scores, weights * (self.basis @ direction), weights**2 * self._distances)
+    def _absorbed(self, levels: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+        total = np.zeros((levels.max() + 1, pulls.shape[1]))
+        for column in self._whitened_columns:
+            sums = _sums(levels, pulls, column)
+            total += np.square(sums, out=sums)
+        return total
+
+    @cached_property
+    def _root(self) -> np.ndarray:
+        return np.linalg.cholesky(self.inverse_information)
+
+    @cached_property
+    def _whitened_columns(self) -> np.ndarray:
+        return self._root.T @ self.basis.T
 
     @cached_property
     def _distances(self) -> np.ndarray:
         return np.vecdot(self.basis @ self.inverse_information, self.basis)
 
-    def _by_group(
-        self, contrast: np.ndarray, levels: np.ndarray, effects: np.ndarray
-    ) -> tuple[float, float]:
-        rows = self.weighted @ (self.bread @ contrast) * (self.residuals + effects)
-        direction = self.inverse_information @ contrast
-        weights = self.weighted @ direction
-        starts = np.arange(len(levels) + 1)
-        pulls = scipy.sparse.csc_array((weights, levels, starts)) @ self.basis
-        absorbed = np.vecdot(pulls @ self.inverse_information, pulls)
-        return _pooled(np.bincount(levels, rows), pulls @ direction, absorbed)
+    @cached_property
+    def _cubes(self) -> np.ndarray:
+        return self.residuals**3
+
+    @cached_property
+    def _group_scores(self) -> list[np.ndarray]:
+        return [
+            _sums(levels, self.weighted, self.residuals + effects)
+            for levels, effects in zip(self.groups, self.effects, strict=True)
+        ]
 
 
-def _pooled(scores: np.ndarray, expected: np.ndarray, absorbed: np.ndarray) -> tuple[float, float]:
-    """The variance from independent units, with Satterthwaite's degrees of freedom.
+def _sums(levels: np.ndarray, table: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Of the rows of `table` in each level."""
+    weights = np.ones(len(levels)) if weights is None else weights
+    return scipy.sparse.csc_array((weights, levels, np.arange(len(levels) + 1))) @ table
+
+
+def _pooled(
+    scores: np.ndarray, expected: np.ndarray, absorbed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The variance from independent units (the rows), with Satterthwaite's degrees of freedom.
 
     Under the working model a unit adds `expected` to the variance, and fitting takes `absorbed` of
     that out of its squared score. Making up for it is HC2, for single rows; compare Bell and
     McCaffrey (2002).
     """
     seen = absorbed < _FULL_LEVERAGE * expected
-    left = 1 - absorbed[seen] / expected[seen]
-    variance = np.sum(scores[seen] ** 2 / left) + np.abs(expected[~seen]).sum()
-    noise = np.sum((expected[seen] / expected.sum()) ** 2 / left)
-    return variance, 1 / max(noise, 1 / len(scores))
+    gain = np.divide(expected, expected - absorbed, out=np.zeros(seen.shape), where=seen)
+    variance = np.einsum("uc,uc,uc->c", scores, scores, gain) + np.abs(expected).sum(0, where=~seen)
+    noise = np.einsum("uc,uc,uc->c", expected, expected, gain) / expected.sum(axis=0) ** 2
+    return variance, 1 / np.maximum(noise, 1 / len(scores))
+
+
+def _crossed(variances: list[np.ndarray]) -> np.ndarray:
+    """Each factor's variances, then the rows', which every factor counts and only one should.
+
+    See Cameron, Gelbach and Miller (2011).
+    """
+    *by_factor, by_row = variances
+    net = sum(by_factor) - (len(by_factor) - 1) * by_row
+    return np.max([net, *by_factor], axis=0)
+
+
+def _spanning(directions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Choose unit vectors, each the farthest from those before; and the nearest of them to each."""
+    chosen, nearest = np.zeros(count, np.intp), np.zeros(len(directions), np.intp)
+    directions = np.asfortranarray(directions, np.float32)
+    closest = np.full(len(directions), -np.inf, np.float32)
+    for k in range(count):
+        chosen[k] = closest.argmin()
+        cosines = directions @ directions[chosen[k]]
+        nearest[cosines > closest] = k
+        np.maximum(closest, cosines, out=closest)
+    return chosen, nearest

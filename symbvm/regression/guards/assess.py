@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from symbvm.regression.assessment import CENTRE, MEAN, Assessment, Check
+from symbvm.regression.assessment import CENTRE, MEAN, Assessment, Check, Doubt, Method
 from symbvm.regression.design import NamedDesign
 from symbvm.regression.guards import assumptions, corrections, outliers
 from symbvm.regression.guards.assumptions import SPREAD_LEVEL, SYMMETRY_LEVEL
 from symbvm.regression.guards.residuals import Residuals
-from symbvm.regression.notices import Notice
+from symbvm.regression.notices import Notice, first_few
 from symbvm.samplers.prior import Errors, Prior
 
 _DECISIVE_LEVERAGE = 0.5
-_NAMED_ROWS = 5
+# A check is close if its p-value is within this factor of its level: up to 10%, and up to 5%.
+_CLOSE_SPREAD, _CLOSE_SYMMETRY = 2.0, 5.0
 
 
 def describe(residuals: Residuals, errors: Errors) -> Assessment:
@@ -39,13 +40,25 @@ def guard(
     """Test the assumptions, and correct the estimates for any that fails."""
     notices = list(_row_notices(named, residuals, found, errors))
     spread, symmetry = _spread(residuals, named), _symmetry(residuals)
-    # Normal errors estimate the mean as it is.
-    if not symmetry.passed and errors != "normal":
-        coefficients, sandwich = corrections.mean_regression(residuals)
-        found = replace(found, estimand=MEAN, sandwich=sandwich, mean_coefficients=coefficients)
-    elif not spread.passed:
-        sandwich = corrections.posterior_sandwich(residuals, prior.effects == "normal")
-        found = replace(found, sandwich=sandwich)
+
+    def method(unequal: bool, skewed: bool) -> Method:
+        if skewed:
+            return corrections.mean_regression(residuals)
+        if unequal:
+            return Method(corrections.posterior_sandwich(residuals, prior.effects == "normal"))
+        return Method()
+
+    minds_skew = errors != "normal"  # normal errors estimate the mean as it is
+    unequal, skewed = not spread.passed, minds_skew and not symmetry.passed
+    doubts = []
+    if not skewed and (share := _closeness(spread, _CLOSE_SPREAD)) > 0:
+        doubts.append(Doubt(share, method(not unequal, skewed)))
+    if minds_skew and (share := _closeness(symmetry, _CLOSE_SYMMETRY)) > 0:
+        doubts.append(Doubt(share, method(unequal, not skewed)))
+    sandwich, coefficients = method(unequal, skewed)
+    found = replace(found, sandwich=sandwich, mean_coefficients=coefficients, doubts=tuple(doubts))
+    if skewed:
+        found = replace(found, estimand=MEAN)
 
     if not spread.passed:
         remedy = "The intervals are sandwich ones, which allow for it."
@@ -53,6 +66,11 @@ def guard(
     if not symmetry.passed:
         notices.append(Notice("skewed-errors", symmetry.finding, _skew_remedy(found)))
     return replace(found, checks=(spread, symmetry), notices=tuple(notices))
+
+
+def _closeness(check: Check, factor: float) -> float:
+    """1 if the p-value is at the level, and 0 if it is `factor` times more or less."""
+    return float(1 - abs(np.log(max(check.p_value, 1e-300) / check.level)) / np.log(factor))
 
 
 def _spread(residuals: Residuals, named: NamedDesign) -> Check:
@@ -65,7 +83,8 @@ def _spread(residuals: Residuals, named: NamedDesign) -> Check:
 
 def _symmetry(residuals: Residuals) -> Check:
     p_value, side = assumptions.symmetry_test(residuals)
-    level = assumptions.symmetry_level(residuals) if p_value < SYMMETRY_LEVEL else SYMMETRY_LEVEL
+    may_matter = p_value < _CLOSE_SYMMETRY * SYMMETRY_LEVEL
+    level = assumptions.symmetry_level(residuals) if may_matter else SYMMETRY_LEVEL
     finding = "Symmetry of the errors is not rejected"
     if p_value < level:
         finding = f"Symmetry is rejected: the errors are skewed to the {side}"
@@ -92,7 +111,7 @@ def _row_notices(
         cause = f"{named.response} lies on a grid with a step of {found.resolution:.4g}."
         yield Notice("rounded-response", cause, "Each value was taken as an interval that wide.")
     if residuals.gross.any():
-        cause = f"Gross outliers: {_listed(named.rows[residuals.gross])}."
+        cause = f"Gross outliers: {_rows(named.rows[residuals.gross])}."
         effect = (
             "They have next to no effect on the estimates"
             if errors == "location-scale"
@@ -102,10 +121,9 @@ def _row_notices(
     rows = found.high_leverage_rows
     rows = rows[np.sum(residuals.model.basis[:, rows] ** 2, axis=0) > _DECISIVE_LEVERAGE]
     if len(rows):
-        cause = f"Covariates far from all the others: {_listed(named.rows[rows])}."
+        cause = f"Covariates far from all the others: {_rows(named.rows[rows])}."
         yield Notice("high-leverage", cause, "One such row can decide a coefficient. Check them.")
 
 
-def _listed(labels: pd.Index) -> str:
-    more = f" and {len(labels) - _NAMED_ROWS} more" if len(labels) > _NAMED_ROWS else ""
-    return f"row{'s' * (len(labels) > 1)} {', '.join(map(str, labels[:_NAMED_ROWS]))}{more}"
+def _rows(labels: pd.Index) -> str:
+    return f"row{'s' * (len(labels) > 1)} {first_few(labels)}"

@@ -23,7 +23,7 @@ def spread_test(residuals: Residuals, terms: Sequence[str]) -> tuple[float, str]
     design, kept = residuals.design, ~residuals.gross
     names = [*terms, "the fitted value"]
     covariates = [*design.fixed.T, design.fixed @ residuals.coefficients]
-    scores = _size_scores(_unrounded(residuals)[:, kept])
+    scores = _size_scores(_unrounded(residuals)[:, kept], 1)
     tests = [
         (p_value, name)
         for name, covariate in zip(names, covariates, strict=True)
@@ -31,7 +31,9 @@ def spread_test(residuals: Residuals, terms: Sequence[str]) -> tuple[float, str]
     ]
     for f, factor in enumerate(design.factors):
         sizes = np.maximum(np.bincount(factor.levels), 1)
-        by_effect = [_size_scores(each) for each in np.moveaxis(residuals.drawn_effects(f), 2, 0)]
+        by_effect = [
+            _size_scores(each, 2) for each in residuals.drawn_effects(f).transpose(2, 0, 1)
+        ]
         for name, covariate in zip(names, covariates, strict=True):
             means = np.bincount(factor.levels, covariate) / sizes
             if means[factor.levels].var() > covariate.var() / 2:  # it varies mostly between groups
@@ -59,14 +61,16 @@ def _unrounded(residuals: Residuals) -> np.ndarray:
     return drawn
 
 
-def _size_scores(drawn: np.ndarray) -> np.ndarray:
-    """Fligner and Killeen's normal scores of the sizes, averaged over draws and standardised."""
+def _size_scores(drawn: np.ndarray, power: int) -> np.ndarray:
+    """Normal scores of the sizes, averaged over draws and standardised.
+
+    The first `power` gives Fligner and Killeen's, which suit any tails. The second gives Klotz's,
+    the most powerful for normal values, as the effects are taken to be.
+    """
     count = drawn.shape[1]
-    table = scipy.special.ndtri(0.5 + np.arange(1, count + 1) / (2 * count + 2))
-    scores = np.zeros(count)
-    for values in drawn:
-        scores[np.argsort(np.abs(values))] += table
-    return _standardised(scores)
+    table = scipy.special.ndtri(0.5 + np.arange(1, count + 1) / (2 * count + 2)) ** power
+    order = np.argsort(np.abs(drawn), axis=1)
+    return _standardised(np.bincount(order.ravel(), np.tile(table, len(drawn))))
 
 
 def _trends(scores: np.ndarray, covariate: np.ndarray) -> Iterator[float]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
+from symbvm.regression.assessment import Method
 from symbvm.regression.guards.residuals import Residuals
 from symbvm.regression.sandwich import Sandwich
 from symbvm.samplers.design import Factor
@@ -33,7 +34,7 @@ def posterior_sandwich(residuals: Residuals, normal: bool) -> Sandwich:
     return replace(sandwich, bread=np.atleast_2d(np.cov(coordinates)))
 
 
-def mean_regression(residuals: Residuals) -> tuple[np.ndarray, Sandwich]:
+def mean_regression(residuals: Residuals) -> Method:
     """Generalised least squares, in which gross outliers have next to no weight.
 
     It replaces the slopes too: with skewed errors, a change of spread too slight to detect moves
@@ -49,7 +50,7 @@ def mean_regression(residuals: Residuals) -> tuple[np.ndarray, Sandwich]:
     sandwich = _with_residuals(
         working, residuals, marginal - model.effects @ stacked, model.by_factor(stacked)
     )
-    return residuals.coefficients + change @ working.to_basis, sandwich
+    return Method(sandwich, residuals.coefficients + change @ working.to_basis)
 
 
 def _precisions(residuals: Residuals, information: float) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -12,7 +12,8 @@ from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.snapshot import Snapshot
 
-_DRAWS, _NUMBERS = 40, 2_000_000  # the most whole draws, and the most errors in all of them
+_DRAWS, _NUMBERS = 200, 2_000_000  # the most whole draws, and the most errors in all of them
+_DENSITIES = 40  # the most that are averaged
 _NODES = 129  # at which the score is found exactly
 _CELL = 9
 
@@ -44,10 +45,9 @@ class Residuals:
         effects = [
             np.mean([draw.effects[f] for draw in every], axis=0) for f in range(len(design.factors))
         ]
-        values = model.residual(coefficients, _stacked(effects))
-        count = min(_DRAWS, len(every), max(_NUMBERS // len(values), 2))
-        draws = [every[k] for k in np.linspace(0, len(every) - 1, count).astype(int)]
-        drawn = np.array([model.residual(d.coefficients, _stacked(d.effects)) for d in draws])
+        values = model.residual(coefficients, model.stacked(effects))
+        draws = _evenly(every, min(_DRAWS, max(_NUMBERS // len(values), 2)))
+        drawn = np.array([model.residual(d.coefficients, model.stacked(d.effects)) for d in draws])
         scale = max(outliers.robust_scale(drawn), design.resolution / np.sqrt(12))
         gross = outliers.gross(values, max(scale, design.resolution))
         return cls(model, posterior, coefficients, effects, values, draws, drawn, scale, gross)
@@ -93,12 +93,14 @@ class Residuals:
 
     def _log_density(self, x: np.ndarray) -> np.ndarray:
         """Of the posterior mean density, up to a constant."""
-        return np.logaddexp.reduce([draw.errors.log_pdf(x) for draw in self.draws])
+        return np.logaddexp.reduce(
+            [draw.errors.log_pdf(x) for draw in _evenly(self.draws, _DENSITIES)]
+        )
 
     def drawn_effects(self, factor: int) -> np.ndarray:
         """Shaped (draw, level, column)."""
         return np.array([draw.effects[factor] for draw in self.draws])
 
 
-def _stacked(effects: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate([[], *(each.ravel() for each in effects)])
+def _evenly(draws: list[Snapshot], most: int) -> list[Snapshot]:
+    return [draws[k] for k in np.linspace(0, len(draws) - 1, min(most, len(draws))).astype(int)]

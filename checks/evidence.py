@@ -67,6 +67,12 @@ class Finding:
             object.__setattr__(self, "holds", bool(self.holds))
         object.__setattr__(self, "method", Method(self.method))
         object.__setattr__(self, "detail", str(self.detail))
+        # A slip here must fail its own check, and not the report of the whole run.
+        object.__setattr__(self, "exhibits", list(self.exhibits))
+        if not all(
+            isinstance(each, Exhibit) and isinstance(each.title, str) for each in self.exhibits
+        ):
+            raise TypeError("exhibits must be Plots or Tables, each with a title")
 
     def as_illustration(self) -> "Finding":
         return replace(self, illustration=True)

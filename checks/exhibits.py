@@ -42,5 +42,9 @@ class Table:
     marked: Sequence[tuple[int, int]] = ()
     note: str = ""
 
+    def __post_init__(self) -> None:
+        # The page and results.json each read the rows, so an iterator will not do.
+        object.__setattr__(self, "rows", [list(row) for row in self.rows])
+
 
 Exhibit = Plot | Table

@@ -3,7 +3,7 @@
 import numpy as np
 
 from symbvm.checks.exhibits import Plot, Series
-from symbvm.regression.presentation import account
+from symbvm.regression.presentation import Panel, account
 from symbvm.regression.result import Fit
 from symbvm.reports.templating import render
 
@@ -30,8 +30,7 @@ def fit_page(fit: Fit) -> str:
         grouped=bool(fit.model.groupings),
         gross=int(fit.implied.gross.sum()),
         scatter=_residual_plot(fit),
-        outliers=fit.outlying_rows(),
-        most_outliers=MOST_OUTLIERS,
+        outliers=_outliers(fit),
         traces=[_trace_plot(name, draws) for name, draws in fit.draws.items() if name in worst],
         parameters=len(fit.draws),
     )
@@ -70,6 +69,16 @@ def _residual_plot(fit: Fit) -> Plot:
         Series("", [fitted.min(), fitted.max()], [0, 0], "reference"),
     ]
     return Plot(title, "fitted value", "residual", series)
+
+
+def _outliers(fit: Fit) -> Panel:
+    table = fit.outlying_rows()
+    rows = [
+        [str(label), *(f"{value:.4g}" for value in row)]
+        for label, row in table.head(MOST_OUTLIERS).iterrows()
+    ]
+    notes = [f"The largest {len(rows)} of {len(table):,}."] if len(rows) < len(table) else []
+    return Panel(["outlying row", *table.columns], rows, notes)
 
 
 def _trace_plot(name: str, draws: np.ndarray) -> Plot:

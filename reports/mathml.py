@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 FORMULA = re.compile(r"\$\$?([^$]+)\$\$?")
 PUNCTUATED_FORMULA = re.compile(rf"(\(?){FORMULA.pattern}([-.,;:)?]*)")
+MINUS = re.compile(r"(?<!\w)-(?=\d)")
 
 RELATIONS = set("=<>≤≥≠≈∼≃≡∝∈∉⊂⊆⊃→↦⇒⇔⟹⟺⟶↓↑⇝≲≳≪≫≍∣⊥:")
 BINARY = set("+−±∓×·⋅∗∘∧∨∩∪⊗")
@@ -34,7 +35,8 @@ def typeset(text: str) -> Markup:
     """Escaped HTML for `text`. A formula that cannot be converted is shown as its source."""
     parts = PUNCTUATED_FORMULA.split(text)
     formulas = (_formula(*parts[i : i + 3]) for i in range(1, len(parts), 4))
-    return Markup().join(chain(*zip_longest(parts[::4], formulas, fillvalue="")))
+    prose = (MINUS.sub("−", part.replace("+/-", "±")) for part in parts[::4])
+    return Markup().join(chain(*zip_longest(prose, formulas, fillvalue="")))
 
 
 @cache

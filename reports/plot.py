@@ -15,7 +15,8 @@ WIDTH, HEIGHT = 420, 270
 LEFT, RIGHT, TOP, BOTTOM = 66, 406, 10, 226
 PADDING = 0.04
 MOST_TICKS = 7
-FEW_POINTS = 12
+FEW_POINTS, MOST_POINTS = 12, 5000
+GREATEST = 1e300  # beyond this, the length of an axis could overflow
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -69,12 +70,16 @@ class Curve:
 
 @dataclass(frozen=True)
 class Figure:
-    """A plot in pixels. `omitted` counts the values that have no place on its axes."""
+    """A plot in pixels. `omitted` counts the values that have no place on its axes.
+
+    A series of more than `MOST_POINTS` is `thinned` evenly, to keep the page small.
+    """
 
     x: Axis
     y: Axis
     curves: list[Curve]
     omitted: int
+    thinned: bool
     width: int = WIDTH
     height: int = HEIGHT
 
@@ -85,6 +90,8 @@ def figure(plot: Plot) -> Figure | None:
         columns = [_columns(series) for series in plot.series]
     except (TypeError, ValueError):
         return None
+    strides = [max(1, math.ceil(data.shape[1] / MOST_POINTS)) for data in columns]
+    columns = [data[:, ::stride] for data, stride in zip(columns, strides, strict=True)]
     x, y, error = np.hstack([np.empty((3, 0)), *columns])
     x_axis = Axis.spanning(x, plot.log_x, LEFT, RIGHT)
     y_axis = Axis.spanning(np.hstack([y, y - error, y + error]), plot.log_y, BOTTOM, TOP)
@@ -92,7 +99,8 @@ def figure(plot: Plot) -> Figure | None:
         _curve(series, look, data, x_axis, y_axis)
         for look, (series, data) in enumerate(zip(plot.series, columns, strict=True))
     ]
-    return Figure(x_axis, y_axis, curves, x.size - sum(len(curve.points) for curve in curves))
+    omitted = x.size - sum(len(curve.points) for curve in curves)
+    return Figure(x_axis, y_axis, curves, omitted, thinned=any(stride > 1 for stride in strides))
 
 
 def _columns(series: Series) -> np.ndarray:
@@ -116,6 +124,7 @@ def _curve(series: Series, look: int, data: np.ndarray, x_axis: Axis, y_axis: Ax
 
 
 def _scaled(values: np.ndarray, log: bool) -> np.ndarray:
+    values = np.where(np.abs(values) <= GREATEST, values, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.log10(values) if log else values
 

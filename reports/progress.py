@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from symbvm.checks.claim import Claim
 from symbvm.checks.judge import Outcome
 from symbvm.checks.workers import Watcher
+from symbvm.reports.cards import state_of
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -56,9 +57,8 @@ def _terminal_bars() -> "Progress":
 
 
 def _verdict_line(claim: Claim, outcome: Outcome) -> str:
-    verdict = "failed" if outcome.error else outcome.verdict
     surprise = "" if outcome.verdict is claim.expected else f"  (expected {claim.expected})"
-    return f"{verdict:<14} {outcome.seconds:6.1f} s  {claim.id}{surprise}"
+    return f"{state_of(outcome):<14} {outcome.seconds:6.1f} s  {claim.id}{surprise}"
 
 
 class _Silent:

@@ -4,12 +4,13 @@ import re
 import textwrap
 from decimal import ROUND_CEILING, Context
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from symbvm.checks.exhibits import Plot
+from symbvm.checks.exhibits import Plot, Table
 from symbvm.reports import plot, tables
 from symbvm.reports.mathml import typeset
 
@@ -69,5 +70,6 @@ def _environment() -> Environment:
         two_lines=lambda text: textwrap.wrap(text, 37, max_lines=2, placeholder="…"),
         typeset=lambda text: typeset(str(text)),
     )
+    environment.globals.update(MISMATCH=tables.MISMATCH, Table=Table, version=version("symbvm"))
     environment.tests["plot"] = lambda exhibit: isinstance(exhibit, Plot)
     return environment

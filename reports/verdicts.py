@@ -2,60 +2,46 @@
 
 import re
 from collections import Counter
-from collections.abc import Container
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Container
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from markupsafe import Markup
 
-from symbvm.checks.catalogue import Topic
 from symbvm.checks.claim import Claim
-from symbvm.checks.evidence import PASSING, Method, Verdict
+from symbvm.checks.evidence import PASSING, Verdict
 from symbvm.checks.exhibits import Table
+from symbvm.checks.experiments.printed import NO_Z
+from symbvm.checks.judge import Outcome
 from symbvm.checks.results import Results
-from symbvm.reports import graph
+from symbvm.reports import graph, highlights
+from symbvm.reports.cards import METHODS, STATES, state_of
 from symbvm.reports.mathml import typeset
-from symbvm.reports.templating import render
-
-# The Bernstein-von Mises theorems, for location, regression and mixed models.
-THEOREMS = ("T-thm-3.1.1", "T-thm-3.3.1", "T-thm-3.3.2", "T-thm-3.3.3")
+from symbvm.reports.templating import counted, render
 
 # The kinds of erratum, gravest first, each with its name for one and for many.
 CONSEQUENCES = {
     "overturns a result": ("error that overturns a result", "errors that overturn a result"),
     "gap in a proof": ("gap in a proof", "gaps in proofs"),
-    "misleads": ("statement that misleads", "statements that mislead"),
+    "misleads": ("statement that could mislead", "statements that could mislead"),
     "slip": ("slip", "slips"),
 }
 
-# Each state of a claim has a sign, so that none depends on colour, and a meaning.
-STATES = {
-    Verdict.PROVED: ("■", "Exact algebra, for all values of the symbols."),
-    Verdict.CERTIFIED: ("◆", "Exact or rigorously enclosed, on the instances named."),
-    Verdict.SUPPORTED: ("●", "Numerical or Monte Carlo evidence, with its error. Not a proof."),
-    Verdict.REFUTED: ("✕", "A counterexample to the statement as written."),
-    Verdict.NOT_APPLICABLE: ("⊘", "The instance breaks a hypothesis."),
-    Verdict.INCONCLUSIVE: ("?", "The check could not decide, or its control was not rejected."),
-    Verdict.NOT_CHECKABLE: ("○", "No machine check exists; the card says why."),
-    "failed": ("!", "The check failed to run."),
-    "not-run": ("–", "Too slow for a quick run."),
-}
-METHODS = {
-    Method.ALGEBRA: "exact, for all values of the symbols",
-    Method.EXACT_INSTANCE: "exact arithmetic, on the instance named",
-    Method.ENCLOSURE: "rigorous interval arithmetic, tails included, on the instance named",
-    Method.NUMERIC: "converged numerics, with an estimated error",
-    Method.SIMULATION: "Monte Carlo, with a stated false-alarm rate",
-}
+
+class Cells(NamedTuple):
+    """How many cells of a printed table differ from ours, and how many cannot be compared."""
+
+    differing: int
+    without_error: int
 
 
-@dataclass(frozen=True)
-class Tables:
-    """The claims about printed tables, the errata of their studies, and the cells that differ."""
+class Tables(NamedTuple):
+    """The claims about printed tables, the cells of each one that was run, and their errata."""
 
     ids: list[str]
+    cells: dict[str, Cells]
     errata: list[str]
-    mismatches: int
 
 
 def verdicts_page(results: Results) -> str:
@@ -63,14 +49,15 @@ def verdicts_page(results: Results) -> str:
     state = _states(results)
     refuted = [catalogue[claim_id] for claim_id in state if state[claim_id] is Verdict.REFUTED]
     steps = {user: [step for step in catalogue.steps(user) if step in state] for user in state}
-    anchors = {name: claim.id for name, claim in catalogue.names.items() if claim.id in state}
-    theorems = list(dict.fromkeys(anchors[name] for name in THEOREMS if name in anchors))
+    anchors = {name for name, claim in catalogue.names.items() if claim.id in state}
+    theorems = {key: model for key, model in highlights.THEOREMS.items() if key in catalogue}
     topics = [
         replace(topic, claims=claims)
         for topic in catalogue.topics
         if (claims := tuple(claim for claim in topic.claims if claim.id in state))
     ]
-    outside = dict.fromkeys(step for user in state for step in catalogue.all_steps(user))
+    used = set().union(*map(catalogue.all_steps, theorems)) - {*theorems}
+    tally = Counter(state.values())
     return render(
         "verdicts.html",
         results=results,
@@ -81,15 +68,26 @@ def verdicts_page(results: Results) -> str:
         methods=METHODS,
         consequences=CONSEQUENCES,
         linked=partial(_linked, anchors=anchors),
-        counts={name: count for name in STATES if (count := list(state.values()).count(name))},
+        counts={name: tally[name] for name in STATES if tally[name]},
         passed=[claim_id for claim_id in state if state[claim_id] in PASSING],
+        unexpected=results.unexpected,
         theorems=theorems,
-        support=_support(results, theorems),
-        built_in_steps=[step for step in outside if step not in catalogue],
-        tables=Tables([], [], 0) if catalogue.files else _tables(results, topics, refuted),
+        series_corollaries=highlights.SERIES_COROLLARIES,
+        support=_support(results, used),
+        flaws=[
+            counted(len(claims), *CONSEQUENCES[kind])
+            for kind, claims in _by_consequence([c for c in refuted if c.id in used]).items()
+        ],
+        built_in_steps=_built_in_steps(results),
+        tables=_tables(results),
         errata=_by_consequence(refuted),
         also_refuted=[claim.id for claim in refuted if not claim.erratum],
-        panels=graph.panels(graph.without_shortcuts(steps), theorems),
+        panels=graph.panels(graph.without_shortcuts(steps), [i for i in theorems if i in state]),
+        sections=[
+            section
+            for section in highlights.SECTIONS
+            if any(each.claim_id in results.outcomes for each in section.highlights)
+        ],
         users={step: [user for user in steps if step in steps[user]] for step in steps},
     )
 
@@ -99,7 +97,7 @@ def _states(results: Results) -> dict[str, str]:
     states: dict[str, str] = {}
     for claim_id in results.catalogue:
         if outcome := results.outcomes.get(claim_id):
-            states[claim_id] = "failed" if outcome.error else outcome.verdict
+            states[claim_id] = state_of(outcome)
         elif claim_id in results.left_out:
             states[claim_id] = "not-run"
     return states
@@ -114,9 +112,8 @@ def _linked(text: str, anchors: Container[str]) -> Markup:
     return Markup(re.sub(r"\w+-[\w.-]*\w", link, typeset(text)))
 
 
-def _support(results: Results, theorems: list[str]) -> Counter[str]:
+def _support(results: Results, steps: Collection[str]) -> Counter[str]:
     """How many of the steps that the theorems rest on fared in each way."""
-    steps = set().union(*map(results.catalogue.all_steps, theorems)) - {*theorems}
     fates = dict.fromkeys(PASSING, "passed") | {Verdict.REFUTED: "refuted"}
     return Counter(
         fates.get(results.standing(step), "unchecked") if step in results.outcomes else "not run"
@@ -124,15 +121,35 @@ def _support(results: Results, theorems: list[str]) -> Counter[str]:
     )
 
 
-def _tables(results: Results, topics: list[Topic], refuted: list[Claim]) -> Tables:
-    ids = [claim.id for topic in topics for claim in topic.claims if "-table-" in claim.id]
-    studies = [topic for topic in topics if any(claim.id in ids for claim in topic.claims)]
-    findings = [f for i in ids if i in results.outcomes for f in results.outcomes[i].findings]
-    exhibits = [exhibit for finding in findings for exhibit in finding.exhibits]
-    return Tables(
-        ids,
-        errata=[claim.id for topic in studies for claim in topic.claims if claim in refuted],
-        mismatches=sum(len(exhibit.marked) for exhibit in exhibits if isinstance(exhibit, Table)),
+def _built_in_steps(results: Results) -> list[str]:
+    """Those on which a user's own claims rest."""
+    catalogue = results.catalogue
+    users = [*results.outcomes, *results.left_out] if catalogue.files else []
+    steps = dict.fromkeys(step for user in users for step in catalogue.all_steps(user))
+    return [step for step in steps if step not in catalogue]
+
+
+def _tables(results: Results) -> Tables:
+    """The errata are those of the studies that were run, whether or not they were run too."""
+    catalogue = results.catalogue
+    ids = [each.claim_id for each in highlights.TABLES.highlights if each.claim_id in catalogue]
+    cells = {key: _cells(results.outcomes[key]) for key in ids if key in results.outcomes}
+    errata = [
+        claim.id
+        for topic in catalogue.topics
+        if any(claim.id in cells for claim in topic.claims)
+        for claim in topic.claims
+        if claim.erratum and results.standing(claim.id) is Verdict.REFUTED
+    ]
+    return Tables(ids, cells, errata)
+
+
+def _cells(outcome: Outcome) -> Cells:
+    exhibits = [exhibit for finding in outcome.findings for exhibit in finding.exhibits]
+    tables = [exhibit for exhibit in exhibits if isinstance(exhibit, Table)]
+    return Cells(
+        differing=sum(len(table.marked) for table in tables),
+        without_error=sum(row.count(NO_Z) for table in tables for row in table.rows),
     )
 
 

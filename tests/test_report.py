@@ -1,198 +1,225 @@
-"""The page of verdicts, and its typesetting, plots and proof graph."""
+"""What the page of verdicts says, as the results change."""
 
 import html
-import json
-import os
 import re
-import shutil
-import subprocess
 from dataclasses import replace
-from itertools import combinations
-from xml.etree import ElementTree
 
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from made_up.sound import MARKUP
+from made_up.sound import MARKUP, made_up
+from pages import as_expected, page_of, prose, section, untypeset, whole_page
 
-from symbvm.checks.catalogue import catalogue
-from symbvm.checks.evidence import Verdict
+import symbvm
+from symbvm.checks.catalogue import Catalogue, Topic, catalogue
+from symbvm.checks.evidence import Finding, Method, Verdict
 from symbvm.checks.exhibits import Plot, Series, Table
+from symbvm.checks.experiments.printed import NO_Z
+from symbvm.checks.judge import Outcome
 from symbvm.checks.verify import carry_out, plan
-from symbvm.reports import graph, plot
-from symbvm.reports.mathml import typeset
+from symbvm.reports.highlights import SECTIONS
 from symbvm.reports.progress import watch
-from symbvm.reports.tables import as_csv, as_latex
 from symbvm.reports.templating import percent_at_most
 from symbvm.reports.verdicts import verdicts_page
 
+QUESTIONS = (
+    "Does the theorem hold?",
+    "Do the tables reproduce?",
+    "What is wrong as printed?",
+    "How strong is the evidence?",
+)
 
-def run(tier):
-    work = plan(catalogue("made_up"), ["axiom", "erratum-*", "lemma-*", "T-*"], tier, 0, jobs=1)
+
+@pytest.fixture(scope="module")
+def made_up_page():
+    work = plan(catalogue("made_up"), ["axiom", "erratum-*", "lemma-*", "T-*"], "default", 0, 1)
     with watch(0, shown=False) as watcher:
-        return carry_out(work, watcher)
+        return verdicts_page(carry_out(work, watcher))
 
 
 @pytest.fixture(scope="module")
-def results():
-    return run("default")
+def page():
+    return whole_page()
 
 
-@pytest.fixture(scope="module")
-def page(results):
-    return verdicts_page(results)
+def outcome(claim_id, *exhibits, **changes):
+    found = Finding("A part", True, Method.SIMULATION, exhibits=exhibits)
+    return replace(as_expected(catalogue()[claim_id]), findings=[found], **changes)
 
 
-def prose(page):
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
+def summary(page):
+    return prose(section(page, "summary"))
 
 
-def test_every_link_stays_in_the_page_and_has_one_target(page):
+def assert_links_work(page):
     anchors = re.findall(r' id="([^"]+)"', page)
     assert len(anchors) == len(set(anchors))
-    assert 'It touches <a href="#eq-1">eq-1</a>.' in page
     links = re.findall(r'(?:href|src)="(?!data:)([^"]*)"', page)
     assert set(links) <= {f"#{anchor}" for anchor in anchors}
 
 
-def test_all_text_is_escaped(page):
-    assert page.count("<script") == 1
-    assert html.escape(MARKUP) in page
+def test_every_id_is_an_anchor_and_every_link_stays_in_the_page(page, made_up_page):
+    assert_links_work(page)
+    assert [name for name in catalogue().names if f' id="{name}"' not in page] == []
+    assert 'It touches <a href="#eq-1">eq-1</a>.' in made_up_page
 
 
-def test_the_gravest_erratum_comes_first(page):
-    errata = page[page.index('id="errata"') : page.index('id="proof"')]
+def test_a_claim_may_be_named_like_a_part_of_the_page():
+    claims = [made_up(name, rests_on=("proof",)) for name in ("proof", "claims", "run", "summary")]
+    mine = Catalogue([Topic("file-1", "Mine", tuple(claims))], ("mine.py",), catalogue())
+    assert_links_work(page_of(map(as_expected, claims), claims=mine))
+
+
+def test_all_text_is_escaped(made_up_page):
+    assert made_up_page.count("<script") == 1
+    assert html.escape(MARKUP) in made_up_page
+
+
+def test_the_gravest_erratum_comes_first_beside_its_correction(made_up_page):
+    errata = section(made_up_page, "errata")
     assert re.findall(r'href="#(erratum-\d)"', errata) == ["erratum-2", "erratum-1"]
+    assert re.search("As printed .* Corrected .* The corrected form", prose(errata))
 
 
-def test_the_summary_follows_the_results(results, page):
-    assert "The evidence agrees with it" in prose(page)
-    assert "The printed proofs use 4 steps: 2 passed, 1 refuted, 1 unchecked." in prose(page)
-    assert "1 cell differs from the printed value" in prose(page)
-    assert "at most 0.21%" in prose(page)
+def test_the_proof_graph_links_every_step_of_the_theorem(page):
+    nodes = re.findall(r'<a class="node ([\w-]+)" href="#([^"]+)"', section(page, "proof"))
+    assert {name for _, name in nodes} >= set(catalogue().all_steps("T-thm-3.3.3"))
+    assert all(state == catalogue()[name].expected for state, name in nodes)
 
-    refuted = replace(results.outcomes["T-thm-3.1.1"], verdict=Verdict.REFUTED)
-    text = prose(verdicts_page(replace(results, outcomes=results.outcomes | {refuted.id: refuted})))
-    assert "The evidence agrees with it" not in text
+
+def test_the_run_is_recorded(page):
+    text = prose(section(page, "run"))
+    assert all(fact in text for fact in ("2020-01-02", "2 min 5 s", "Seed 7", "numpy 9.8"))
+
+
+def test_a_whole_run_answers_the_four_questions(page):
+    text = summary(page)
+    assert all(question in text for question in QUESTIONS)
+    assert "the evidence agrees with it in each model" in text
+    assert "For the series prior it fails as printed" in text
+    assert "18 errata" in text
+    assert "covers only" not in text
+    assert untypeset(page) == []
+
+
+def test_the_summary_counts_steps_and_false_alarms(made_up_page):
+    text = summary(made_up_page)
+    assert "The printed proofs use 4 steps: 2 passed, 1 refuted (1 slip), 1 unchecked." in text
+    assert "Of 8 claims run, 5 pass: 4 by exact algebra and 1 on numerics" in text
+    assert "at most 0.21%" in text
+
+
+@pytest.mark.parametrize(
+    ("changes", "answer"),
+    [
+        ({"verdict": Verdict.REFUTED}, "it is refuted in 1 model"),
+        ({"verdict": Verdict.INCONCLUSIVE}, "Undecided."),
+        ({"verdict": Verdict.INCONCLUSIVE, "error": "Traceback"}, "Undecided."),
+    ],
+)
+def test_one_model_without_support_changes_the_answer(changes, answer):
+    text = summary(page_of([outcome("T-thm-3.1.1"), outcome("T-thm-3.3.2", **changes)]))
+    assert answer in text
+    assert "agrees" not in text
     assert "1 verdict differs from the expected" in text
 
 
+def test_the_answer_on_the_tables_follows_their_cells_and_verdicts():
+    marked = outcome("P-table-1", Table("Coverage", ["a"], [["1"], ["2"]], [(0, 0), (1, 0)]))
+    refuted = outcome("P-table-2", verdict=Verdict.REFUTED)
+    assert re.search("In part.* every table run. 2 other cells differ", summary(page_of([marked])))
+    noisy = outcome("P-table-2", Table("Errors", ["a"], [[NO_Z]]))
+    assert "Table 2 1 cell cannot be compared" in summary(page_of([noisy]))
+    assert "recovered in 1 of the 2 tables run" in summary(page_of([marked, refuted]))
+    assert "Not in this run." in summary(page_of([refuted]))
+
+
+def test_a_table_run_alone_still_names_the_erratum_that_it_needs():
+    assert "Read them with erratum-X17" in summary(page_of([outcome("P-table-2")]))
+
+
 def test_a_quick_run_claims_nothing_of_what_it_left_out():
-    page = verdicts_page(run("quick"))
+    slow = [claim.id for claim in catalogue().values() if claim.slow]
+    page = page_of((as_expected(c) for c in catalogue().values() if not c.slow), left_out=slow)
+    assert_links_work(page)
     assert 'id="T-thm-3.1.1" data-state="not-run"' in page
-    assert "Its simulations were not run" in prose(page)
+    text = summary(page)
+    assert f"A quick run leaves out {len(slow)} slow claims" in text
+    assert "Its simulations for normal mixtures were not run" in text
+    assert "Do the tables reproduce? They were not run" in text
+    assert "agrees" not in text
+
+
+@pytest.mark.parametrize(
+    ("claim_id", "answers"),
+    [
+        ("T-lemma-3.2.1", ["were not run", "Nothing that this run covers was refuted"]),
+        ("T-thm-3.3.2", ["agrees with it in the 1 of its 3 models that this run covers"]),
+        ("P-cor-2", ["1 statement fails", "Of 1 claim run, 0 pass"]),
+    ],
+)
+def test_a_run_of_one_claim_speaks_of_it_alone(claim_id, answers):
+    page = page_of([as_expected(catalogue()[claim_id])])
+    assert_links_work(page)
+    text = summary(page)
+    assert [part for part in (*QUESTIONS, "covers only 1 of", *answers) if part not in text] == []
+
+
+def test_a_users_refuted_claim_heads_a_page_that_is_silent_on_the_thesis():
+    claim = made_up("mine", expected=Verdict.REFUTED)
+    mine = Catalogue([Topic("file-1", "Mine", (claim,))], ("mine.py",), catalogue())
+    page = page_of([as_expected(claim)], claims=mine)
+    assert "1 statement fails. Refuted: Title of mine" in summary(page)
+    assert re.findall(r"\bthesis|paper|theorem|printed", prose(page)) == []
+
+
+def test_every_highlight_is_of_a_claim():
+    ids = {each.claim_id for part in SECTIONS for each in part.highlights}
+    assert ids <= set(catalogue())
+
+
+def test_a_failure_is_told_only_if_the_run_found_it():
+    plots = [Plot(title, "n", "y", [Series("", [1], [1])]) for title in ("The distance", "Other")]
+    found = prose(section(page_of([outcome("P-cor-2", *plots)]), "failures"))
+    assert "far narrower than the normal law" in found
+    assert "The distance" in found
+    assert "Other" not in found
+    assert "Not in this run: Skewed errors" in found
+
+    crashed = Outcome("P-cor-2", error="Traceback")
+    missed = prose(section(page_of([crashed]), "failures"))
+    assert "Not as expected" in missed
+    assert "far narrower" not in missed
+
+
+SLIPS = """
+from made_up.sound import Plot, Table, finds, made_up
+ALL = [
+    made_up("number", check=finds(True, exhibits=[42])),
+    made_up("bare", check=finds(True, exhibits=Plot("", "", "", []))),
+    made_up("untitled", check=finds(True, exhibits=[Table(None, [], [])])),
+    made_up("zipped", check=finds(True, exhibits=[Table("", ["a"], zip(["its cell"]))])),
+]
+"""
+
+
+def test_a_malformed_exhibit_fails_its_claim_and_not_the_report(tmp_path):
+    (tmp_path / "slips.py").write_text(SLIPS)
+    results = symbvm.verify(tmp_path / "slips.py", jobs=1, out=tmp_path, progress=False)
+    assert results.unexpected == ["number", "bare", "untitled"]
+    assert "its cell" in prose((tmp_path / "index.html").read_text("utf-8"))
+
+
+def test_a_page_that_cannot_be_made_leaves_the_previous_report(tmp_path, monkeypatch):
+    def interrupt(*arguments, **values):
+        raise KeyboardInterrupt
+
+    symbvm.verify("P-supplement", out=tmp_path, progress=False)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr("symbvm.reports.verdicts.render", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        symbvm.verify("T-abstract-mean", out=tmp_path, progress=False)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 @pytest.mark.parametrize(("chance", "shown"), [(0.00201, "0.21%"), (0.0007, "0.07%"), (1, "100%")])
 def test_a_bound_is_rounded_up(chance, shown):
     assert percent_at_most(chance) == shown
-
-
-def tokens(latex):
-    root = ElementTree.fromstring(f"<p>{typeset(f'${latex}$')}</p>")
-    return {node.text: node.attrib for node in root.iter() if node.text}
-
-
-def test_mathematics_is_set_as_browsers_need_it():
-    assert list(tokens(r"\mathcal H \mathcal{G} \mathrm{Var}")) == ["ℋ", "𝒢", "Var"]
-    assert tokens(r"\log p")["log"]["rspace"] != "0"
-    assert tokens(r"\log(p)")["log"]["rspace"] == "0"
-    assert tokens("(-x)")["−"]["rspace"] == "0" != tokens("y-x")["−"]["rspace"]
-    assert list(tokens(r"p_0'''")) == ["p", "′′′", "0"]
-    assert typeset("$a = f(b + c) + d$").count("<math>") == 3
-
-
-def test_a_formula_that_does_not_convert_is_shown_as_source():
-    assert typeset(r"a<b $\left( <$") == r'a&lt;b <code class="latex">\left( &lt;</code>'
-
-
-def test_points_and_ticks_share_a_scale():
-    series = Series("", [1, 10, 100, 1000], [0, 2, 4, 6], error=[0, 0, 2, 0])
-    drawn = plot.figure(Plot("", "", "", [series], log_x=True))
-    across, up = ({label: at for at, label in axis.ticks()} for axis in (drawn.x, drawn.y))
-    assert drawn.curves[0].points == [
-        (across[str(x)], up[str(y)]) for x, y in zip(series.x, series.y, strict=True)
-    ]
-    assert across["1"] < across["10"]
-    assert up["2"] < up["0"]
-    assert drawn.curves[0].bars == f"M{across['100']:g} {up['2']}V{up['6']}"
-
-
-@settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.lists(st.floats(width=32), max_size=5), st.booleans())
-def test_any_values_are_drawn_in_the_frame_or_counted_as_omitted(values, log):
-    drawn = plot.figure(Plot("", "", "", [Series("", range(len(values)), values)], log_y=log))
-    assert drawn.omitted == sum(not np.isfinite(y) or (log and y <= 0) for y in values)
-    places = [y for _, y in drawn.curves[0].points] + [at for at, _ in drawn.y.ticks()]
-    assert all(plot.TOP <= y <= plot.BOTTOM for y in places)
-    labels = [label for _, label in drawn.y.ticks()]
-    assert len(set(labels)) == len(labels) >= 2
-
-
-def test_a_malformed_plot_is_not_drawn():
-    assert plot.figure(Plot("", "", "", [Series("", [1, 2, 3], [1, 2])])) is None
-
-
-def test_downloads():
-    table = Table("", ["law", r"$\sigma_b$"], [["t_2, 95%", "1 ± 2"]])
-    assert as_csv(table).splitlines() == [r"law,$\sigma_b$", '"t_2, 95%",1 ± 2']
-    assert r"law & $\sigma_b$ \\" in as_latex(table)
-    assert r"t\_2, 95\% & 1 $\pm$ 2 \\" in as_latex(table)
-
-
-def test_only_implied_edges_are_left_out():
-    steps = {"d": ["a", "c", "e"], "c": ["b"], "b": ["a"]}
-    assert graph.without_shortcuts(steps) == steps | {"d": ["c", "e"], "a": [], "e": []}
-
-
-def test_a_large_proof_shows_each_edge_once_and_no_nodes_overlap(rng):
-    steps = {str(i): [str(j) for j in range(i) if rng.random() < 2 / i] for i in range(1, 130)}
-    steps["129"] = ["128"]
-    panels = graph.panels(steps, ["129"])
-    assert panels[0].goal == "129"
-    edges = [(edge.step, edge.user) for panel in panels for edge in panel.edges]
-    assert sorted(edges) == sorted((step, user) for user in steps for step in steps[user])
-    for panel in panels:
-        left = {node.id: node.x for node in panel.nodes}
-        assert all(left[edge.step] < left[edge.user] for edge in panel.edges)
-        assert len(set(left.values())) <= graph.MOST_COLUMNS
-        for a, b in combinations(panel.nodes, 2):
-            assert a.x != b.x or abs(a.y - b.y) >= graph.NODE_HEIGHT
-
-
-DRIVER = """<script>
-const articles = [...document.querySelectorAll(".card")];
-const visible = () => articles.filter(card => card.offsetHeight).map(card => card.id);
-const seen = {power: document.querySelector("msup").children[1].getBoundingClientRect().bottom
-    < document.querySelector("msup").children[0].getBoundingClientRect().bottom};
-document.querySelector("[data-show=refuted]").click();
-seen.filtered = visible();
-const node = document.querySelector(".node[data-id=axiom]");
-node.dispatchEvent(new MouseEvent("click", {bubbles: true}));
-seen.linked = visible().includes("axiom");
-const search = document.querySelector("[type=search]");
-search.value = "no CHECK exists";
-search.dispatchEvent(new Event("input", {bubbles: true}));
-seen.found = visible();
-document.title = JSON.stringify(seen);
-</script>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on the PATH")
-def test_the_page_works_in_a_browser(page, tmp_path):
-    (tmp_path / "index.html").write_text(page.replace("</body>", DRIVER + "</body>"), "utf-8")
-    flags = ["--headless", "--no-first-run", "--dump-dom", "--enable-logging=stderr"]
-    flags += [f"--disable-{part}" for part in ("gpu", "quic", "sync", "component-update")]
-    flags += ["--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")
-    arguments = ["chromium", *flags, (tmp_path / "index.html").as_uri()]
-    done = subprocess.run(arguments, capture_output=True, text=True, timeout=120, check=True)
-    assert "CONSOLE" not in done.stderr
-    assert json.loads(re.search("<title>(.*?)</title>", done.stdout)[1]) == {
-        "power": True,
-        "filtered": ["erratum-1", "erratum-2"],
-        "linked": True,
-        "found": ["axiom"],
-    }

@@ -83,7 +83,7 @@ SKEW = Claim(
     check=_check,
     controls=(
         Variant(
-            r"The posterior misses as often under $0.9 N(0, 1) + 0.1 N(0, 5^2)$, which is symmetric.",
+            r"The posterior misses as often under the symmetric $0.9 N(0, 1) + 0.1 N(0, 5^2)$.",
             partial(_misses_mean, skewed=False),
         ),
         Variant(

@@ -1,7 +1,7 @@
 // Filter, search and the highlighting of proofs. The page reads in full without them.
 "use strict";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const filter = document.getElementById("filter");
+const filter = document.querySelector(".filter");
 const { words, state, brief, count } = filter.elements;
 const fold = (text) => text.normalize("NFKD").toLowerCase().replace(/[–−]/g, "-").replace(/\p{M}/gu, "");
 const cards = new Map(all(".card").map((card) => [card, fold(card.textContent)]));

@@ -1,0 +1,147 @@
+"""The evidence that the report shows ahead of the cards, chosen from what the claims found."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from symbvm.checks.evidence import Finding
+from symbvm.checks.judge import Outcome
+
+
+@dataclass(frozen=True)
+class Highlight:
+    """The exhibits of a claim, or of its controls, whose titles match the pattern `titles`.
+
+    The claim's statement introduces them, unless there is a `lead`. The page drops the lead if the
+    verdict is not the expected one.
+    """
+
+    claim_id: str
+    heading: str
+    titles: str
+    lead: str = ""
+    with_hypotheses: bool = False
+    of_controls: bool = False
+
+    def findings(self, outcome: Outcome) -> list[Finding]:
+        """Those that hold the exhibits. Of a pair, one is seldom clear without the other."""
+        found = outcome.findings
+        if self.of_controls:
+            found = [finding for control in outcome.controls for finding in control.findings]
+        trimmed = [
+            replace(each, exhibits=[e for e in each.exhibits if re.search(self.titles, e.title)])
+            for each in found
+        ]
+        return [finding for finding in trimmed if finding.exhibits or len(found) <= 2]
+
+
+@dataclass(frozen=True)
+class Section:
+    """`name` is its word in the page's menu."""
+
+    name: str
+    heading: str
+    introduction: str
+    highlights: Sequence[Highlight]
+
+
+# The Bernstein-von Mises theorems for mixtures of normal densities, and their models.
+THEOREMS = {
+    "T-thm-3.1.1": "The location model",
+    "T-thm-3.3.2": "Linear regression",
+    "T-thm-3.3.3": "The linear mixed model",
+}
+SERIES_COROLLARIES = "P-cor-2"
+
+TABLES = Section(
+    "Tables",
+    "The published tables, beside ours",
+    "A printed table is one noisy draw, and ours is another. So each difference is given as z, in "
+    "standard errors of the two together.",
+    [
+        Highlight(claim_id, heading, titles, with_hypotheses=True)
+        for claim_id, heading, titles in [
+            ("P-table-1", "The paper’s Table 1", "^Coverage|^Mean length"),
+            ("P-table-2", "The paper’s Table 2", "^Mean squared|^Ratio"),
+            ("T-table-4.1", "The thesis’s Table 4.1", "^Mean squared|^Ratio"),
+            ("T-table-4.2", "The thesis’s Table 4.2", "^Posterior"),
+        ]
+    ],
+)
+LIMIT = Section(
+    "Limit",
+    "The posterior and its normal limit",
+    "The errors follow the paper’s mixture with three modes. The first plot of each pair shows the "
+    "posterior in the units of its limit, for a typical data set of each size. The second follows "
+    "a lower bound on the total variation between them. Beside the theorem’s own prior are "
+    "symbvm’s default, which the theorem does not cover, and a model that wrongly takes the errors "
+    "as normal. Bars reach two standard errors each way.",
+    [
+        Highlight(claim_id, model, "median distance|^Distance")
+        for claim_id, model in THEOREMS.items()
+    ],
+)
+EFFICIENCY = Section(
+    "Efficiency",
+    "Efficiency, against the bound and the rivals",
+    "The theorem suggests that not knowing a symmetric error density costs nothing in large "
+    "samples. These simulations measure the cost in samples of ordinary size. Against the "
+    "bound, bars reach two standard errors each way.",
+    [
+        *(
+            Highlight(
+                claim_id,
+                f"{model}, against the information bound",
+                "^Risk",
+                "At 1, the posterior mean does as well as any regular estimator can in the limit, "
+                "even one that knows the density.",
+            )
+            for claim_id, model in THEOREMS.items()
+        ),
+        Highlight(
+            "efficiency-rivals",
+            "The default estimator, against its rivals",
+            "^Regression|^Random intercepts|^From normal",
+            "Mean squared errors, relative to those of the maximum likelihood estimator that knows "
+            "the density, or of the Gaussian mixed model. “Default” is symbvm.fit, whose prior was "
+            "tuned on these laws with other seeds; “lad” is least absolute deviations.",
+            with_hypotheses=True,
+        ),
+    ],
+)
+FAILURES = Section(
+    "Failures",
+    "Where the method fails",
+    "Each case takes away something on which the theorem for normal mixtures relies, so none "
+    "contradicts it.",
+    [
+        Highlight("skewed-errors", "Skewed errors", "intervals for the intercept"),
+        Highlight("efficiency-cauchy", "Cauchy errors, with kernels of one width", "Cauchy noise"),
+        Highlight(
+            SERIES_COROLLARIES,
+            "Densities that jump",
+            "^The distance",
+            "Where the density jumps, the data pin the location to within order $1/n$. The "
+            "posterior is then far narrower than the normal law, and moves away from it.",
+        ),
+        Highlight(
+            "T-thm-2.3.3",
+            "A Dirichlet process without kernels",
+            "^Posterior of θ",
+            "This is the example of Diaconis and Freedman. With a symmetrised Dirichlet process on "
+            "the error law itself, and a Cauchy base, the posterior settles far from the true "
+            "location 0. The plot sets a mixture prior beside it.",
+        ),
+        Highlight(
+            "T-lemma-3.3.4",
+            "A model density far from the truth",
+            "±1.75",
+            "Symmetry makes the true location a stationary point of the expected log ratio $L$, "
+            "but not always its peak. With normal errors and a model whose two modes are far "
+            "apart, $L$ is higher elsewhere. The lemma, which asks for a model near the truth, "
+            "stands.",
+            of_controls=True,
+        ),
+    ],
+)
+SECTIONS = (TABLES, LIMIT, EFFICIENCY, FAILURES)

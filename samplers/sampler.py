@@ -9,6 +9,7 @@ import numpy as np
 from symbvm.errors import require_count
 from symbvm.samplers.design import Design
 from symbvm.samplers.kernels.sweep import Trace
+from symbvm.samplers.layout import padded_shape
 from symbvm.samplers.model import Model
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
@@ -46,16 +47,12 @@ class Sampler:
         self._traces: list[list[Trace]] = [[] for _ in streams]
         self._snapshots: list[list[Snapshot]] = [[] for _ in streams]
         self._snapshot_draws: list[int] = []
-        self._kept = 0
+        self._kept, self._greatest_draws = 0, greatest_draws(design, chains)
         self._for_each_chain(lambda k: self._chains[k].advance(warmup, self._stop))
 
     def extend(self, draws: int, snapshots: int = 0) -> Posterior:
         """Add `draws` to each chain, `snapshots` of them whole. Returns all that have been kept."""
-        linear = self._chains[0].state.linear
-        numbers = len(self._chains) * (
-            linear.coefficients.values.size + linear.effects.precision.size + 5
-        )
-        require_count("draws", draws, 1, GREATEST_STORED_NUMBERS // numbers - self._kept)
+        require_count("draws", draws, 1, self._greatest_draws - self._kept)
         require_count("snapshots", snapshots, 0, draws)
         ends = np.linspace(0, draws, max(snapshots, 1) + 1).astype(int)
 
@@ -106,6 +103,12 @@ def sample(
     """Draw from the posterior. The result depends on `seed`, and not on `jobs`."""
     sampler = Sampler(design, errors, prior, chains=chains, warmup=warmup, seed=seed, jobs=jobs)
     return sampler.extend(draws, snapshots)
+
+
+def greatest_draws(design: Design, chains: int) -> int:
+    """The most that each chain may keep."""
+    factors, _, width = padded_shape(design)
+    return GREATEST_STORED_NUMBERS // (chains * (design.fixed.shape[1] + factors * width**2 + 5))
 
 
 def _generators(seed: Seed, count: int) -> list[np.random.Generator]:

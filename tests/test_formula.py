@@ -164,7 +164,7 @@ def test_a_gross_outlier_is_not_taken_for_a_fault(table):
         ("y ~ log(z", "parentheses"),
         ("y ~ z) + (x", "parentheses"),
         ("y ~ 2*x", "not a term"),
-        ("y ~ (x + z)^99", "not a term"),
+        ("y ~ (x + z)^99", "not a power from 1 to 5"),
         ("y + x", "response ~ terms"),
         ("y + x ~ z", "one column or call"),
         ("y ~ y + x", "also among the terms"),

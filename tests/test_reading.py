@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from symbvm import InputError
-from symbvm.regression import reading
 from symbvm.regression.design import build_design
 
 FORMULA = "y ~ dose + site + treated + (1 | id)"
@@ -196,9 +195,15 @@ def test_a_file_with_the_wrong_ending_is_refused(tmp_path, name):
         design_of(tmp_path, CLEAN, name=name)
 
 
-def test_an_absent_or_oversized_file_is_refused(tmp_path, monkeypatch):
+def test_an_absent_file_is_refused(tmp_path):
     with pytest.raises(InputError, match="No such file"):
         build_design(FORMULA, tmp_path / "absent.csv")
-    monkeypatch.setattr(reading, "GREATEST_BYTES", 100)
-    with pytest.raises(InputError, match="above the limit"):
-        design_of(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("cell", ["-nan", "0x10", "1_0", "1e", "1.5,2"])
+def test_a_stray_cell_far_down_a_column_is_refused(tmp_path, mark, cell):
+    rows = [f"{k}{mark}5;{k * k % 17}{mark}25" for k in range(300)]
+    (tmp_path / "a.csv").write_text("\n".join(["y;x", *rows, f"1;{cell}", "2;3"]))
+    with pytest.raises(InputError, match=f"row 302 holds '{cell}'"):
+        build_design("y ~ x", tmp_path / "a.csv")

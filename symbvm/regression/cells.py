@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,7 @@ _NUMBER = {
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}
 _EITHER_WAY = r"^[-+]?[1-9]\d?\d?[.,]\d\d\d$"
 _EXACT_INTEGERS = 2**53
+_GLANCE = 100  # cells, which rule most readings out
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -69,11 +71,11 @@ class Column:
     def _numbers(self) -> pd.Series | None:
         """None if the column is not mostly numeric."""
         cells = _without(self.cells, MISSING_NUMBER)
-        misfits = {}
-        for mark, number in _NUMBER.items():
-            misfits[mark] = pc.invert(pc.match_substring_regex(cells, number))
-            if not pc.any(misfits[mark]).as_py():
-                return _as_series(_parse(cells, self._settle(cells, mark)))
+        for mark in _NUMBER:
+            if (numbers := _parse_if_all_fit(cells, mark)) is not None:
+                settled = self._settle(cells, mark)
+                return _as_series(numbers if settled == mark else _parse(cells, settled))
+        misfits = {mark: pc.invert(_fit(cells, mark)) for mark in _NUMBER}
         counts = {mark: pc.sum(misfit).as_py() for mark, misfit in misfits.items()}
         best = min(counts, key=counts.__getitem__)
         if 2 * counts[best] > len(cells) - cells.null_count:
@@ -85,15 +87,14 @@ class Column:
 
     def _settle(self, cells: pa.ChunkedArray, mark: str) -> str:
         """The decimal mark, given the first that fits every cell."""
-        if mark == "," or not all(
-            pc.all(pc.match_substring_regex(part, _NUMBER[","]), min_count=0).as_py()
-            for part in (cells[:100], cells)
-        ):
+        if mark == "," or not _all_fit(cells[:_GLANCE], ","):
+            return mark
+        if not (_any_holds(cells, ".") or _any_holds(cells, ",")) or not _all_fit(cells, ","):
             return mark
         doubtful = pc.match_substring_regex(cells, _EITHER_WAY)
         if not pc.any(doubtful).as_py():
             return mark
-        if self.point_is_decimal and not pc.any(pc.match_substring(cells, ",")).as_py():
+        if self.point_is_decimal and not _any_holds(cells, ","):
             return "."
         if self.mark is None:
             raise InputError(
@@ -139,15 +140,45 @@ def _without(cells: pa.ChunkedArray, missing: Iterable[str]) -> pa.ChunkedArray:
     return pc.if_else(absent, None, cells) if pc.any(absent).as_py() else cells
 
 
+def _fit(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, _NUMBER[mark])
+
+
+def _all_fit(cells: pa.ChunkedArray, mark: str) -> bool:
+    return pc.all(_fit(cells, mark), min_count=0).as_py()
+
+
+def _any_holds(cells: pa.ChunkedArray, text: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, text)).as_py())
+
+
+def _parse_if_all_fit(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
+    """Without thousands marks, conversion is its own test, and is far quicker than the pattern."""
+    if not _all_fit(cells[:_GLANCE], mark):
+        return None
+    if mark == "." or not _any_holds(cells, "."):
+        with suppress(pa.ArrowInvalid):
+            numbers = _convert(cells, mark)
+            if not pc.any(pc.is_nan(numbers)).as_py():
+                return numbers
+    return _parse(cells, mark) if _all_fit(cells, mark) else None
+
+
 def _parse(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     if pc.any(pc.match_substring_regex(cells, _GROUPING[mark])).as_py():
         cells = pc.replace_substring_regex(cells, _GROUPING[mark], "")
+    return _convert(cells, mark)
+
+
+def _convert(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     return pc.cast(cells if mark == "." else pc.replace_substring(cells, ",", "."), pa.float64())
 
 
 def _as_series(numbers: pa.ChunkedArray) -> pd.Series:
     """Whole numbers become integers, so that a level is called 12 and not 12.0."""
     values = numbers.to_pandas()
-    present = values.dropna()
-    whole = (present.abs() < _EXACT_INTEGERS).all() and (present.round() == present).all()
+    whole = all(
+        (present.abs() < _EXACT_INTEGERS).all() and (present.round() == present).all()
+        for present in map(pd.Series.dropna, (values.iloc[:_GLANCE], values))
+    )
     return values.astype("Int64") if whole else values

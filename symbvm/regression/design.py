@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -12,7 +13,7 @@ from formulaic import SimpleFormula
 from formulaic.materializers import PandasMaterializer
 
 from symbvm.errors import InputError
-from symbvm.regression import identification
+from symbvm.regression import identification, limits
 from symbvm.regression.formula import Bar, Formula, Role, names_in, parse
 from symbvm.regression.tables import complete_rows, select
 from symbvm.regression.variables import Memory, Values, evaluate, evaluate_groups
@@ -52,14 +53,15 @@ class NamedDesign:
 def build_design(formula: str, data: Any) -> NamedDesign:
     """The design of an lme4 formula on a pandas or polars frame, a dict of arrays or a file."""
     header: list[str] = []
+    parse_once = cache(parse)
 
     def choose(names: list[str]) -> dict[str, Role]:
         header.extend(names)
-        parsed = parse(formula, names)
+        parsed = parse_once(formula, tuple(header))
         return parsed.roles(parsed.used)
 
     whole = select(data, names_in(formula), choose)
-    parsed, complete = parse(formula, header), complete_rows(whole)
+    parsed, complete = parse_once(formula, tuple(header)), complete_rows(whole)
     table = whole if complete.all() else whole.loc[complete]
     observed = _response(parsed, table)
     response = observed - total_offset(parsed, table, {})
@@ -117,23 +119,28 @@ class Encoder:
                 context[key] = pd.Series(
                     values.codes, dtype=pd.CategoricalDtype(list(range(len(values.categories))))
                 )
-        self.empty = pd.DataFrame(index=range(rows))
-        self.context = context
+        self.rows, self.context = rows, context
+
+    def most_columns(self, parts: Sequence[SimpleFormula]) -> int:
+        terms = (term for part in parts for term in part)
+        return sum(prod(self._width(each.expr) for each in term.factors) for term in terms)
 
     def matrix(
-        self, parts: Sequence[SimpleFormula]
+        self, parts: Sequence[SimpleFormula], rows: int | None = None
     ) -> tuple[tuple[str, ...], np.ndarray, list[int]]:
-        """The names and the columns of several sets of terms side by side, and each set's width."""
-        widths = (
-            prod(self._width(each.expr) for each in term.factors) for part in parts for term in part
-        )
-        identification.check_size(sum(widths), len(self.empty))
-        materializer = PandasMaterializer(self.empty, context=self.context)
+        """The names and the columns of several sets of terms side by side, and each set's width.
+
+        `rows` keeps only the first so many.
+        """
+        rows = rows or self.rows
+        limits.check_size(self.most_columns(parts), rows)
+        context = {key: _first(values, rows) for key, values in self.context.items()}
+        materializer = PandasMaterializer(pd.DataFrame(index=range(rows)), context=context)
         frames: list[Any] = [
             materializer.get_model_matrix(part, na_action="ignore") for part in parts
         ]
         columns = [item for frame in frames for item in frame.items()]
-        matrix = np.empty((len(self.empty), len(columns)), order="F")
+        matrix = np.empty((rows, len(columns)), order="F")
         for target, (_, column) in zip(matrix.T, columns, strict=True):
             target[:] = column
         names = tuple(
@@ -153,17 +160,25 @@ class Encoder:
         return f"{self.names[key]}[{contrast}{label}]" if code else self.names[key]
 
 
+def _first(values: Any, rows: int) -> Any:
+    if isinstance(values, dict):
+        return {name: column[:rows] for name, column in values.items()}
+    return values[:rows]
+
+
 def _random_effects(
     bars: Sequence[Bar], formula: Formula, table: pd.DataFrame, encoder: Encoder
 ) -> tuple[Factor, Grouping]:
     """One factor for all the bar terms that share a grouping."""
     variables = [formula.variables[key] for key in bars[0].grouping]
     levels, labels = _cross([evaluate_groups(variable, table, {}) for variable in variables])
-    names, columns, widths = encoder.matrix([bar.terms for bar in bars])
+    name, parts = ":".join(variable.name for variable in variables), [bar.terms for bar in bars]
+    if encoder.most_columns(parts) > limits.GREATEST_EFFECTS:
+        limits.check_effects(len(encoder.matrix(parts, rows=1)[0]), name)
+    names, columns, widths = encoder.matrix(parts)
     blocks: list[int] = []
     for bar, width in zip(bars, widths, strict=True):
         blocks += [width] if bar.correlated else [1] * width
-    name = ":".join(variable.name for variable in variables)
     return Factor(levels, columns, tuple(blocks)), Grouping(name, names, labels)
 
 

@@ -18,7 +18,7 @@ from symbvm.regression.result import Fit
 from symbvm.samplers.design import Design
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
-from symbvm.samplers.sampler import Sampler
+from symbvm.samplers.sampler import GREATEST_CHAINS, Sampler, greatest_draws
 
 _FIRST_DRAWS = 2000  # over all chains
 _SNAPSHOTS = 200  # over all chains, in the first round; later rounds add a quarter as many
@@ -61,13 +61,14 @@ def fit(
     jobs
         The number of threads; by default, one for each core.
     """
-    if draws is not None:
-        require_count("draws", draws, 1)
+    require_count("chains", chains, 1, GREATEST_CHAINS)
     if not isinstance(guards, bool | None):
         raise InputError(f"guards must be True or False, not {guards!r}.")
     if guards is None:
         guards = not (isinstance(prior, Prior) and prior.plain)
     model = build_design(formula, data)
+    if draws is not None:
+        require_count("draws", draws, 1, greatest_draws(model.design, chains))
     if guards:
         design, prior = screen(model.design, model.observed, model.response, errors, prior)
         model = replace(model, design=design)
@@ -87,8 +88,9 @@ def fit(
         cause = f"{model.dropped} of the rows had a missing value, and were left out."
         notices.append(Notice("missing-values", cause, "Check that they are missing at random."))
     result = Fit(formula, model, errors, prior, seed, posterior, assessment, tuple(notices))
+    vars(result)["implied"] = residuals  # fills the cached property
     if diagnostics is not None:
-        vars(result)["diagnostics"] = diagnostics  # fills the cached property
+        vars(result)["diagnostics"] = diagnostics
     return result
 
 
@@ -101,7 +103,7 @@ def _run(
     posterior = sampler.extend(kept, snapshots)
     if draws:
         return posterior, None
-    limit = _draw_limit(model.design)
+    limit = min(_draw_limit(model.design), greatest_draws(model.design, chains))
     while True:
         diagnostics = diagnose(named_draws(model, sampler.prior, posterior))
         factor = shortfall(diagnostics, len(model.terms))

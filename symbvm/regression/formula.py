@@ -10,13 +10,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, NamedTuple, get_args
+from math import comb
+from typing import Any, Literal, NamedTuple, get_args
 
 from formulaic import SimpleFormula
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
 
 from symbvm.errors import InputError, suggestion
+from symbvm.regression.limits import check_terms
 
 MAX_LENGTH = 20_000
 MAX_ORDER = 5  # of (a + b + ...)^k, whose expansion takes time exponential in k
@@ -167,13 +169,15 @@ def _skeleton(text: str, columns: Sequence[str]) -> tuple[str, dict[str, Variabl
         if word == ".":
             response = variables[parts[0]].columns if parts and parts[0] in variables else ()
             others = [[Token("name", f"`{name}`")] for name in columns if name not in response]
+            check_terms(len(others))
             parts.append(f"({'+'.join(map(placeholder, others))})")
         elif kind == "name":
             parts.append(placeholder(tokens))
         elif kind == "number":
             allowed = range(1, MAX_ORDER + 1) if parts[-1:] == ["^"] else range(2)
             if word not in map(str, allowed):
-                raise InputError(f"The number {word} is not a term. For arithmetic, write I(...).")
+                rule = f"a power from 1 to {MAX_ORDER}" if len(allowed) > 2 else "a term"
+                raise InputError(f"The number {word} is not {rule}. For arithmetic, write I(...).")
             parts.append(word)
         elif word in _BETWEEN_TERMS:
             parts.append(_BETWEEN_TERMS[word])
@@ -271,9 +275,34 @@ def _bars(summand: str, variables: dict[str, Variable]) -> list[Bar]:
 
 def _expand(skeleton: str, variables: dict[str, Variable]) -> SimpleFormula:
     with suppress(FormulaicError, RecursionError):
-        terms = SimpleFormula(DefaultFormulaParser().get_terms(skeleton).root)
+        parser = DefaultFormulaParser()
+        _check_expansion(parser.get_ast(skeleton))
+        terms = SimpleFormula(parser.get_terms(skeleton).root)
         # formulaic would take the number in x:1 for a multiplier.
         if all(term == "1" or term.degree == len(term.factors) for term in terms):
             return terms
     typed = _PLACEHOLDER.sub(lambda key: variables[key[0]].name, skeleton)
     raise InputError(f"Cannot read the terms {typed.removeprefix('1+')!r}.")
+
+
+def _check_expansion(tree: Any) -> None:
+    """Bound the number of terms that each operator gives, as a short formula can give billions."""
+    nodes, counts = [tree], {}
+    for node in nodes:  # a long sum is too deep for recursion
+        nodes += getattr(node, "args", ())
+    for node in reversed(nodes):
+        sizes = [counts[id(each)] for each in getattr(node, "args", ())]
+        match sizes and node.operator.symbol, sizes:
+            case "^", [size, _]:
+                order = int(str(node.args[1])) if str(node.args[1]).isdigit() else MAX_ORDER
+                count = sum(comb(size, k + 1) for k in range(order))
+            case "*", [left, right]:
+                count = left * right + left + right
+            case ":", [left, right]:
+                count = left * right
+            case "-", [left, _]:
+                count = left
+            case _:
+                count = max(sum(sizes), 1)
+        check_terms(count)
+        counts[id(node)] = count

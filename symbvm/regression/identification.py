@@ -15,20 +15,6 @@ _SHARE_OF_SPREAD = 1e-7
 _SHARE_OF_SIZE = 1e-13
 _BLOCK_ROWS = 4096
 
-GREATEST_COLUMNS = 2000
-GREATEST_NUMBERS = 500_000_000  # 4 GB, and a fit holds several copies
-GREATEST_EFFECTS = 50  # of each level of a grouping
-
-
-def check_size(columns: int, rows: int) -> None:
-    """Before the columns are built. A factor counts all its levels."""
-    if columns > GREATEST_COLUMNS or columns * rows > GREATEST_NUMBERS:
-        raise InputError(
-            f"The terms would make about {columns:,} columns of {rows:,} rows. The limits are"
-            f" {GREATEST_COLUMNS:,} columns and {GREATEST_NUMBERS:,} numbers in all. A factor with"
-            " many levels can be a random effect instead, as in (1 | g)."
-        )
-
 
 def check_levels(name: str, levels: int, rows: int) -> None:
     """A factor among the terms, before its columns are built."""
@@ -55,10 +41,6 @@ def check_factors(
 ) -> None:
     """`names` holds each factor's own name and those of its columns."""
     for factor, (name, columns) in zip(factors, names, strict=True):
-        if factor.width > GREATEST_EFFECTS:
-            raise InputError(
-                f"Each level of {name} has {factor.width} effects; the limit is {GREATEST_EFFECTS}."
-            )
         _check_factor(factor, name, columns, fixed)
     for (one, (name, columns)), (other, (other_name, other_columns)) in combinations(
         zip(factors, names, strict=True), 2

@@ -9,6 +9,7 @@ import pandas as pd
 
 from symbvm.errors import InputError
 from symbvm.regression.formula import Role
+from symbvm.regression.limits import check_size
 
 # Given the names of all the columns, those to take and how each is used.
 Chooser = Callable[[list[str]], dict[str, Role]]
@@ -25,12 +26,19 @@ def select(data: Any, names: Collection[str], choose: Chooser) -> pd.DataFrame:
         raise InputError(f"Give a data frame, a dict of arrays or a file's path, not a {kind}.")
     keys = {str(key): key for key in (data if isinstance(data, Mapping) else data.columns)}
     # With no column chosen, the first still tells the rows.
-    chosen = list(choose(list(keys)))
+    roles = choose(list(keys))
+    chosen = list(roles)
     arrays = {name: _array(name, data[keys[name]]) for name in chosen or list(keys)[:1]}
     lengths = {name: len(column) for name, column in arrays.items()}
     if len(set(lengths.values())) > 1:
         raise InputError(f"The columns must have one length, and theirs are {lengths}.")
+    check_table(roles, max(lengths.values(), default=0))
     return pd.DataFrame(arrays)[chosen]
+
+
+def check_table(roles: Mapping[str, Role], rows: int) -> None:
+    """Before it is read. Of the columns that hold values, all but the response count as terms."""
+    check_size(list(roles.values()).count("term") - 1, rows)
 
 
 def complete_rows(table: pd.DataFrame) -> np.ndarray:

@@ -10,6 +10,7 @@ from formulaic import transforms
 
 from symbvm.errors import InputError, suggestion
 from symbvm.regression.formula import Variable
+from symbvm.regression.limits import check_size
 
 # One numeric column, a factor, or the named columns of a basis.
 Values = np.ndarray | pd.Categorical | dict[str, np.ndarray]
@@ -204,6 +205,7 @@ def _poly(
 ) -> dict[str, np.ndarray]:
     if not state and not 1 <= degree < len(np.unique(x)):
         raise ValueError("the degree must be at least 1, and below the number of distinct values.")
+    check_size(degree, len(x))
     state["checked"] = True
     basis = np.asarray(transforms.poly(_numbers(x), degree=degree, raw=raw, _state=state))
     return {str(power): column for power, column in enumerate(basis.T, 1)}
@@ -220,6 +222,7 @@ def _spline(
             raise ValueError(f"the spline was fitted from {low:g} to {high:g}, and ends there.")
     elif not 1 <= degree <= (df or degree) < len(np.unique(x)):
         raise ValueError("df must be at least the degree, and below the number of distinct values.")
+    check_size(df or degree, len(x))
     basis = transforms.basis_spline(x, df=df, degree=degree, _state=state)
     return {str(name): np.asarray(column) for name, column in basis.items()}
 

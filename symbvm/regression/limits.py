@@ -1,0 +1,44 @@
+"""The sizes that a table and a model may have. Each is checked before anything so large is made."""
+
+from symbvm.errors import InputError
+from symbvm.samplers.design import GREATEST_ROWS
+
+GREATEST_COLUMNS = 2000
+GREATEST_TERMS = 2500  # in a formula, before any are taken out
+GREATEST_NUMBERS = 500_000_000  # 4 GB, and a fit holds several copies
+GREATEST_EFFECTS = 50  # of each level of a grouping
+GREATEST_BYTES = 1_000_000_000  # of a file, and of the text that one unpacks to
+GREATEST_SPREADSHEET_BYTES = 50_000_000  # a sheet is held whole, as Python objects
+
+
+def check_size(columns: int, rows: int) -> None:
+    """Of the terms, in which a factor counts all its levels."""
+    if rows > GREATEST_ROWS:
+        raise InputError(f"There are {rows:,} rows, above the limit of {GREATEST_ROWS:,}.")
+    if columns > GREATEST_COLUMNS or columns * rows > GREATEST_NUMBERS:
+        raise InputError(
+            f"The terms would make about {columns:,} columns of {rows:,} rows. The limits are"
+            f" {GREATEST_COLUMNS:,} columns and {GREATEST_NUMBERS:,} numbers in all. A factor with"
+            " many levels can be a random effect instead, as in (1 | g)."
+        )
+
+
+def check_terms(count: int) -> None:
+    if count > GREATEST_TERMS:
+        raise InputError(f"The formula expands to more terms than the limit of {GREATEST_TERMS:,}.")
+
+
+def check_effects(count: int, grouping: str) -> None:
+    if count > GREATEST_EFFECTS:
+        raise InputError(
+            f"Each level of {grouping} has {count:,} effects; the limit is {GREATEST_EFFECTS}."
+        )
+
+
+def check_bytes(size: int, limit: int = GREATEST_BYTES, *, unpacked: bool = False) -> None:
+    if size > limit:
+        raise InputError(
+            f"The file {'unpacks to' if unpacked else 'has'} {-(-size // 10**6):,} MB, above the"
+            f" limit of {limit // 10**6:,} MB for its kind. Read it yourself, and give symbvm.fit"
+            " the data frame."
+        )

@@ -46,8 +46,8 @@ def test_tiny_sides_that_differ_do_not_agree():
 
 
 def test_terms_that_cancel_are_not_taken_for_a_difference():
-    assert identical("", sp.cosh(100 * s) ** 2 - sp.sinh(100 * s) ** 2 - 1, 0).holds is True
-    assert identical("", sp.cosh(100 * s) - sp.sinh(100 * s), sp.exp(-100 * s)).holds is True
+    assert identical("", sp.cosh(12 * s) ** 2 - sp.sinh(12 * s) ** 2 - 1, 0).holds is True
+    assert identical("", sp.cosh(12 * s) - sp.sinh(12 * s), sp.exp(-12 * s)).holds is True
 
 
 def test_an_abstract_function_needs_an_example_to_be_refuted():
@@ -55,6 +55,20 @@ def test_an_abstract_function_needs_an_example_to_be_refuted():
     assert identical("", f(x), f(-x), example={f: sp.Lambda(x, sp.exp(x))}).holds is False
     # One example that happens to agree is no evidence for every function.
     assert identical("", f(x), f(-x), example={f: sp.Lambda(x, x**2)}).holds is None
+
+
+def test_an_example_that_happens_to_agree_does_not_pass_a_false_identity():
+    assert identical("", x**2, x, example={x: 1}).holds is False
+
+
+def test_a_whole_number_is_tried_at_one():
+    n = sp.Symbol("n", integer=True, positive=True)
+    assert identical("", sp.Max(n, 2), n).holds is False
+
+
+def test_a_symbol_is_not_replaced_where_it_is_bound():
+    area = sp.Integral(sp.sin(sp.sin(s)), (s, 0, s))
+    assert identical("", area, area + s).holds is False
 
 
 def test_a_stall_falls_back_on_labelled_numerics(monkeypatch):

@@ -123,7 +123,8 @@ def _derivatives(run: Run, factor: int = 3) -> Iterator[Finding]:
         yield identical(
             rf"Derivative {order} of $\phi_\sigma$", kernel.diff(x, order), ratio * kernel
         )
-        yield identical(rf"Derivative {order} of $\log p$", sp.log(p).diff(x, order), of_log)
+        label, example = rf"Derivative {order} of $\log p$", {p.func: sp.Lambda(x, 1 + x**2)}
+        yield identical(label, sp.log(p).diff(x, order), of_log, example=example)
 
 
 DERIVATIVES = Claim(
@@ -209,7 +210,7 @@ SIGN_SLIP = Claim(
     id="erratum-X10",
     title="A subtracted term is replaced by its upper bound",
     source="Thesis, proof of Lemma 3.2.3(i)",
-    statement=r"As printed: $p_0'(x) \le \sigma_2 \sigma_1^{-3} (M - x) "
+    statement=r"$p_0'(x) \le \sigma_2 \sigma_1^{-3} (M - x) "
     r"\int \phi_{\sigma_2}(x - z)\,d\eta_0(z, \sigma)$.",
     hypotheses=(IN_THE_BOX, "$x > 0$."),
     check=partial(_proof_line, sign=-1),

@@ -36,21 +36,16 @@ def identical(
     """
     difference = left - right
     gaps = list(difference) if isinstance(difference, sp.MatrixBase) else [sp.S(difference)]
-    trials = within(seconds, lambda: list(_trials(left, right, example or {}))) or []
-    for point, a, b in trials:
-        if _differ(a, b):
-            where = ", ".join(
-                f"${sp.latex(symbol)} = {sp.latex(value)}$" for symbol, value in point.items()
-            )
-            detail = f"{a.evalf(8)} against {b.evalf(8)}" + (f", at {where}." if where else ".")
-            return Finding(label, False, Method.NUMERIC, detail, exhibits=exhibits)
+    agreed, counterexample = within(seconds, _try_values, left, right, example or {}) or (0, "")
+    if counterexample:
+        return Finding(label, False, Method.NUMERIC, counterexample, exhibits=exhibits)
     if within(seconds, lambda: all(map(_vanishes, gaps))):
         detail = "The difference simplifies to 0."
         return Finding(label, True, Method.ALGEBRA, detail, exhibits=exhibits)
     if any(gap.atoms(AppliedUndef) for gap in gaps):
         return Finding(label, None, Method.ALGEBRA, "SymPy did not settle it.", exhibits=exhibits)
-    detail = f"SymPy did not settle it; {len(trials)} trial values agree to {_DIGITS - 10} digits."
-    return Finding(label, True if trials else None, Method.NUMERIC, detail, exhibits=exhibits)
+    detail = f"SymPy did not settle it; {agreed} trial values agree to {_DIGITS - 10} digits."
+    return Finding(label, True if agreed else None, Method.NUMERIC, detail, exhibits=exhibits)
 
 
 def forms_identical(label: str, left: sp.MatrixExpr, right: sp.MatrixExpr) -> Finding:
@@ -81,6 +76,23 @@ def _numerator(gap: sp.Expr) -> sp.Expr:
     return sp.expand(sp.together(gap).as_numer_denom()[0])
 
 
+def _try_values(left: Any, right: Any, example: Mapping[Any, Any]) -> tuple[int, str]:
+    """How many trial values agree, and a counterexample if one is met.
+
+    Agreement at the values that `example` fixes says little, so other values follow them.
+    """
+    functions = {key: value for key, value in example.items() if not isinstance(key, sp.Symbol)}
+    agreed = 0
+    for fixed in [example] if functions == example else [example, functions]:
+        for point, a, b in _trials(left, right, fixed):
+            if _differ(a, b):
+                where = ", ".join(f"${sp.latex(key)} = {sp.latex(point[key])}$" for key in point)
+                sides = f"{a.evalf(8)} against {b.evalf(8)}"
+                return agreed, f"{sides}, at {where}." if where else f"{sides}."
+            agreed += 1
+    return agreed, ""
+
+
 def _trials(left: Any, right: Any, example: Mapping[Any, Any]) -> Iterator[tuple[dict, Any, Any]]:
     """Both sides, entry by entry, at fixed points that respect the symbols' assumptions."""
     sides = [sp.ImmutableMatrix([side]).subs(example).doit() for side in (left, right)]
@@ -103,7 +115,7 @@ def _at(formula: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> sp.Expr:
 
 
 def _value_for(symbol: sp.Symbol, choose: random.Random, scale: sp.Rational) -> sp.Rational:
-    size = sp.Integer(choose.randint(2, 7))
+    size = sp.Integer(choose.randint(2, 7) if scale >= 1 else 1)
     if symbol.is_even or symbol.is_odd:
         size = 2 * size + bool(symbol.is_odd)
     elif not symbol.is_integer:

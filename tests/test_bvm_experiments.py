@@ -5,7 +5,12 @@ from scipy import signal, stats
 from symbvm import samplers
 from symbvm.checks import laws
 from symbvm.checks.claim import Run
-from symbvm.checks.experiments.bvm_findings import Standard, distance_falls, risk_nears_bound
+from symbvm.checks.experiments.bvm_findings import (
+    Standard,
+    distance_falls,
+    excess_falls,
+    risk_nears_bound,
+)
 from symbvm.checks.experiments.bvm_ladder import BLOCK, LEVELS, Setting, climb
 from symbvm.checks.experiments.distribution import mean_is, proportion_is
 from symbvm.checks.experiments.normal_limit import EFFECT_BOUND, Truth, distance_and_floor
@@ -59,6 +64,12 @@ def test_the_floor_is_the_distance_of_a_chain_on_the_limit(memory, rng):
     chains = signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise, axis=1)[:, 100:]
     distances, floors = np.transpose([distance_and_floor(chain) for chain in chains])
     assert mean_is("", distances - floors, 0, resolution=0.15 * floors.mean()).holds
+
+
+@pytest.mark.parametrize(("last", "holds"), [(0.4, True), (0.5, None), (0.6, False)])
+def test_the_excess_must_fall_to_the_stated_share(last, holds):
+    noise = np.linspace(-0.01, 0.01, 50)
+    assert excess_falls("", {50: 1 + noise, 800: last + noise}, share=0.5).holds is holds
 
 
 def test_a_ladder_recovers_what_is_known_of_least_squares(seed):

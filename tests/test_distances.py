@@ -73,7 +73,7 @@ def test_only_a_converged_quadrature_is_settled():
 
     assert settled(lambda order: mass(0.25, order)) == pytest.approx(1)
     with pytest.raises(Unresolved):
-        settled(lambda order: mass(8, order))
+        settled(lambda order: [mass(0.25, order), mass(8, order)])
 
 
 def test_one_case_can_refute_or_leave_undecided():

@@ -95,6 +95,11 @@ def test_a_check_that_raises_keeps_its_findings_but_does_not_pass():
     assert "Traceback" in outcome.error
 
 
+def test_a_check_that_raises_is_never_as_expected():
+    claim = made_up("claim", check=lambda run: 1 / 0, expected=Verdict.INCONCLUSIVE)
+    assert "ZeroDivisionError" in judge(claim, Run("claim", seed=0)).surprise(claim)
+
+
 def test_a_control_that_raises_is_not_a_rejected_control():
     outcome = outcome_of(controls=(Variant("", lambda run: 1 / 0),))
     assert outcome.verdict is Verdict.INCONCLUSIVE

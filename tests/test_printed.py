@@ -45,12 +45,21 @@ def test_a_mismatch_is_marked_whether_or_not_it_decides(decides):
     assert (table.columns[column], table.rows[row]) == ("B", ["E2", "ours", "1", "2.000 ± 0.010"])
 
 
+def test_a_cell_can_be_too_low():
+    assert cells_agree("", {"Table": {"E1": {"F": Entry("2.00", 0.01, 1, 0.01)}}}).holds is False
+
+
 @pytest.mark.parametrize(
     ("value", "holds"), [(0.5, True), (0.99, None), (1.01, None), (1.1, False)]
 )
 def test_a_range_is_decided_only_by_a_whole_interval(value, holds):
     measures = {"inside": Measure(0.5, 0.01), "other": Measure(value, 0.01)}
     assert lies_within("", measures, 0, 1).holds is holds
+
+
+def test_few_replications_widen_the_interval():
+    measures = {"six standard errors inside": Measure(0.6, 0.1)}
+    assert [lies_within("", measures, 0, degrees=n).holds for n in (1000, 10)] == [True, None]
 
 
 def test_the_information_bound_of_centred_covariates():

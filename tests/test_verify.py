@@ -110,6 +110,19 @@ def test_failures_are_reported_and_the_others_go_on(command):
     assert Path("symbvm-report/index.html").read_text("utf-8").count('data-state="failed"') == 2
 
 
+def test_dead_workers_are_replaced():
+    # Slow claims start first, so both workers have died before the last claim starts.
+    results = symbvm.verify("bad-dies*", "lemma-1", jobs=2)
+    assert results.unexpected == ["bad-dies", "bad-dies-too"]
+
+
+def test_a_claim_that_broke_off_keeps_its_checkpoints():
+    for claim_id in ("bad-raises", "lemma-1"):
+        Path("out", "checkpoints", f"{claim_id}-seed-0").mkdir(parents=True)
+    symbvm.verify("bad-raises", "lemma-1", full=True, jobs=1, out="out")
+    assert os.listdir("out/checkpoints") == ["bad-raises-seed-0"]
+
+
 def test_quick_lists_what_it_leaves_out_but_keeps_a_claim_named_in_full(command):
     status, out, _ = command("verify", "T-*", "--quick")
     assert status == 0

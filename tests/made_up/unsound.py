@@ -14,6 +14,7 @@ def stall(run):
 
 RAISES = made_up("bad-raises", check=lambda run: 1 / 0)
 DIES = made_up("bad-dies", check=lambda run: os._exit(7), slow=True)
+DIES_TOO = made_up("bad-dies-too", check=lambda run: os._exit(7), slow=True)
 FALSE = made_up("bad-false", check=finds(False))
 STALLS = made_up("bad-stalls-1", check=stall)
 STALLS_TOO = made_up("bad-stalls-2", check=stall)

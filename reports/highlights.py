@@ -52,6 +52,12 @@ THEOREMS = {
     "T-thm-3.3.3": "The linear mixed model",
 }
 SERIES_COROLLARIES = "P-cor-2"
+# The errata with which each published table must be read.
+TABLE_ERRATA = {
+    "erratum-X15": {"P-table-1"},
+    "erratum-X17": {"P-table-2", "T-table-4.1"},
+    "erratum-X18": {"T-table-4.1", "T-table-4.2"},
+}
 
 TABLES = Section(
     "Tables",

@@ -130,16 +130,14 @@ def _built_in_steps(results: Results) -> list[str]:
 
 
 def _tables(results: Results) -> Tables:
-    """The errata are those of the studies that were run, whether or not they were run too."""
+    """The errata are those of the tables that were run, whether or not they were run too."""
     catalogue = results.catalogue
     ids = [each.claim_id for each in highlights.TABLES.highlights if each.claim_id in catalogue]
     cells = {key: _cells(results.outcomes[key]) for key in ids if key in results.outcomes}
     errata = [
-        claim.id
-        for topic in catalogue.topics
-        if any(claim.id in cells for claim in topic.claims)
-        for claim in topic.claims
-        if claim.erratum and results.standing(claim.id) is Verdict.REFUTED
+        erratum
+        for erratum, tables in highlights.TABLE_ERRATA.items()
+        if cells.keys() & tables and results.standing(erratum) is Verdict.REFUTED
     ]
     return Tables(ids, cells, errata)
 

@@ -15,7 +15,7 @@ from symbvm.checks.exhibits import Plot, Series, Table
 from symbvm.checks.experiments.printed import NO_Z
 from symbvm.checks.judge import Outcome
 from symbvm.checks.verify import carry_out, plan
-from symbvm.reports.highlights import SECTIONS
+from symbvm.reports.highlights import SECTIONS, TABLE_ERRATA
 from symbvm.reports.progress import watch
 from symbvm.reports.templating import percent_at_most
 from symbvm.reports.verdicts import verdicts_page
@@ -173,7 +173,7 @@ def test_a_users_refuted_claim_heads_a_page_that_is_silent_on_the_thesis():
 
 def test_every_highlight_is_of_a_claim():
     ids = {each.claim_id for part in SECTIONS for each in part.highlights}
-    assert ids <= set(catalogue())
+    assert ids.union(TABLE_ERRATA, *TABLE_ERRATA.values()) <= set(catalogue())
 
 
 def test_a_failure_is_told_only_if_the_run_found_it():

@@ -9,6 +9,8 @@ from symbvm.errors import InputError
 from symbvm.samplers.design import Design
 from symbvm.samplers.effect_solvers import choose_solver
 
+_NUMBERS = 1_000_000
+
 
 class GaussianModel:
     """A design with its fixed columns made orthonormal, and its effects as one sparse matrix.
@@ -90,17 +92,28 @@ class GaussianModel:
         starts = np.r_[0, np.cumsum(np.concatenate(lengths))]
         return sparse.csr_array((np.concatenate(values), np.concatenate(columns), starts))
 
+    def products(
+        self,
+        weights: np.ndarray,
+        targets: Sequence[np.ndarray] | np.ndarray,
+        effects: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Of the basis with each weighted target, less its `effects`. Few are copied at a time."""
+        size, parts = max(_NUMBERS // len(weights), 1), []
+        for start in range(0, len(targets), size):
+            part = np.array(targets[start : start + size])
+            if effects is not None and effects.size:
+                part -= (self.effects @ effects[start : start + size].T).T
+            part *= weights
+            parts.append(self.basis @ part.T)
+        return np.hstack(parts)
+
     def solve(
         self, weights: np.ndarray, precisions: list[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Generalised least squares: the coordinates in the basis, and the effects."""
         targets = [*self.basis, self.design.response]
         absorbed = self.absorb(targets, weights, precisions)
-        products = np.column_stack(
-            [
-                self.basis @ (weights * (target - self.effects @ part))
-                for target, part in zip(targets, absorbed, strict=True)
-            ]
-        )
+        products = self.products(weights, targets, absorbed)
         coordinates = np.linalg.lstsq(products[:, :-1], products[:, -1])[0]
         return coordinates, absorbed[-1] - coordinates @ absorbed[:-1]

@@ -46,13 +46,18 @@ def rough_fits(model: GaussianModel) -> list[RoughFit]:
     others = [_reweighted_fit(model, np.ones_like(trust))] if trust.min() < 1 else []
     centred = _centred_on_flanks(model, fits[0], trust)
     sizes = np.abs(centred.residual)
-    spread = _typical_size(sizes - np.median(sizes), len(model.basis) + 1)
+    spread = typical_size(sizes - np.median(sizes), len(model.basis) + 1)
     fits[0] = replace(fits[0], mode_scale=max(spread, model.design.resolution))
     for other in [*others, centred]:
         gaps = [np.sqrt(np.mean((other.residual - fit.residual) ** 2)) for fit in fits]
         if min(gaps) > _DISTINCT * fits[0].error_scale:
             fits.append(other)
     return fits
+
+
+def resistant_fit(model: GaussianModel) -> RoughFit:
+    """The first of the `rough_fits`, without its `mode_scale`."""
+    return _reweighted_fit(model, _trust(model.design.fixed))
 
 
 def _trust(fixed: np.ndarray) -> np.ndarray:
@@ -77,12 +82,12 @@ def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> RoughFit:
     ridges = [np.diag(1e-3 * size) for size in sizes]
     residual = design.response - np.median(design.response)
     least = design.resolution / 2 or 1e-100  # tied responses can drive the scale to zero
-    scale = max(_typical_size(residual, 1), least)
+    scale = max(typical_size(residual, 1), least)
     for _ in range(20):
         coordinates, effects = model.solve(trust / (1 + (residual / (4 * scale)) ** 2), ridges)
         marginal = design.response - coordinates @ model.basis
         residual = marginal - model.effects @ effects
-        scale, previous = max(_typical_size(residual, width + len(effects)), least), scale
+        scale, previous = max(typical_size(residual, width + len(effects)), least), scale
         precisions = [
             1 / (np.mean(values**2, axis=0) + scale**2 / (100 * size))
             for size, values in zip(sizes, model.by_factor(effects), strict=True)
@@ -96,7 +101,7 @@ def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> RoughFit:
     coefficients = coordinates @ model.to_coefficients
     point = Point(coefficients, effects, [np.diag(each) for each in precisions], scale**-2)
     spare = max(len(residual) - width, 1)
-    total = max(scale, _typical_size(marginal, width))
+    total = max(scale, typical_size(marginal, width))
     return RoughFit(point, residual, scale, total, max(spare - len(effects), spare / 4, 1))
 
 
@@ -107,15 +112,15 @@ def _centred_on_flanks(model: GaussianModel, fit: RoughFit, trust: np.ndarray) -
     coordinates = np.zeros(len(model.basis))
     for _ in range(3):
         weights = inliers * (residual / scale) ** 2
-        curvature = np.array([model.basis @ (weights * row) for row in model.basis])
+        curvature = model.products(weights, model.basis)
         change = np.linalg.lstsq(3 * curvature, model.basis @ (weights * residual))[0]
         coordinates, residual = coordinates + change, residual - change @ model.basis
     coefficients = fit.point.coefficients + coordinates @ model.to_coefficients
     return replace(fit, point=replace(fit.point, coefficients=coefficients), residual=residual)
 
 
-def _typical_size(residual: np.ndarray, fitted: int) -> float:
+def typical_size(residual: np.ndarray, fitted: int = 0) -> float:
     """The sd that the residuals suggest, once `fitted` parameters have used up the smallest."""
-    sizes = np.abs(residual)
+    sizes = np.abs(residual).ravel()
     rank = min(int(_SHARE * len(sizes) + (1 - _SHARE) * fitted), len(sizes) - 1)
     return float(np.partition(sizes, rank)[rank] / _NORMAL_SIZE or sizes.mean() or 1e-100)

@@ -8,6 +8,8 @@ import statsmodels.api as sm
 import traps
 
 import symbvm
+from symbvm.regression import sandwich
+from symbvm.regression.guards import assumptions
 from symbvm.testing import assert_coverage
 
 RECIPES = {trap.name: trap for trap in [*traps.TRAPS, *traps.SOUND]}
@@ -121,6 +123,38 @@ def test_strong_skew_lengthens_the_interval_to_halls_limit(rng):
     t, skewness = (y.mean() - found.upper[0]) / found.sd[0], scipy.stats.skew(y) / np.sqrt(300)
     transformed = t + skewness * t**2 / 3 + skewness**2 * t**3 / 27 + skewness / 6
     assert transformed == pytest.approx(scipy.stats.t.ppf(0.025, 299), abs=2e-3)
+
+
+@pytest.mark.parametrize(("test", "level"), [("spread_test", 0.05), ("symmetry_test", 0.01)])
+def test_an_interval_does_not_jump_as_a_check_tips_over(test, level, rng, monkeypatch, tmp_path):
+    table = traps.line(traps.gamma(2), lambda x: 0.5 + x, traps.uniform(0, 2))(rng)
+    monkeypatch.setattr(assumptions, "symmetry_level", lambda _: 0.01)
+
+    def summary(p_value):
+        for name in "spread_test", "symmetry_test":
+            found = p_value if name == test else 1.0
+            monkeypatch.setattr(assumptions, name, lambda *_, found=found: (found, ""))
+        short_fit(rng, table, seed=1).save(tmp_path / "fit")
+        return symbvm.load(tmp_path / "fit").summary()
+
+    failed, just_failed, just_passed, passed = map(summary, level * np.r_[0.1, 0.9999, 1.0001, 10])
+    union = np.minimum(failed.lower, passed.lower), np.maximum(failed.upper, passed.upper)
+    for each in just_failed, just_passed:
+        np.testing.assert_allclose([each.lower, each.upper], union, atol=1e-3)
+    assert just_passed.estimate.equals(passed.estimate)
+    assert set(passed.method) == {"posterior"}
+    assert "widened posterior" in set(just_passed.method)
+
+
+@pytest.mark.parametrize("effects", ["", "+ (1 | g)", "+ (1 | g) + (1 | h)"])
+def test_borrowed_corrections_give_nearly_the_exact_intervals(effects, rng, monkeypatch):
+    errors = traps.line(traps.gamma(1), lambda x: 0.5 + x, traps.uniform(0, 2), n=1000)
+    table = traps.crossed(traps.grouped(errors))(rng) | {"rare": np.arange(1000) % 97 == 0}
+    fit = short_fit(rng, table, f"y ~ x + rare {effects}", draws=50)
+    exact = fit.predict(groups=False)
+    monkeypatch.setattr(sandwich, "_EXACT_PAIRS", 0)
+    gaps = (fit.predict(groups=False)[["lower", "upper"]] - exact[["lower", "upper"]]).abs()
+    assert 0 < (gaps.max(axis=1) / exact["sd"]).max() < 0.05
 
 
 def test_a_level_with_one_row_keeps_the_models_variance(rng):

@@ -10,6 +10,7 @@ import pytest
 from pyarrow import parquet
 
 import symbvm
+import symbvm.regression.reading  # which is slow to import while memory is traced
 from symbvm.regression import limits
 
 NAMES = [f"x{j}" for j in range(100)]

@@ -6,7 +6,6 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy
 import xarray as xr
 
 from symbvm.errors import InputError
@@ -52,19 +51,17 @@ def _variable(name: str) -> str:
 
 
 def _effects(fit: Fit) -> dict[str, xr.DataArray]:
-    arrays = {}
+    arrays, chains = {}, len(fit.posterior.snapshots)
     for f, grouping in enumerate(fit.model.groupings):
         axis = _variable(f"level of {grouping.name}")
         labels = [
             ":".join(map(str, label)) if isinstance(label, tuple) else str(label)
             for label in grouping.labels
         ]
+        drawn = fit.drawn_effects(f).reshape(chains, -1, len(labels), len(grouping.columns))
         for j, column in enumerate(grouping.columns):
-            drawn = fit.drawn_effects(f)[..., j].reshape(
-                len(fit.posterior.snapshots), -1, len(labels)
-            )
             name = _variable(f"{column} | {grouping.name}")
-            arrays[name] = xr.DataArray(drawn, {axis: labels}, (*_SAMPLE, axis))
+            arrays[name] = xr.DataArray(drawn[..., j], {axis: labels}, (*_SAMPLE, axis))
     return arrays
 
 
@@ -76,11 +73,11 @@ def _log_likelihood(fit: Fit) -> np.ndarray:
     nodes, weights = np.polynomial.legendre.leggauss(_NODES if design.resolution else 1)
     circle = fit.errors == "series" and fit.prior.series.circle and fit.prior.series.width
     table = np.empty((len(snapshots), len(design.response)))
+    model = fit.implied.model
     for row, snapshot in zip(table, snapshots, strict=True):
-        effects = np.concatenate([[], *(each.ravel() for each in snapshot.effects)])
-        errors = fit.implied.model.residual(snapshot.coefficients, effects)
+        errors = model.residual(snapshot.coefficients, model.stacked(snapshot.effects))
         if circle:
             errors -= circle * np.round(errors / circle)
         logs = snapshot.errors.log_pdf(errors[:, None] + design.resolution / 2 * nodes)
-        row[:] = scipy.special.logsumexp(logs, axis=1, b=weights / 2)
+        row[:] = np.logaddexp.reduce(logs + np.log(weights / 2), axis=1)
     return table

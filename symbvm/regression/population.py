@@ -8,9 +8,8 @@ import numpy as np
 import scipy
 
 from symbvm.samplers import defaults
-from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.prior import Gamma
-from symbvm.samplers.rough import rough_fits
+from symbvm.samplers.rough import resistant_fit
 
 if TYPE_CHECKING:
     from symbvm.regression.result import Fit
@@ -53,7 +52,7 @@ def _from_urn(fit: Fit, f: int, rng: np.random.Generator, count: int) -> np.ndar
         effects[fresh] = rng.uniform(-prior.effect_bound, prior.effect_bound, shape)
     else:
         sd = prior.effect_atom_sd or defaults.effect_scales(
-            design.factors[f], rough_fits(GaussianModel(design))[0]
+            design.factors[f], resistant_fit(fit.implied.model)
         )
         effects[fresh] = rng.normal(0, sd, shape)
     return effects

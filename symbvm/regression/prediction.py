@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Interval = Literal["mean", "observation"]
 
 _SIMULATIONS = 20_000
+_BULK = 0.99  # of each part of a sum, so that a heavy tail does not set its scale
+_SHAPE_STEP = 0.02
 _TAILS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
 
 
@@ -90,17 +92,32 @@ def _widen(
     own = (upper - lower) / (2 * scipy.special.ndtri(_TAILS[1]))
     changed = np.flatnonzero(weights.any(axis=1))
     draws = np.column_stack([draws, rng.standard_normal(len(draws))])
-    # Rounded to a percent of their size, the weights of most rows repeat.
     weights = np.column_stack([weights, own])[changed]
-    weights = np.sign(weights) * np.exp(np.log(np.abs(weights) + 1e-300).round(2))
-    first, inverse = _distinct(weights)
-    distinct = weights[first]
-    found = np.empty((3, len(distinct)))
-    for part in batches(len(distinct), len(draws)):
-        sums = distinct[part] @ draws.T
-        found[:, part] = sums.std(axis=1), *np.quantile(sums, _TAILS, axis=1)
-    sd[changed] = found[0, inverse]
-    lower[changed], upper[changed] = value[changed] + found[1:, inverse]
+    sd[changed] = _sd(weights, draws)
+    lower[changed], upper[changed] = value[changed] + _quantiles(weights, draws)
+
+
+def _sd(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Of `draws @ weights[i]`, for each i."""
+    return np.sqrt(np.vecdot(weights @ np.cov(draws.T), weights))
+
+
+def _quantiles(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """The limits of `draws @ weights[i]`, for each i.
+
+    Sums whose parts are in nearly the same proportions have the same shape, and differ in scale.
+    """
+    sizes = np.quantile(np.abs(draws), _BULK, axis=0)
+    bulk = draws[(np.abs(draws) <= sizes).all(axis=1)]
+    scales = _sd(weights, bulk)
+    shapes = weights / scales[:, None]
+    first, inverse = _distinct(np.round(shapes * bulk.std(axis=0) / _SHAPE_STEP).astype(np.int64))
+    ranks = np.multiply(_TAILS, len(draws)).astype(int)
+    found = [
+        np.sort((shapes[first[part]] @ draws.T).astype(np.float32))[:, ranks]
+        for part in batches(len(first), len(draws))
+    ]
+    return np.vstack(found)[inverse].T * scales
 
 
 def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

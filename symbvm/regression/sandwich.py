@@ -71,7 +71,10 @@ class Sandwich:
         units = [*self._group_scores, self.weighted * self.residuals[:, None]]
         plain = _crossed([np.vecdot(directions @ (each.T @ each), directions) for each in units])
         ratio = sd / sd[lenders][nearest]
-        variance = plain + np.maximum(variance - plain[lenders], 0)[nearest] * ratio**2
+        # What is added need not shrink with `plain`, which is zero where a row fits itself.
+        kept = variance / np.maximum(plain[lenders], variance)
+        added = variance - kept * plain[lenders]
+        variance = kept[nearest] * plain + added[nearest] * ratio**2
         return np.array([variance, freedom[nearest], third_moment[nearest] * ratio**3])
 
     def _exact(self, contrasts: np.ndarray) -> np.ndarray:

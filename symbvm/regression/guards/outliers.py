@@ -3,16 +3,11 @@
 import numpy as np
 import scipy
 
+from symbvm.samplers.rough import typical_size
+
 _FALSE_LISTING = 0.01  # the chance that normal errors have any row listed
 _GAP = 5.0
 _GREATEST_GROSS_SHARE = 0.1
-_QUANTILE = 0.8  # the median size would take the lighter of two narrow modes for outliers
-
-
-def robust_scale(values: np.ndarray) -> float:
-    """A scale about zero, which is the sd of normal values."""
-    size = np.quantile(np.abs(values), _QUANTILE, method="median_unbiased")
-    return float(size / scipy.special.ndtri((1 + _QUANTILE) / 2))
 
 
 def outlying(values: np.ndarray, scale: float) -> np.ndarray:
@@ -42,7 +37,7 @@ def high_leverage(basis: np.ndarray) -> np.ndarray:
 
 def outlying_levels(effects: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     """The levels with an outlying effect. `effects` is (level, column), the mean of `drawn`."""
-    scales = [robust_scale(column) or np.inf for column in np.moveaxis(drawn, 2, 0)]
+    scales = [typical_size(column) for column in np.moveaxis(drawn, 2, 0)]
     return outlying(np.abs(effects / scales).max(axis=1), 1.0)
 
 

@@ -10,6 +10,7 @@ from symbvm.regression.guards import outliers
 from symbvm.samplers.design import Design
 from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.posterior import Posterior
+from symbvm.samplers.rough import typical_size
 from symbvm.samplers.snapshot import Snapshot
 
 _DRAWS, _NUMBERS = 200, 2_000_000  # the most whole draws, and the most errors in all of them
@@ -48,7 +49,7 @@ class Residuals:
         values = model.residual(coefficients, model.stacked(effects))
         draws = _evenly(every, min(_DRAWS, max(_NUMBERS // len(values), 2)))
         drawn = np.array([model.residual(d.coefficients, model.stacked(d.effects)) for d in draws])
-        scale = max(outliers.robust_scale(drawn), design.resolution / np.sqrt(12))
+        scale = max(typical_size(drawn), design.resolution / np.sqrt(12))
         gross = outliers.gross(values, max(scale, design.resolution))
         return cls(model, posterior, coefficients, effects, values, draws, drawn, scale, gross)
 

@@ -8,7 +8,7 @@ from symbvm.errors import InputError
 from symbvm.samplers.design import Design
 from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.prior import Box, Errors, Prior
-from symbvm.samplers.rough import RoughFit, rough_fits
+from symbvm.samplers.rough import RoughFit, resistant_fit
 
 _NOISE = 1e-11  # of the response's spread: smaller differences come from floating point
 _OFF_STEP = 0.05  # the slack in a gap, in steps: thirds may have been printed as 0.33 and 0.67
@@ -31,7 +31,7 @@ def screen(
     step = _grid_step(values, counts, noise)
     if errors != "normal":
         _refuse_point_mass(values, counts, step, name)
-    rough = rough_fits(GaussianModel(replace(design, resolution=noise)))[0]
+    rough = resistant_fit(GaussianModel(replace(design, resolution=noise)))
     _refuse_exact_fit(rough.residual, noise, step, name)
     finest = rough.error_scale * (1 if errors == "series" else _FINEST_STEP)
     if errors == "normal" or step <= finest:

@@ -16,9 +16,9 @@ from .information import folded_log_ratio as folded_log_ratio
 from .information import fourth_order_coefficient as fourth_order_coefficient
 from .information import mean_score as mean_score
 from .information import score_second_moment as score_second_moment
+from .mesh import Landmark as Landmark
 from .mixture import Mixture as Mixture
 from .quadrature import Divergent as Divergent
-from .quadrature import Landmark as Landmark
 from .quadrature import Unresolved as Unresolved
 from .quadrature import integral as integral
 from .time_limit import within as within

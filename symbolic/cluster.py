@@ -7,27 +7,28 @@ geometrically for a smooth density. Where that is too large a sum, they come fro
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import mpmath
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb, ctx, fmpz_mat
 
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
+from symbvm.symbolic.cluster_simulation import STANDARD_ERRORS, Simulation
 from symbvm.symbolic.density import Density
 from symbvm.symbolic.estimate import Estimate
 from symbvm.symbolic.mixture import Mixture
-from symbvm.symbolic.quadrature import Unresolved, require_digits
+from symbvm.symbolic.quadrature import require_digits
 
 _FLOAT_DIGITS = 12
 # Limits on the work of one rule: points in y, and entries of the table of p(y - b).
 _MAX_POINTS: dict[type, float] = {float: 1.5e8, object: 1e6}
 _MAX_TABLE: dict[type, float] = {float: 5e6, object: 3e5}
-_SIMULATED_VALUES = 3e7
-_STANDARD_ERRORS = 4.5  # a normal error exceeds this with probability 7e-6
+_MAX_SUMMED = 12  # observations; no rule for more is within the limits
+_to_balls = np.frompyfunc(arb, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -72,20 +73,29 @@ def cluster_information(
         raise InputError(f"The cluster size m must be a positive whole number, not {m!r}.")
     if rational(intercept_sd) < 0:
         raise InputError("intercept_sd must not be negative.")
+    if not 0 < effort < math.inf:
+        raise InputError(f"effort must be a positive number, not {effort!r}.")
+    p0 = Density.of(p0)
     digits = require_digits((25 if m <= 2 else 7) if digits is None else digits)
     if rational(intercept_sd) == 0:
         own = p0.information(digits)
         total = replace(own, value=mpmath.fmul(m, own.value, exact=True), error=m * own.error)
         return ClusterInformation(m, own, Estimate.of(arb(0)), total)
-    if not mpmath.isfinite((single := p0.information(6)).value):
+    if not mpmath.isfinite((single := p0.information(9)).value):
         raise InputError(f"The errors must have finite information, but {single.note}.")
 
     cluster = _Cluster(p0, int(m), rational(intercept_sd), float(single) ** -0.5, effort)
     with precision(bits_for(digits)):
-        moments, note = cluster.converged(digits) if p0.is_analytic else None, ""
+        moments, note = (
+            cluster.converged(digits) if p0.is_analytic and m <= _MAX_SUMMED else None,
+            "",
+        )
         if moments is None or not _accurate(moments, min(digits, 3)):
-            moments = cluster.simulated(np.random.default_rng(seed))
-            note = f"simulated; the error includes {_STANDARD_ERRORS} standard errors"
+            simulation = Simulation(
+                p0, int(m), float(cluster.sd), cluster.width, single.ball, effort
+            )
+            moments = simulation.moments(np.random.default_rng(seed))
+            note = f"simulated; the error includes {STANDARD_ERRORS} standard errors"
         elif not _accurate(moments, digits):
             note = f"{digits} digits were out of reach"
         entry, whole = moments
@@ -155,27 +165,40 @@ class _Cluster:
         if grid is None:
             return None
         y, dy = grid
-        lift = _entrywise(arb) if kind is object else np.asarray
+        lift = _to_balls if kind is object else np.asarray
         sd = ball(self.sd) if kind is object else float(self.sd)
         u = lift(u)
         prior = np.exp(-u * u / 2)
-        pdf = _entrywise(self.p0.pdf_ball, 2) if kind is object else self.p0.pdf
-        density, slope = (pdf(y[:, None] - sd * u, order) * dy[:, None] for order in (0, 1))
-        last = np.concatenate([density, slope, density * u / sd]).T
+        # An even density needs half of the table, and half of the values of the last observation.
+        half = len(y) // 2 if self.p0.is_even else 0
+        copies = np.r_[1, np.full(len(y) - half - 1, 2 if half else 1)].astype(kind)
+        density, slope = self._table(y[half:, None] - sd * u) * dy[half:, None]
+        if kind is object and not (_is_sharp(density) and _is_sharp(slope)):
+            return None
+        rows = np.concatenate([density[::-1, ::-1][:half], density])
+        times = _multiplier(np.concatenate([density, slope, density * u / sd]).T)
         sums: np.ndarray = np.zeros(3, kind)
-        for weights, counts in _sorted_products(density, prior / prior.sum(), self.m - 1):
-            psi, entry, total = np.split(_product(weights, last), 3, axis=1)
-            inverse = 1 / (psi if kind is object else np.maximum(psi, 1e-300))
+        for weights, counts in _sorted_products(rows, prior / prior.sum(), self.m - 1):
+            psi, entry, total = np.split(times(weights), 3, axis=1)
+            inverse = 1 / (psi + (arb(2) ** -ctx.prec if kind is object else 1e-300))
             parts = (psi, entry * inverse * entry, total * inverse * total)
-            sums += [counts.astype(kind) @ part.sum(axis=1) for part in parts]
+            sums += [counts.astype(kind) @ (part @ copies) for part in parts]
         return [arb(moment) for moment in sums]
+
+    def _table(self, x: np.ndarray) -> np.ndarray:
+        """The density and its derivative, in floats or in balls as `x` is."""
+        if x.dtype != object:
+            return np.array([self.p0.pdf(x), self.p0.pdf(x, 1)])
+        table = np.array([self.p0.with_slopes(row) for row in x.tolist()], object)
+        return table.swapaxes(0, 1) / self.p0.working_mass()
 
     def _responses(
         self, step: float, digits: int, intercepts: int, kind: type
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """Points y and their weights: `step` apart in the bulk, and ever wider in the tails."""
         positions = [float(mark.position) for mark in self.p0.landmarks] or [0.0]
-        centre, sd = (min(positions) + max(positions)) / 2, float(self.sd)
+        sd = float(self.sd)
+        centre = 0.0 if self.p0.is_even else (min(positions) + max(positions)) / 2
         radius = 3 * (max(positions) - centre + 3 * sd + 2 * self.unit)
         spacing = float(np.float32(step / radius))
 
@@ -192,51 +215,17 @@ class _Cluster:
             sum(np.nan_to_num(self.p0.pdf(y - sd * b)) * math.exp(-b * b / 2) for b in u) * dy
         )
         kept = np.flatnonzero(marginal > marginal.sum() * 10.0 ** -(digits + 5))
-        size = kept[-1] - kept[0] + 1 if kept.size else 0
-        points = math.comb(size + self.m - 2, self.m - 1) * int(size) if size else math.inf
+        if not kept.size:
+            return None
+        first, last = kept[[0, -1]]
+        if self.p0.is_even:
+            first, last = min(first, 2 * count - last), max(last, 2 * count - first)
+        size = int(last - first + 1)
+        points = math.comb(size + self.m - 2, self.m - 1) * size
         if max(points / _MAX_POINTS[kind], size * intercepts / _MAX_TABLE[kind]) > self.effort:
             return None
-        t = t[kept[0] : kept[-1] + 1]
-        return place(_entrywise(arb)(t) if kind is object else t)
-
-    def simulated(self, rng: np.random.Generator) -> list[Ball]:
-        """The two moments as means over drawn clusters, with b integrated out on two grids."""
-        sd = float(self.sd)
-        count = math.ceil(6.5 * sd / self.posterior_sd * 6)
-        clusters = int(_SIMULATED_VALUES * self.effort / (2 * count * self.m)) // 100
-        if clusters < 5:
-            raise Unresolved(
-                "The cluster is too large, or the errors too narrow beside its intercept."
-            )
-        u, squares = np.linspace(-6.5, 6.5, 2 * count + 1), []
-        for _ in range(100):
-            y = self.p0.draw(rng, (clusters, self.m)) + rng.normal(0, sd, (clusters, 1))
-            residuals = y[:, :, None] - sd * u
-            log_posterior = self.p0.log_pdf(residuals).sum(axis=1) - u * u / 2
-            posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
-            scores = self.p0.score(residuals)
-            squares.append(
-                [self._squares(posterior[:, ::k], scores[..., ::k], u[::k]) for k in (1, 2)]
-            )
-        fine, coarse = np.concatenate(squares, axis=-1)
-        noise = _STANDARD_ERRORS * fine.std(axis=1) / math.sqrt(fine.shape[1])
-        errors = noise + np.abs((fine - coarse).mean(axis=1))
-        if not np.isfinite(errors).all():
-            raise Unresolved("The simulation of the cluster's score gave no finite value.")
-        return [arb(mean, error) for mean, error in zip(fine.mean(axis=1), errors, strict=True)]
-
-    def _squares(self, posterior: np.ndarray, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """For each cluster: the mean square of the entries of ∇log ψ, and the square of their sum.
-
-        With u = b / τ, 1 - Var(u | y) has the mean of E[u | y]². It stands in for that where a
-        cluster says more of b than the prior does, for it then varies far less.
-        """
-        posterior = posterior / posterior.sum(axis=1, keepdims=True)
-        entries = np.einsum("cjb,cb->cj", scores, posterior)
-        square, sd = (posterior @ u) ** 2, float(self.sd)
-        if self.m * sd**2 > self.unit**2:
-            square += 1 - posterior @ u**2
-        return np.stack([np.mean(entries**2, axis=1), square / sd**2])
+        t = t[first : last + 1]
+        return place(_to_balls(t) if kind is object else t)
 
 
 def _sorted_products(
@@ -261,11 +250,31 @@ def _sorted_products(
     return extend(start[None, :], np.ones(1), np.zeros(1, int), np.zeros(1, int), 0)
 
 
-def _entrywise(function: Any, arguments: int = 1) -> np.ufunc:
-    return np.frompyfunc(function, arguments, 1)
+def _is_sharp(table: np.ndarray) -> bool:
+    """Whether rounding has cost the balls so few bits that their centres will do."""
+    slack = max(entry.abs_lower() for entry in table.flat) * arb(2) ** (25 - ctx.prec)
+    return all(entry.rad() < slack for entry in table.flat)
 
 
-def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    if left.dtype != object:
-        return left @ right
-    return np.array((arb_mat(left.tolist()) * arb_mat(right.tolist())).tolist(), dtype=object)
+def _multiplier(right: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The product with `right` of a matrix whose entries are at most 1.
+
+    Balls are multiplied in fixed point, which is many times faster. Each term then errs by 2^-32
+    of the working precision, relative to the largest entry in its column of `right`.
+    """
+    if right.dtype != object:
+        return lambda left: left @ right
+    unit = arb(2) ** -(ctx.prec + 32)
+    scales = np.array([unit * max(map(arb.abs_upper, column)) for column in right.T], object)
+    fixed = _fixed_point(right / scales)
+
+    def times(left: np.ndarray) -> np.ndarray:
+        return np.array((_fixed_point(left / unit) * fixed).tolist(), object) * (unit * scales)
+
+    return times
+
+
+def _fixed_point(matrix: np.ndarray) -> fmpz_mat:
+    parts = (entry.mid().man_exp() for entry in matrix.flat)
+    whole = [m << e if e >= 0 else m >> min(-e, m.bit_length()) for m, e in parts]
+    return fmpz_mat(*matrix.shape, whole)

@@ -1,38 +1,32 @@
 """A density on the line: its formula, its values, its draws and its integrals."""
 
-import itertools
-import math
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import mpmath
 import numpy as np
 import sympy as sp
-from flint import arb, ctx, fmpq
+from flint import arb, ctx
 from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
 from symbvm.symbolic import balls, families
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
+from symbvm.symbolic.curve import Curve
 from symbvm.symbolic.estimate import Estimate
 from symbvm.symbolic.evaluation import X
 from symbvm.symbolic.inversion import Inversion
+from symbvm.symbolic.mesh import LINE, Landmark, as_end
 from symbvm.symbolic.parsing import parse
-from symbvm.symbolic.pieces import Piece, interior, split
+from symbvm.symbolic.pieces import Piece, split
 from symbvm.symbolic.quadrature import (
-    Batch,
     Divergent,
-    End,
     Integrand,
-    Landmark,
     Unresolved,
-    as_end,
     batch_integral,
     integral,
-    mesh,
     require_digits,
 )
 from symbvm.symbolic.time_limit import within
@@ -42,11 +36,10 @@ if TYPE_CHECKING:
 
 Shape = int | tuple[int, ...]
 Sampler = Callable[[np.random.Generator, Shape], np.ndarray]
-LINE = (-math.inf, math.inf)
 MAX_SECONDS = 10  # of CPU time, to find a density's features and mass
 
 
-class Density:
+class Density(Curve):
     """A density, from a formula in x, a name such as "t(3)", a SymPy expression in one symbol, a
     continuous `scipy.stats` distribution, or a function.
 
@@ -135,81 +128,7 @@ class Density:
 
     @cached_property
     def pieces(self) -> list[Piece]:
-        """The formula as given, on the intervals between its kinks and jumps."""
         return split(self._given, *self._limits)
-
-    @cached_property
-    def landmarks(self) -> tuple[Landmark, ...]:
-        """The peaks, kinks and jumps, for `integral`."""
-        return tuple(mark for piece in self.pieces for mark in piece.landmarks)
-
-    @cached_property
-    def reach(self) -> Fraction:
-        """A distance that spans the density's features."""
-        points = mesh(*self.support, self.landmarks)
-        return points[-1] - points[0]
-
-    @cached_property
-    def finest(self) -> Fraction:
-        """The width of the narrowest feature."""
-        return rational(min([self.reach, *(mark.width for mark in self.landmarks)]))
-
-    @cached_property
-    def positive_intervals(self) -> list[tuple[End, End]]:
-        return [(piece.lower, piece.upper) for piece in self.pieces if piece.formula != 0]
-
-    @cached_property
-    def gaps(self) -> list[tuple[End, End]]:
-        """The intervals on which the density is 0."""
-        ends = [-math.inf, *itertools.chain(*self.positive_intervals), math.inf]
-        return [(a, b) for a, b in zip(ends[::2], ends[1::2], strict=True) if a < b]
-
-    @property
-    def support(self) -> tuple[End, End]:
-        if not self.positive_intervals:
-            raise InputError(f"{self.name} is 0 everywhere.")
-        return self.positive_intervals[0][0], self.positive_intervals[-1][1]
-
-    @cached_property
-    def _joins(self) -> list[tuple[Piece, Piece]]:
-        return list(itertools.pairwise(self.pieces))
-
-    @property
-    def is_analytic(self) -> bool:
-        """Whether one elementary formula, without a singular point, holds on the whole line."""
-        return not self._joins
-
-    @cached_property
-    def jumps(self) -> list[End]:
-        return [left.upper for left, right in self._joins if not self._meet(left, right, 0)]
-
-    def _meet(self, left: Piece, right: Piece, order: int) -> bool:
-        return left.meets(right, order)
-
-    @cached_property
-    def zeros(self) -> list[Fraction]:
-        """The single points inside the support at which the density falls to 0."""
-        step = self.finest / 2**30
-        lower, upper = self.support
-
-        def height(x: Fraction) -> Ball:
-            return self.shape_ball(ball(x), False, 0)
-
-        with precision(1024):
-            # A landmark with a width may be the floor of a steep valley, and is known exactly.
-            marks = {x for x, width in self.landmarks if width == math.inf or not height(x) > 0}
-            inside = sorted(x for x in marks if lower < x < upper)
-            return [x for x in inside if 2 * height(x + step / 2**50) < height(x + step)]
-
-    def is_smooth(self, order: int) -> bool:
-        """Whether the density has continuous derivatives up to this order."""
-        return all(self._meet(*join, k) for join in self._joins for k in range(order + 1))
-
-    @property
-    def irregularity(self) -> str:
-        """Why the location model is not regular, if the density jumps; otherwise ""."""
-        places = ", ".join(f"{float(jump):.6g}" for jump in self.jumps)
-        return places and f"{self.name} jumps at x = {places}, so its location model is not regular"
 
     @cached_property
     def centre(self) -> Fraction | None:
@@ -236,20 +155,6 @@ class Density:
         moment = self.expectation(lambda x: (x - ball(anchor)) * weight(x), digits=40)
         offset = rational(moment.value) / rational(total.value) / self.reach
         return anchor + offset.limit_denominator(10**18) * self.reach
-
-    @property
-    def _anchor(self) -> Fraction:
-        """A point among the density's features."""
-        return self.landmarks[len(self.landmarks) // 2].position if self.landmarks else Fraction(0)
-
-    def _mirrors(self, centre: Fraction) -> bool:
-        points = mesh(*self.support, self.landmarks)
-        with precision(256):
-            for point in itertools.starmap(interior, itertools.pairwise(points)):
-                a, b = (self.shape_ball(ball(x), False, 0) for x in (point, 2 * centre - point))
-                if abs(a - b) > (a + b) * 1e-20:
-                    return False
-        return True
 
     @property
     def notes(self) -> list[str]:
@@ -291,50 +196,16 @@ class Density:
         The ball is rigorous if the mass is known exactly; otherwise it rests on `mass`'s error.
         """
         value = self.shape_ball(z, False, order)
-        return value if self._normalised else value / self._working_mass()
+        return value if self._normalised else value / self.working_mass()
 
     def log_pdf_ball(self, z: Ball, order: int = 0) -> Ball:
         """`log_pdf` on a real or complex Arb ball, at the working precision."""
         value = self.shape_ball(z, True, order)
-        return value if order or self._normalised else value - self._working_mass().log()
+        return value if order or self._normalised else value - self.working_mass().log()
 
-    def _working_mass(self) -> Ball:
+    def working_mass(self) -> Ball:
         """The mass, to as many digits as the working precision was chosen for; from 30 to 120."""
         return self.mass(min(120, 30 * max(1, ctx.prec // 100))).ball
-
-    def shape_ball(self, z: Ball, logarithm: bool, order: int) -> Ball:
-        """A derivative of the formula or of its logarithm, without dividing by the mass."""
-        pieces = self.pieces
-        if len(pieces) == 1:
-            return pieces[0].on_ball(z, logarithm, order)
-        met = self._pieces_at(z.real)
-        if len(met) == 1:
-            return met[0].on_ball(z, logarithm, order)
-        if not z.imag.is_zero():
-            return arb.nan()
-        return reduce(arb.union, (piece.on_ball(z.real, logarithm, order) for piece in met))
-
-    def _pieces_at(self, x: Ball) -> list[Piece]:
-        """The pieces that a real ball meets."""
-        edges = self._edges
-        first = bisect_left(edges, True, key=lambda edge: not x > edge)
-        last = bisect_left(edges, True, first, key=lambda edge: x < edge)
-        return self.pieces[first : last + 1]
-
-    @cached_property
-    def _edges(self) -> list[fmpq]:
-        return [fmpq(*piece.upper.as_integer_ratio()) for piece in self.pieces[:-1]]
-
-    def _on_floats(self, x: ArrayLike, logarithm: bool, order: int) -> np.ndarray:
-        points = np.asarray(x, dtype=float)
-        if len(self.pieces) == 1:
-            return self.pieces[0].on_floats(points, logarithm, order)
-        which = np.searchsorted([float(piece.upper) for piece in self.pieces[:-1]], points)
-        values = np.empty(points.shape)
-        for index in np.flatnonzero(np.bincount(np.ravel(which))):
-            inside = which == index
-            values[inside] = self.pieces[index].on_floats(points[inside], logarithm, order)
-        return values
 
     def mass(self, digits: int = 30) -> Estimate:
         """The integral of the formula as given."""
@@ -372,6 +243,7 @@ class Density:
 
     def information(self, digits: int = 30) -> Estimate:
         """The Fisher information for location; infinite, with the reason, if it is not regular."""
+        require_digits(digits)
         if self.jumps:
             return Estimate.infinite(1, self.irregularity)
         try:
@@ -388,28 +260,18 @@ class Density:
         """The integral of the formula as given, times an even power of the score."""
         lower, upper = self.support
         f, marks = self._score_moment_integrand(power), list(self.landmarks)
-        start = Fraction(0) if self._is_even else lower
+        start = Fraction(0) if self.is_even else lower
         half = batch_integral(f, start, upper, marks, digits, inexactness=self.inexactness)
         with precision(bits_for(digits)):
-            return Estimate.of(half.ball * (1 + self._is_even))
-
-    def _score_moment_integrand(self, power: int) -> Batch:
-        def integrand(xs: list[Ball]) -> list[Ball]:
-            piece, *others = self._pieces_at(xs[0])
-            # Too near a join to tell the side: the quadrature will try again with more precision.
-            return [arb.nan()] * len(xs) if others else piece.score_moment(xs, power)
-
-        return integrand
-
-    @cached_property
-    def _is_even(self) -> bool:
-        """Whether the formula is visibly even, so that half of the line will do."""
-        return self.pieces == [piece.mirrored() for piece in reversed(self.pieces)]
+            return Estimate.of(half.ball * (1 + self.is_even))
 
     def variance(self, digits: int = 30) -> Estimate:
         try:
-            offset = self.expectation(lambda x: x - ball(self._anchor), digits=digits)
-            mean = self._anchor + rational(offset.value)
+            anchor, offset = Fraction(0), Estimate.of(arb(0))
+            if not self.is_even:
+                anchor = self._anchor
+                offset = self.expectation(lambda x: x - ball(anchor), digits=digits)
+            mean = anchor + rational(offset.value)
             spread = self.expectation(lambda x: balls.power(x - ball(mean), 2), digits=digits)
         except Divergent as divergent:
             return Estimate.infinite(1, str(divergent))

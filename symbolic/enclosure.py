@@ -8,7 +8,7 @@ from fractions import Fraction
 from flint import acb, arb
 
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
-from symbvm.symbolic.quadrature import as_end
+from symbvm.symbolic.mesh import as_end
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,11 @@ def differentiate(formula: sp.Expr) -> sp.Expr:
     if formula.is_Mul:
         slopes = enumerate(map(differentiate, parts))
         return sp.Add(*(sp.Mul(*parts[:i], d, *parts[i + 1 :]) for i, d in slopes if d != 0))
+    if isinstance(formula, sp.Pow | LogAbs) and isinstance(parts[0], sp.cosh):
+        (u,) = parts[0].args
+        bend = sp.tanh(u) * differentiate(u)  # sinh / cosh would overflow
+        if isinstance(formula, LogAbs) or formula.exp.is_Number:
+            return formula.exp * formula * bend if formula.is_Pow else bend
     if formula.is_Pow and formula.exp.is_Number:
         return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), differentiate(formula.base))
     if isinstance(formula, sp.exp | LogAbs | sp.cosh):
@@ -61,6 +66,11 @@ def _float_log_abs(u: np.ndarray) -> np.ndarray:
     """NaN where `u` has lost digits to underflow."""
     size = np.abs(u)
     return np.log(np.where(size < np.finfo(float).tiny, np.nan, size))
+
+
+def _log_sum(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.logaddexp`, which is not vectorised and takes several times as long."""
+    return np.maximum(a, b) + np.log1p(np.exp(-np.fmin(np.abs(a - b), 700)))
 
 
 def _wary_sum(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -106,6 +116,7 @@ _OPERATIONS = {
     sp.erf: _special("erf", "erf"),
     sp.erfc: _special("erfc", "erfc"),
     sp.gamma: _special("gamma", "gamma"),
+    sp.besseli: _Operation(lambda n, u: scipy.special.iv(n, u), lambda n, z: z.bessel_i(n)),
 } | {
     getattr(sp, name): _Operation(getattr(np, name), operator.methodcaller(name))
     for name in ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -113,7 +124,8 @@ _OPERATIONS = {
 _SQUARE_ROOT = _Operation(np.sqrt, balls.sqrt)
 _QUOTIENT = _Operation(np.divide, operator.truediv)
 _WARY_SUM = _Operation(_wary_sum, operator.add)
-_LOG_SUM = _Operation(np.logaddexp, lambda a, b: balls.log(a.exp() + b.exp()))
+_LOG_SUM = _Operation(_log_sum, lambda a, b: balls.log(a.exp() + b.exp()))
+_LOG_COSH = _Operation(lambda u: _log_sum(u, -u) - np.log(2), lambda z: balls.log(z.cosh()))
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler}
 
 
@@ -190,6 +202,10 @@ class _Program:
         operation, parts = _operation(node), node.args
         if self._wary and isinstance(node, LogAbs) and _is_positive_sum(parts[0]):
             operation, parts = _LOG_SUM, tuple(map(log_abs, parts[0].args))
+        if self._wary and isinstance(node, LogAbs) and isinstance(parts[0], sp.cosh | sp.sech):
+            sign = self._slot(sp.Integer(1 if isinstance(parts[0], sp.cosh) else -1))
+            log_cosh = self._step(_LOG_COSH, self._slot(parts[0].args[0]))
+            return self._step(_OPERATIONS[sp.Mul], sign, log_cosh)
         if self._wary and node.is_Add and not node.is_polynomial(*self._variables):
             operation = _WARY_SUM
         if node.is_Add or node.is_Mul:

@@ -34,6 +34,11 @@ def _beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return gamma(a) * gamma(b) / gamma(a + b)
 
 
+def _von_mises(kappa: sp.Expr) -> Member:
+    """One period about the mode, as SciPy's `cdf` and `ppf` take it."""
+    return Member(exp(kappa * cos(X)) / (2 * pi * sp.besseli(0, kappa)), (-pi, pi))
+
+
 # SciPy's names and shape parameters, at location 0 and scale 1.
 _FAMILIES: dict[str, Callable[..., Member]] = {
     "beta": lambda a, b: Member(X ** (a - 1) * (1 - X) ** (b - 1) / _beta(a, b), (0, 1)),
@@ -60,6 +65,8 @@ _FAMILIES: dict[str, Callable[..., Member]] = {
         2 * _normal(X) / (sp.erf(b / sqrt(2)) - sp.erf(a / sqrt(2))), (a, b)
     ),
     "uniform": lambda: Member(sp.S.One, (0, 1)),
+    "vonmises": _von_mises,
+    "vonmises_line": _von_mises,
     "weibull_min": lambda c: Member(c * X ** (c - 1) * exp(-(X**c)), _POSITIVE),
 }
 _ALIASES = {"gumbel": "gumbel_r", "exponential": "expon", "student": "t"}

@@ -14,12 +14,16 @@ from symbvm.errors import InputError
 from symbvm.symbolic.balls import Ball, Number, ball, power, precision, rational
 from symbvm.symbolic.density import Density
 from symbvm.symbolic.estimate import Estimate
-from symbvm.symbolic.quadrature import Divergent, Integrand, Landmark, Unresolved, integral, mesh
+from symbvm.symbolic.mesh import Landmark, mesh
+from symbvm.symbolic.quadrature import Divergent, Integrand, Unresolved, integral, require_digits
+
+_MOST_CANCELLING = 400  # digits: room for the least float
 
 
 def expected_log_ratio(p0: Density, model: Density, theta: Number, digits: int = 30) -> Estimate:
     """L(θ) = E[log model(X - θ) - log model(X)], for X drawn from `p0`."""
-    shift = rational(theta)
+    p0, model = Density.of(p0), Density.of(model)
+    shift, digits = rational(theta), require_digits(digits)
     _require_cover(p0, model, "L")
     if shift == 0:
         return Estimate.of(arb(0))
@@ -32,6 +36,8 @@ def expected_log_ratio(p0: Density, model: Density, theta: Number, digits: int =
     # The integrand is of order θ and the integral of order θ².
     ratio = p0.reach / abs(shift)
     cancelling = max(0, math.ceil(math.log10(ratio.numerator) - math.log10(ratio.denominator)))
+    if cancelling > _MOST_CANCELLING:
+        raise InputError(f"theta is under 1e-{_MOST_CANCELLING} of the spread of {p0.name}.")
     shifted = tuple(mark.shifted(shift) for mark in model.landmarks)
     return _expectation("L", p0, model, log_ratio, digits, shifted, cancelling)
 
@@ -57,12 +63,14 @@ def folded_log_ratio(
 
 def mean_score(p0: Density, model: Density, digits: int = 30) -> Estimate:
     """E[s], the slope of L at 0. It is 0 when both densities are symmetric."""
+    p0, model = Density.of(p0), Density.of(model)
     _require_score(p0, model, "The mean score")
     return _expectation("The mean score", p0, model, lambda x: -model.log_pdf_ball(x, 1), digits)
 
 
 def cross_information(p0: Density, model: Density, digits: int = 30) -> Estimate:
     """V = E[s s0], the curvature -L''(0). It is the Fisher information when the model is true."""
+    p0, model = Density.of(p0), Density.of(model)
     _require_score(p0, model, "V")
     if p0.jumps:
         raise InputError(f"V is undefined: {p0.irregularity}.")
@@ -76,12 +84,14 @@ def cross_information(p0: Density, model: Density, digits: int = 30) -> Estimate
 
 def score_second_moment(p0: Density, model: Density, digits: int = 30) -> Estimate:
     """E[s²], the variance in the sandwich. It is not the curvature of L."""
+    p0, model = Density.of(p0), Density.of(model)
     _require_score(p0, model, "E[s²]")
     return _expectation("E[s²]", p0, model, lambda x: power(model.log_pdf_ball(x, 1), 2), digits)
 
 
 def fourth_order_coefficient(p0: Density, model: Density, digits: int = 30) -> Estimate:
     """c4 = E[l'''']/24, the coefficient of θ⁴ in L."""
+    p0, model = Density.of(p0), Density.of(model)
     _require_score(p0, model, "c4")
     if p0.inexactness or model.inexactness:
         raise InputError("c4 needs more derivatives than a function's values give.")

@@ -16,11 +16,12 @@ from flint import arb
 from symbvm.errors import InputError
 from symbvm.symbolic import balls, families
 from symbvm.symbolic.balls import Ball, Number, ball, precision, rational
-from symbvm.symbolic.density import LINE, Density, Sampler, in_time
+from symbvm.symbolic.density import Density, Sampler, in_time
 from symbvm.symbolic.estimate import Estimate
+from symbvm.symbolic.mesh import LINE, Landmark, as_end
 from symbvm.symbolic.patches import Fineness, Patch, cover
 from symbvm.symbolic.pieces import Piece
-from symbvm.symbolic.quadrature import Batch, Landmark, Unresolved, as_end
+from symbvm.symbolic.quadrature import Batch, Unresolved
 from symbvm.symbolic.survey import Survey, log_of, simplest
 
 _ATTEMPTS = (
@@ -36,7 +37,7 @@ class Interpolated(Density):
     """Two fits are made. Their difference sets `inexactness`, which enters every error."""
 
     is_analytic = False
-    _is_even = False
+    is_even = False
     _breaks: set[Fraction]
 
     def __init__(

@@ -5,47 +5,137 @@ where its argument is 0 or turns round, so those points of every argument are fo
 innermost first.
 """
 
+import itertools
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb, fmpq, fmpq_poly
+from flint import arb
 
-from symbvm.symbolic.balls import FRACTION_BITS, Ball, ball, midpoint, precision, rational
-from symbvm.symbolic.evaluation import (
-    LogAbs,
-    X,
-    ball_function,
-    constant_ball,
-    differentiate,
-    float_function,
-    log_abs,
-)
-from symbvm.symbolic.quadrature import End, Landmark
+from symbvm.errors import InputError
+from symbvm.symbolic.balls import Ball, ball, precision
+from symbvm.symbolic.evaluation import LogAbs, X, ball_function, log_abs
+from symbvm.symbolic.mesh import End, Landmark, interior, mesh
+from symbvm.symbolic.quadrature import MAX_DIGITS, Unresolved
+from symbvm.symbolic.roots import COARSE_BITS, Scan, polynomial, turns, waves, zeros
 
-_MAX_DEGREE = 24
-_MAX_ZEROS = 64  # of one argument: those nearest to 0. Subdivision must find a longer wave's.
-_COARSE_BITS = 128
+MAX_NARROW_TURNS = 600
+_SAMPLED_TURNS = 32  # of a wave. If they are broad, subdivision will find the rest.
 _MAX_SCALE_BITS = 25_000
-_DISTANCES = 2.0 ** np.arange(-200, 200, 0.25)
 
 
 def landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
     """The features of an elementary formula on an interval."""
     ends = [end for end in (lower, upper) if isinstance(end, Fraction)]
-    widths: dict[Fraction, End] = dict.fromkeys(ends, math.inf)
+    calm = _calm_landmarks(formula, lower, upper) if waves(formula) else []
+    widths: dict[Fraction, End] = dict.fromkeys(ends, math.inf) | {x: w for x, w, _ in calm}
     for argument, relative in dict.fromkeys(_arguments(formula)):
-        turns = _turns(argument, lower, upper, list(widths))
-        crossings = zeros(argument, lower, upper, [*widths, *turns]) if relative is not None else []
-        for point in (*turns, *crossings, *ends):
-            sharp = point in turns and _is_singular(argument, point, bool(relative))
-            sharp |= bool(relative) and point in crossings
-            width = math.inf if sharp else _width(argument, point, bool(relative))
+        scan = Scan(lower, upper, list(widths))
+        if waves(argument):
+            found = _wave_features(formula, argument, relative, scan, _spread(lower, upper, calm))
+        else:
+            found = _features(argument, relative, scan)
+        found |= {end: _width(argument, end, bool(relative)) for end in ends}
+        for point, width in found.items():
             widths[point] = min(width, widths.get(point, math.inf))
-    return [Landmark(*pair) for pair in sorted(widths.items())]
+    logarithm = log_abs(formula)
+    return [
+        Landmark(point, width, point not in ends and _around(logarithm, point).is_finite())
+        for point, width in sorted(widths.items())
+    ]
+
+
+def _features(argument: sp.Expr, relative: bool | None, scan: Scan) -> dict[Fraction, End]:
+    """The width at each turn and zero of an argument; infinite where it is singular."""
+    turning = turns(argument, scan)
+    crossing = (
+        [] if relative is None else zeros(argument, scan._replace(near=[*scan.near, *turning]))
+    )
+    singular = {x for x in turning if _is_singular(argument, x, bool(relative))}
+    singular.update(crossing if relative else ())
+    return {
+        x: math.inf if x in singular else _width(argument, x, bool(relative))
+        for x in (*turning, *crossing)
+    }
+
+
+def _calm_landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
+    """Those of the formula with its waves held still, which shape their envelope."""
+    try:
+        return landmarks(
+            formula.xreplace(dict.fromkeys(waves(formula), sp.Rational(2, 7))), lower, upper
+        )
+    except InputError:  # it is not real at that value
+        return []
+
+
+def _spread(lower: End, upper: End, marks: list[Landmark]) -> list[Fraction]:
+    """The mesh, continued far into each tail."""
+    points = mesh(lower, upper, marks)
+    steps = [(points[-1] - points[0]) * Fraction(2 ** (k / 4)) for k in range(-8, 80)]
+    tails = [x for step in steps for x in (points[0] - step, points[-1] + step)]
+    return sorted([*points, *(x for x in tails if lower < x < upper)])
+
+
+def _wave_features(
+    formula: sp.Expr, argument: sp.Expr, relative: bool | None, scan: Scan, points: list[Fraction]
+) -> dict[Fraction, End]:
+    """Those in the bulk; or if they are narrow, all that could matter at any precision."""
+    heights = _envelope(formula, points, interior(scan.lower, scan.upper))
+    scan = scan._replace(centre=float(points[heights.argmax()]), most=_SAMPLED_TURNS)
+    found = _features(argument, relative, scan)
+    narrow = _narrow(found, sorted(turns(argument, scan)))
+    if relative is not False:  # the sides of a power's valley show from afar
+        narrow = [x for x in narrow if not _is_valley(formula, x, Fraction(found[x]))]
+    if not narrow:
+        return found
+    crest = max(narrow, key=lambda x: abs(_around(formula, x)).mid())
+    heights = _envelope(formula, points, crest)
+    seen = np.flatnonzero(heights >= heights.max() - (MAX_DIGITS + 20) * math.log(10))
+    start, stop = points[max(seen[0] - 1, 0)], points[min(seen[-1] + 1, len(points) - 1)]
+    whole = Scan(start, stop, scan.near, scan.centre, 2 * MAX_NARROW_TURNS)
+    if len(turns(argument, whole)) > MAX_NARROW_TURNS:
+        raise Unresolved(f"The formula has over {MAX_NARROW_TURNS // 2} narrow periodic peaks.")
+    return found | _features(argument, relative, whole)
+
+
+def _narrow(widths: dict[Fraction, End], turning: list[Fraction]) -> list[Fraction]:
+    """The features that fill little of the interval between the turns about them.
+
+    A steep zero is a peak only with the exponential tails of 1/cosh, which show from further off.
+    """
+    narrow = []
+    for x, width in widths.items():
+        place = bisect_left(turning, x)
+        around = turning[max(place - 1, 0) : place + 2]
+        gap = max((b - a for a, b in itertools.pairwise(around)), default=0)
+        if width < gap / (16 if x in around else 128):
+            narrow.append(x)
+    return narrow
+
+
+def _envelope(formula: sp.Expr, points: list[Fraction], phase: Fraction) -> np.ndarray:
+    """log|formula| at each point, with every wave held at its value at x = `phase`."""
+    names = {wave: sp.Symbol(f"wave{k}") for k, wave in enumerate(waves(formula))}
+    height = ball_function(log_abs(formula.xreplace(names)), X, *names.values())
+    with precision(2 * COARSE_BITS):
+        held = [_around(wave, phase) for wave in names]
+        heights = [float(height(ball(x), *held)) for x in points]
+    return np.nan_to_num(heights, nan=-np.inf, neginf=-np.inf)
+
+
+def _is_valley(formula: sp.Expr, point: Fraction, width: Fraction) -> bool:
+    return bool(abs(_around(formula, point)) < abs(_around(formula, point + width)))
+
+
+def _around(formula: sp.Expr, point: Fraction) -> Ball:
+    """The formula on a ball as wide as the error of a turning point."""
+    with precision(2 * COARSE_BITS):
+        slack = (abs(ball(point)) + arb(2) ** -2000) * arb(2) ** (8 - COARSE_BITS)
+        return ball_function(formula)(ball(point) + arb(0, slack.upper()))
 
 
 def _arguments(formula: sp.Expr) -> Iterator[tuple[sp.Expr, bool | None]]:
@@ -65,94 +155,9 @@ def _arguments(formula: sp.Expr) -> Iterator[tuple[sp.Expr, bool | None]]:
         yield formula, True
 
 
-def polynomial(formula: sp.Expr) -> fmpq_poly | None:
-    """The formula as a polynomial of modest degree, irrational coefficients rounded; or None."""
-    if formula == X:
-        return fmpq_poly([0, 1])
-    if not formula.has_free(X):
-        with precision(FRACTION_BITS):
-            value = formula if formula.is_Rational else midpoint(constant_ball(formula))
-        return fmpq_poly([fmpq(*rational(value).as_integer_ratio())])
-    if formula.is_Pow and formula.exp.is_Integer and 0 < formula.exp <= _MAX_DEGREE:
-        parts: list[Any] = [polynomial(formula.base)] * int(formula.exp)
-    elif formula.is_Add or formula.is_Mul:
-        parts = [polynomial(part) for part in formula.args]
-    else:
-        return None
-    if any(part is None for part in parts):
-        return None
-    whole: fmpq_poly = sum(parts) if formula.is_Add else math.prod(parts)
-    return whole if whole.degree() <= _MAX_DEGREE else None
-
-
-def zeros(formula: sp.Expr, lower: End, upper: End, near: list[Fraction]) -> list[Fraction]:
-    """Where the formula is 0 inside the interval; found by a scan outwards from each of `near`,
-    unless it is a polynomial."""
-    exact = polynomial(formula)
-    found = _sign_changes(formula, lower, upper, near) if exact is None else _real_roots(exact)
-    return sorted({point for point in found if lower < point < upper})
-
-
-def _turns(formula: sp.Expr, lower: End, upper: End, near: list[Fraction]) -> list[Fraction]:
-    exact = polynomial(formula)
-    if exact is not None:
-        return [point for point in _real_roots(exact.derivative()) if lower < point < upper]
-    return list(_sign_changes(differentiate(formula), lower, upper, near, _COARSE_BITS))
-
-
-def _real_roots(exact: fmpq_poly) -> Iterator[Fraction]:
-    if exact.degree() < 1:
-        return
-    for factor, _ in exact.factor()[1]:
-        if factor.degree() == 1:
-            root = -factor[0] / factor[1]
-            yield Fraction(int(root.p), int(root.q))
-            continue
-        with precision(FRACTION_BITS):
-            roots = [root for root, _ in factor.complex_roots() if root.imag.is_zero()]
-        yield from (rational(midpoint(root.real)) for root in roots)
-
-
-def _sign_changes(
-    formula: sp.Expr, lower: End, upper: End, near: list[Fraction], bits: int = FRACTION_BITS
-) -> Iterator[Fraction]:
-    centres = np.array([0.0, *map(float, near)])
-    grid = np.unique(centres[:, None] + np.concatenate([-_DISTANCES, [0], _DISTANCES]))
-    grid = grid[(float(lower) < grid) & (grid < float(upper))]
-    signs = np.sign(float_function(formula)(grid))
-    grid, signs = grid[np.abs(signs) == 1], signs[np.abs(signs) == 1]
-    changes = np.flatnonzero(signs[:-1] != signs[1:])
-    for i in sorted(changes, key=lambda i: abs(grid[i]))[:_MAX_ZEROS]:
-        # Rounding can put a zero just outside its bracket.
-        margin = Fraction(max(abs(grid[i]), abs(grid[i + 1]))) / 2**44
-        root = _bisect(formula, Fraction(grid[i]) - margin, Fraction(grid[i + 1]) + margin, bits)
-        if root is not None:
-            yield root
-
-
-def _bisect(formula: sp.Expr, start: Fraction, stop: Fraction, bits: int) -> Fraction | None:
-    """The point where the sign changes, or None if floats only made it seem to."""
-    f = ball_function(formula)
-    with precision(bits + 64):
-        low, high = ball(start), ball(stop)
-        if not f(low) * f(high) < 0:
-            return None
-        sign = f(low).sgn()
-        for step in range(bits):
-            middle = ((low + high) / 2).mid()
-            low, high = (middle, high) if f(middle) * sign > 0 else (low, middle)
-            if step == _COARSE_BITS - 1:
-                simple = rational(midpoint(middle)).limit_denominator(10**12)
-                value = f(ball(simple))
-                if start < simple < stop and not (value > 0 or value < 0):
-                    return simple
-    return rational(midpoint(middle))
-
-
 def _is_singular(argument: sp.Expr, point: Fraction, relative: bool) -> bool:
     """Whether a turning point that bisection found may be a pole, or a double zero of a base."""
-    with precision(2 * _COARSE_BITS):
-        value = ball_function(argument)(ball(point) * arb(1, arb(2) ** (8 - _COARSE_BITS)))
+    value = _around(argument, point)
     return polynomial(argument) is None and (not value.is_finite() or (relative and 0 in value))
 
 
@@ -167,7 +172,7 @@ def _width(argument: sp.Expr, point: Fraction, relative: bool) -> End:
 
         def changed(exponent: int) -> bool:
             step: Ball = arb(2) ** exponent
-            with precision(_COARSE_BITS + max(1024, -exponent)):
+            with precision(COARSE_BITS + max(1024, -exponent)):
                 return any(abs(f(ball(point) + side) - value) > level for side in (step, -step))
 
         direction, exponent = -1 if changed(0) else 1, 0

@@ -15,11 +15,13 @@ from numpy.typing import ArrayLike
 from symbvm.errors import InputError
 from symbvm.symbolic import balls
 from symbvm.symbolic.balls import Ball, Number, ball, rational
-from symbvm.symbolic.density import LINE, Density, Shape
+from symbvm.symbolic.curve import in_blocks
+from symbvm.symbolic.density import Density, Shape
 from symbvm.symbolic.enclosure import Envelope
 from symbvm.symbolic.evaluation import X
+from symbvm.symbolic.mesh import LINE, Landmark
 from symbvm.symbolic.pieces import Piece
-from symbvm.symbolic.quadrature import Batch, Landmark
+from symbvm.symbolic.quadrature import Batch
 
 
 class _Frame(NamedTuple):
@@ -88,7 +90,7 @@ class Mixture(Density):
 
     @cached_property
     def landmarks(self) -> tuple[Landmark, ...]:
-        return tuple(map(Landmark, self.locations, self.scales))
+        return tuple(Landmark(z, s, True) for z, s in zip(self.locations, self.scales, strict=True))
 
     @cached_property
     def centre(self) -> Fraction | None:
@@ -97,44 +99,46 @@ class Mixture(Density):
         return mean if rows == {(w, 2 * mean - z, s) for w, z, s in rows} else None
 
     @cached_property
-    def _is_even(self) -> bool:
+    def is_even(self) -> bool:
         return self.centre == 0
 
+    def with_slopes(self, xs: list[Ball]) -> tuple[list[Ball], list[Ball]]:
+        values, half_slopes = [arb(0)] * len(xs), [arb(0)] * len(xs)
+        for w, z, s in zip(self.weights, self.locations, self.scales, strict=True):
+            location, bend = ball(z), ball(-(s**-2) / 2)
+            height = ball(w / s) / (2 * arb.pi()).sqrt()
+            for i, x in enumerate(xs):
+                t = x - location
+                half_slope = bend * t
+                term = height * (half_slope * t).exp()
+                values[i] += term
+                half_slopes[i] += term * half_slope
+        return values, [2 * half for half in half_slopes]
+
     def _score_moment_integrand(self, power: int) -> Batch:
-        rows = list(zip(self.weights, self.locations, self.scales, strict=True))
+        def moment(value: Ball, slope: Ball) -> Ball:
+            return value * balls.power(slope / value, power)
 
-        def integrand(xs: list[Ball]) -> list[Ball]:
-            values, slopes = [arb(0)] * len(xs), [arb(0)] * len(xs)
-            for w, z, s in rows:
-                location, bend = ball(z), ball(-(s**-2) / 2)
-                height = ball(w / s) / (2 * arb.pi()).sqrt()
-                for i, x in enumerate(xs):
-                    t = x - location
-                    half_slope = bend * t
-                    term = height * (half_slope * t).exp()
-                    values[i] += term
-                    slopes[i] += term * half_slope
-            return [p * balls.power(2 * d / p, power) for p, d in zip(values, slopes, strict=True)]
-
-        return integrand
+        return lambda xs: list(map(moment, *self.with_slopes(xs)))
 
     def draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         weights, locations, scales = self._floats
         which = np.searchsorted(np.cumsum(weights[:-1]), rng.random(size))
         return locations[which] + scales[which] * rng.standard_normal(size)
 
-    @np.errstate(all="ignore")
     def _on_floats(self, x: ArrayLike, logarithm: bool, order: int) -> np.ndarray:
-        points = np.asarray(x, dtype=float)
+        return in_blocks(self._on_block, np.asarray(x, dtype=float), logarithm, order)
+
+    @np.errstate(all="ignore")
+    def _on_block(self, points: np.ndarray, logarithm: bool, order: int) -> np.ndarray:
         weights, locations, scales = self._floats.reshape(3, -1, *[1] * points.ndim)
         z = (points - locations) / scales
         exponents = np.log(weights / scales / math.sqrt(2 * math.pi)) - z * z / 2
         top = exponents.max(axis=0, initial=np.finfo(float).min)
         shares = np.exp(exponents - top)
         if not logarithm:
-            return np.exp(top) * (shares * _normal_factors(-z / scales, scales**-2, order)[-1]).sum(
-                0
-            )
+            factor = _normal_factors(-z / scales, scales**-2, order)[-1]
+            return np.exp(top) * (shares * factor).sum(axis=0)
         total = shares.sum(axis=0)
         if not order:
             return top + np.log(total)

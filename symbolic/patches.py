@@ -19,8 +19,9 @@ from numpy.polynomial import Chebyshev, chebyshev
 
 from symbvm.symbolic.balls import Ball, ball, rational
 from symbvm.symbolic.evaluation import X
+from symbvm.symbolic.mesh import End, Landmark
 from symbvm.symbolic.pieces import Piece
-from symbvm.symbolic.quadrature import End, Landmark, Unresolved
+from symbvm.symbolic.quadrature import Unresolved
 from symbvm.symbolic.survey import Survey, simplest
 
 _MOST_BREAKS = 24

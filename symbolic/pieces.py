@@ -22,8 +22,10 @@ from symbvm.symbolic.evaluation import (
     float_function,
     log_abs,
 )
-from symbvm.symbolic.landmarks import landmarks, zeros
-from symbvm.symbolic.quadrature import End, Landmark, Unresolved, mesh
+from symbvm.symbolic.landmarks import landmarks
+from symbvm.symbolic.mesh import End, Landmark, interior, mesh
+from symbvm.symbolic.quadrature import Unresolved
+from symbvm.symbolic.roots import Scan, waves, zeros
 
 MAX_PIECES = 64
 _SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.core.relational.Relational)
@@ -70,20 +72,22 @@ class Piece:
         if self.formula == 0:
             return np.full(x.shape, -np.inf if logarithm and not order else 0.0)
         values = float_function(self.derivative(logarithm, order), wary=True)(x)
-        spoilt = ~np.isfinite(values) & np.isfinite(x)
-        if spoilt.any():
-            with precision(2200):  # enough for the square of any float
-                exact = (self.on_ball(ball(Fraction(t)), logarithm, order) for t in x[spoilt])
+        for bits in (160, 2200):  # the last is enough for the square of any float
+            spoilt = ~np.isfinite(values) & np.isfinite(x)
+            if not spoilt.any():
+                break
+            with precision(bits):
+                exact = (self.on_ball(arb(t), logarithm, order) for t in x[spoilt].tolist())
                 values[spoilt] = [_to_float(value) for value in exact]
         return values
 
     def require_nonnegative(self) -> None:
         """Test the sign at each landmark, between them, and along the tails."""
         points = mesh(self.lower, self.upper, self.landmarks)
-        between = list(itertools.starmap(interior, itertools.pairwise(points)))
+        between = dict.fromkeys(itertools.starmap(interior, itertools.pairwise(points)))
         span = points[-1] - points[0]
         tails = [points[0] + side * span * 2**k for k in range(1, 7) for side in (-1, 1)]
-        for point in (*between, *points, *tails):
+        for point in (*between, *points, *(mark.position for mark in self.landmarks), *tails):
             if not self.lower < point < self.upper:
                 continue
             for bits in (256, 32768):
@@ -151,7 +155,7 @@ def _resolve(formula: sp.Expr, lower: End, upper: End) -> Iterator[Piece]:
     cuts: set[End] = {lower, upper}
     for gap in gaps:
         near = [mark.position for mark in landmarks(sp.log(gap, evaluate=False), lower, upper)]
-        cuts.update(zeros(gap, lower, upper, near))
+        cuts.update(zeros(gap, Scan(lower, upper, near)))
     for start, stop in itertools.pairwise(sorted(cuts)):
         branch = _branch(switch, interior(start, stop))
         yield from _resolve(formula.xreplace({switch: branch}), start, stop)
@@ -159,15 +163,11 @@ def _resolve(formula: sp.Expr, lower: End, upper: End) -> Iterator[Piece]:
 
 def _refuse_endless_waves(formula: sp.Expr, ends: list[float]) -> None:
     """Waves that fade no faster than x^-8 are too many to integrate."""
-    waves = [
-        wave
-        for wave in formula.atoms(sp.sin, sp.cos)
-        if wave.has_free(X) and wave.args[0].is_polynomial(X)
-    ]
-    if not (waves and ends):
+    endless = [wave for wave in waves(formula) if wave.args[0].is_polynomial(X)]
+    if not (endless and ends):
         return
     crest, trough = (
-        ball_function(formula.xreplace(dict.fromkeys(waves, sp.Rational(k, 7)))) for k in (2, 3)
+        ball_function(formula.xreplace(dict.fromkeys(endless, sp.Rational(k, 7)))) for k in (2, 3)
     )
     with precision(128):
         far = arb(2) ** 30_000  # beyond any scale that can be typed
@@ -189,15 +189,6 @@ def _branch(switch: sp.Basic, point: Fraction) -> sp.Basic:
     return sign * first if isinstance(switch, sp.Abs) else switch.func(sign)
 
 
-def interior(lower: End, upper: End) -> Fraction:
-    """A point of the interval, off its centre so as to miss a zero put there by symmetry."""
-    if isinstance(lower, Fraction) and isinstance(upper, Fraction):
-        return lower + (upper - lower) * Fraction(408, 985)
-    if isinstance(lower, Fraction):
-        return lower + Fraction(408, 985)
-    return (upper if isinstance(upper, Fraction) else Fraction(0)) - Fraction(408, 985)
-
-
 def _cut_at_poles(piece: Piece) -> list[Piece]:
     """Cut where a denominator, or what is under a root or a logarithm, is 0."""
     bases = {node.args[0] for node in piece.formula.atoms(sp.log)}
@@ -211,7 +202,7 @@ def _cut_at_poles(piece: Piece) -> list[Piece]:
         cut
         for base in bases
         if base.has_free(X)
-        for cut in zeros(base, piece.lower, piece.upper, near)
+        for cut in zeros(base, Scan(piece.lower, piece.upper, near))
     }
     if not cuts:
         return [piece]

@@ -19,8 +19,9 @@ from typing import NamedTuple
 from flint import arb, arb_mat
 
 from symbvm.errors import InputError
-from symbvm.symbolic.balls import FRACTION_BITS, Ball, Number, ball, bits_for, precision, rational
+from symbvm.symbolic.balls import FRACTION_BITS, Ball, Number, ball, bits_for, precision
 from symbvm.symbolic.estimate import Estimate
+from symbvm.symbolic.mesh import End, Landmark, as_end, mesh
 
 MAX_DIGITS = 300
 _MAX_WORK = 6000  # panels, weighted by their precision
@@ -31,17 +32,6 @@ _FAR, _FURTHEST = 2**10, 2**15
 
 Integrand = Callable[[Ball], Ball]
 Batch = Callable[[list[Ball]], list[Ball]]  # an integrand, at all the nodes of one panel
-End = Fraction | float  # a float only if infinite
-
-
-class Landmark(NamedTuple):
-    """A peak, kink or other feature, with the distance over which the integrand changes there."""
-
-    position: Fraction
-    width: End = math.inf
-
-    def shifted(self, distance: Number) -> "Landmark":
-        return Landmark(self.position + rational(distance), self.width)
 
 
 class Unresolved(InputError):
@@ -122,47 +112,6 @@ def require_digits(digits: int) -> int:
     if not isinstance(digits, int) or not 1 <= digits <= MAX_DIGITS:
         raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}.")
     return digits
-
-
-def as_end(limit: Number) -> End:
-    """A limit of integration: exact, or infinite."""
-    if not isinstance(limit, str | Fraction) and math.isinf(limit):
-        return float(limit)
-    return rational(limit)
-
-
-def mesh(lower: End, upper: End, landmarks: Iterable[Landmark]) -> list[Fraction]:
-    """Points of the interval that are close together at each landmark and spread out from it."""
-    marks = list(landmarks)
-    if all(mark.width == math.inf for mark in marks):
-        marks.append(Landmark(Fraction(0), Fraction(1)))
-    sized = {mark for mark in marks if mark.width != math.inf}
-    anchors = {mark.position for mark in marks if lower < mark.position < upper}
-    anchors |= {end for end in (lower, upper) if isinstance(end, Fraction)}
-    ordered = sorted(anchors)
-
-    # The least over all landmarks of width plus distance, by one sweep each way.
-    nearest: dict[Fraction, End] = dict.fromkeys(ordered, math.inf)
-    for position, width in sized:
-        nearest[position] = min(rational(width), nearest.get(position, math.inf))
-    line = sorted(nearest)
-    for a, b in (*itertools.pairwise(line), *itertools.pairwise(reversed(line))):
-        if nearest[a] != math.inf:
-            nearest[b] = min(nearest[b], nearest[a] + abs(b - a))
-
-    def steps(point: Fraction, limit: Fraction) -> Iterator[Fraction]:
-        step = 4 * Fraction(nearest[point])
-        while step < abs(limit):
-            yield point + (step if limit > 0 else -step)
-            step *= 4
-
-    for left, right in itertools.pairwise(ordered):
-        anchors.update(steps(left, (right - left) / 2), steps(right, (left - right) / 2))
-    for end, point, sign in ((lower, ordered[0], -1), (upper, ordered[-1], 1)):
-        if isinstance(end, float):
-            furthest = max(rational(width) + abs(position - point) for position, width in sized)
-            anchors.update(steps(point, 5 * sign * furthest))
-    return sorted(anchors)
 
 
 class _Rule(NamedTuple):

@@ -73,6 +73,38 @@ def test_mass_that_a_scan_would_miss(hidden, mass):
     assert_is(Density(f"exp(-x^2) + {hidden}").mass(), f"sqrt(pi) + {mass}")
 
 
+@pytest.mark.parametrize(("sharpness", "centre", "sd"), [(2, 0, 9), (10**6, 0, 10), (500, 700, 2)])
+def test_every_periodic_peak_counts(sharpness, centre, sd):
+    found = Density(f"exp({sharpness}*(cos(x) - 1) - (x - {centre})^2/{2 * sd**2})").mass()
+    with mpmath.workdps(50):  # by the Fourier series of exp(k cos x)
+        terms = [
+            mpmath.besseli(n, sharpness) * mpmath.cos(n * centre) * mpmath.exp(-((n * sd) ** 2) / 2)
+            for n in range(-8, 9)
+        ]
+        exact = mpmath.sqrt(2 * mpmath.pi) * sd * mpmath.exp(-sharpness) * mpmath.fsum(terms)
+    assert_is(found, exact)
+
+
+@pytest.mark.parametrize(
+    ("formula", "mass"),
+    [
+        ("exp(-x^2)*(1 + cos(x^2))", "sqrt(pi)*(1 + 2**(-1/4)*cos(pi/8))"),
+        ("(1.001 + cos(5*x))/cosh(x)", "pi*(1001/1000 + 1/cosh(5*pi/2))"),
+    ],
+)
+def test_broad_waves_are_left_to_subdivision(formula, mass):
+    assert_is(Density(formula).mass(), mass)
+
+
+def test_a_wave_does_not_hide_a_second_mode():
+    found = Density("exp(cos(9*x) - (x^2 - 90000)^2/1e6)")
+    assert float(found.expectation(lambda x: x.sgn(), digits=6)) == pytest.approx(0, abs=1e-6)
+
+
+def test_every_kink_of_a_wave_counts():
+    assert_is(Density("abs(sin(x))", support=(0, 100)).mass(), "63 - cos(100 - 31*pi)")
+
+
 def test_light_narrow_modes_carry_the_information():
     typed = Density("0.999*exp(-x^2/2) + (exp(-(x-4)^2/2e-6) + exp(-(x+4)^2/2e-6))/2")
     mixture = Density.mixture([0.999, 0.001], [0, 4], [1, 0.001], symmetrised=True)
@@ -85,6 +117,10 @@ def test_any_precision():
     assert abs(found.value - 0.5) <= found.error < 1e-150
     with pytest.raises(InputError, match="digits"):
         laws.normal().information(digits=0)
+    with pytest.raises(InputError, match="from 1 to 300"):
+        laws.uniform().information(digits=301)
+    with pytest.raises(InputError, match="theta is under"):
+        expected_log_ratio("normal", "normal", "1e-5000")
 
 
 @pytest.mark.parametrize(
@@ -194,6 +230,7 @@ def test_notes():
         ("1/(1 + abs(x))", "not a density"),
         ("exp(-x^2)/abs(x)", "diverges at x = 0"),
         ("1/((2 + abs(x))*log(2 + abs(x)))", "Cannot tell"),
+        ("exp(1e6*(cos(x) - 1) - x^2/2e4)", "narrow periodic peaks"),
         ("0", "0 everywhere"),
         ("t(-1)", "df of t"),
         ("uniform(-3, 3)", "takes no parameters"),
@@ -224,7 +261,7 @@ def test_a_sympy_expression_in_any_symbol_with_a_support():
 SHAPES = {
     "beta": (2, 3.5), "chi2": (5,), "dgamma": (3,), "dweibull": (2.5,), "gamma": (2.5,),
     "gennorm": (1.5,), "lognorm": (0.5,), "skewnorm": (3,), "t": (3,), "triang": (0.3,),
-    "truncnorm": (-1, 2), "weibull_min": (2,),
+    "truncnorm": (-1, 2), "weibull_min": (2,), "vonmises_line": (4,),
 }  # fmt: skip
 PLAIN = "cauchy cosine expon gumbel_l gumbel_r hypsecant laplace logistic norm semicircular uniform"
 
@@ -235,6 +272,13 @@ def test_scipy_distributions(name):
     density, points = Density(frozen), np.r_[frozen.ppf([0.01, 0.3, 0.6, 0.99]), -7.5, 9.5]
     np.testing.assert_allclose(density.pdf(points), frozen.pdf(points), rtol=1e-9)
     assert float(density.expectation(lambda x: 1, digits=10)) == pytest.approx(1, 1e-9)
+
+
+def test_von_mises_is_one_period_about_its_mode():
+    frozen = scipy.stats.vonmises(2, loc=1)
+    density = Density(frozen)
+    np.testing.assert_allclose(np.array(density.support, float), frozen.interval(1 - 1e-12))
+    np.testing.assert_allclose(density.pdf([-2, 4, 5]), [*frozen.pdf([-2, 4]), 0])
 
 
 @pytest.mark.parametrize("order", range(5))
@@ -296,21 +340,33 @@ def test_threads_and_copies_give_the_same_draws_and_integrals():
 
 
 @pytest.mark.parametrize(
-    ("m", "scale", "sd"), [(1, 1, 3), (3, 1e-4, 2e-4), (4, 2, 0), (20, 1, 0.5)]
+    ("m", "scale", "sd"), [(1, 1, 3), (3, 1e-4, 2e-4), (4, 2, 0), (20, 1, 0.5), (1000, 3, 2)]
 )
 def test_the_normal_cluster_at_any_scale_and_size(m, scale, sd, seed):
-    found = cluster_information(laws.normal(scale), m, sd, digits=6, seed=seed)
-    exact = np.linalg.inv(scale**2 * np.eye(m) + sd**2)
-    error = float(found.error) + 1e-14 * exact.max()
-    assert np.abs(np.array(found.value.tolist(), float) - exact).max() <= error
-    assert found.error < exact.max() * (0.05 if "simulated" in found.note else 1e-6)
-    assert ("simulated" in found.note) == (m == 20)
+    found = cluster_information(laws.normal(scale), m, sd, digits=6, seed=seed, effort=0.05)
+    total = m / (scale**2 + m * sd**2)
+    diagonal = (1 - total * sd**2 / m) / scale**2
+    exact = {"diagonal": diagonal, "off_diagonal": (m > 1) * (diagonal - scale**-2), "total": total}
+    for name, value in exact.items():
+        estimate = getattr(found, name)
+        assert abs(estimate.value - value) <= estimate.error + 1e-14 * diagonal
+    assert found.error < diagonal * 1e-6
+    assert ("simulated" in found.note) == (m >= 20)
+
+
+@pytest.mark.parametrize("formula", ["exp(-x^2/2)", "exp(-(x - 0.3)^2/2)"])
+def test_a_pair_to_more_digits_than_floats_hold(formula):
+    found = cluster_information(formula, 2, 0.7, digits=18)
+    assert_is(found.diagonal, "149/198", 18)
+    assert_is(found.total, "100/99", 18)
+    assert found.value[0, 1] == found.off_diagonal.value
 
 
 @pytest.mark.parametrize(
     ("law", "m", "sd", "message"),
     [
         (laws.uniform, 2, 1, "finite information"),
+        (laws.normal, 10**9, 1, "too large"),
         (laws.normal, 0, 1, "size"),
         (laws.normal, 2, -1, "negative"),
     ],

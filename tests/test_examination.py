@@ -116,6 +116,7 @@ def test_a_simulated_cluster_agrees_with_quadrature(sd, seed):
     assert "simulated" in drawn.note
     assert "simulated" not in summed.note
     assert drawn.total.ball.overlaps(summed.total.ball)
+    assert drawn.diagonal.ball.overlaps(summed.diagonal.ball)
     assert drawn.total.error < summed.total.value / 10
 
 

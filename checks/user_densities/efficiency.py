@@ -17,7 +17,7 @@ from symbvm.checks.user_densities.outline import NORMAL_IQR, TABLE_ERROR, Outlin
 from symbvm.samplers.robust import HUBER_CORNER
 from symbvm.symbolic import Estimate, Unresolved, ball, cluster_information, precision
 
-_EFFORTS = (0.04, 0.4)  # about a tenth of a second, and if that is too little, a second
+_EFFORT = 0.06  # about a tenth of a second
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,11 @@ def clustered(truth: Outline, alone: Comparison, m: int, sd: Fraction) -> Compar
         return Comparison(
             None, variances, "No bound is computed for errors of infinite information."
         )
-    for effort in _EFFORTS:
-        try:
-            total = cluster_information(truth.density, m, sd, 3, effort=effort).total
-            return Comparison(total, variances, total.note and f"The bound is {total.note}.")
-        except Unresolved as unresolved:
-            note = f"The bound is out of reach. {unresolved}"
-    return Comparison(None, variances, note)
+    try:
+        total = cluster_information(truth.density, m, sd, 3, effort=_EFFORT).total
+    except Unresolved as unresolved:
+        return Comparison(None, variances, f"The bound is out of reach. {unresolved}")
+    return Comparison(total, variances, total.note and f"The bound is {total.note}.")
 
 
 def _median_variance(truth: Outline) -> Estimate:

@@ -6,6 +6,7 @@ Floats search for the best rival to θ0. The sign of L there is settled in high 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
@@ -56,23 +57,45 @@ def breaking_split(pair: Pair) -> Split | None:
     """The least split that a search finds to dethrone θ0, for a pair whose own maximiser it is."""
     shifts = _shifts(pair, 12)
 
-    def loses(a: float) -> bool:
-        tried = np.r_[a * np.linspace(0.2, 1.2, 11), shifts[shifts > a]]
-        rival = tried[(_log_ratios(pair, _split(pair, a), tried) / tried**2).argmax()]
-        return any(_split_log_ratio(pair, a, theta) > 0 for theta in (rival, a / 50))
+    @cache
+    def rivals(a: float) -> tuple[tuple[float, float], bool]:
+        """The best shift and a small one; and whether, in floats, either beats θ0."""
+        tried = np.r_[a / 50, a * np.linspace(0.2, 1.2, 11), shifts[shifts > a]]
+        gains = _log_ratios(pair, _split(pair, a), tried) / tried**2
+        return (tried[1 + gains[1:].argmax()], tried[0]), gains.max() > 0
 
-    low, high = 0.0, 2 * float(pair.unit)
-    while not loses(high):
-        low, high = high, 2 * high
-        if high > 10 * shifts[-1]:
-            return None
-    while high - low > high / 200 and high > pair.unit / 100:
-        middle = (low + high) / 2
-        low, high = (low, middle) if loses(middle) else (middle, high)
+    @cache
+    def loses(a: float) -> bool:
+        return any(_split_log_ratio(pair, a, theta) > 0 for theta in rivals(a)[0])
+
+    unit, limit = float(pair.unit), 10 * shifts[-1]
+    start = 0.0, 2 * unit
+    guess = _bracket(lambda a: rivals(a)[1], start, unit, limit)
+    found = _bracket(loses, guess or start, unit, limit)
+    if found is None:
+        return None
+    low, high = found
     x, weights = pair.truth.rule
     affinity = weights @ np.exp((_split(pair, high)(x) - pair.p0.log_pdf(x)) / 2)
     distance = round(float(np.sqrt(max(0, 2 - 2 * affinity))), 2)
     return Split(float(f"{low:.4g}"), float(f"{high:.4g}"), distance)
+
+
+def _bracket(
+    loses: Callable[[float], bool], guess: tuple[float, float], unit: float, limit: float
+) -> tuple[float, float] | None:
+    """Close splits at which θ0 wins and loses: the guess is widened until it is such a pair."""
+    low, high = guess
+    while not loses(high):
+        low, high = high, high + min(high, 2 * (high - low))
+        if high > limit:
+            return None
+    while low and loses(low):
+        low, high = max(0.0, low - 2 * (high - low)), low
+    while high - low > high / 200 and high > unit / 100:
+        middle = (low + high) / 2
+        low, high = (low, middle) if loses(middle) else (middle, high)
+    return low, high
 
 
 def _split(pair: Pair, a: float) -> LogDensity:
@@ -98,7 +121,9 @@ def _is_positive(estimate: Estimate) -> bool | None:
 
 def _shifts(pair: Pair, count: int = 60) -> np.ndarray:
     """A grid, with the shifts that lay a feature of the model on one of the truth. L is even."""
-    ours, theirs = ([float(x) for x, _ in law.landmarks] for law in (pair.p0, pair.model))
+    ours, theirs = (
+        [float(mark.position) for mark in law.landmarks] for law in (pair.p0, pair.model)
+    )
     distances = np.unique(np.abs(np.subtract.outer(ours, theirs)))
     distances = distances[:: 1 + distances.size // _MOST_DISTANCES]
     near = float(pair.unit) / 4

@@ -9,7 +9,7 @@ import numpy as np
 
 from symbvm.symbolic import Density, Unresolved, rational
 from symbvm.symbolic.inversion import Inversion
-from symbvm.symbolic.quadrature import mesh
+from symbvm.symbolic.mesh import mesh
 
 TABLE_ERROR = 1e-7
 NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)

@@ -178,6 +178,7 @@ SOUND = [
     Trap("Sound: normal, n = 30", line(n=30)),
     Trap("Sound: t4", line(student(4))),
     Trap("Sound: t2", line(student(2))),
+    Trap("Sound: t2, n = 50", line(student(2), n=50)),
     Trap("Sound: Cauchy", line(student(1))),
     Trap("Sound: uniform", line(uniform(-3, 3))),
     Trap("Sound: ±2 + z", line(two_modes(2, 1))),
@@ -196,7 +197,9 @@ class Pair:
             sample.formula, sample.table, seed=int(seed.generate_state(1)[0]), **self.options
         )
         self.notices.update(notice.code for notice in self.last.warnings)
-        return Estimates(*self.last.summary()[["estimate", "sd", "lower", "upper"]].to_numpy().T)
+        self.notices["close"] += bool(self.last.assessment.doubts)
+        terms = np.eye(len(self.last.model.terms))
+        return self.last.assessment.report(terms, self.last.posterior.coefficients)[0]
 
     def plain(self, sample: Sample, seed: SeedSequence) -> Estimates:
         fit = self.last
@@ -221,7 +224,7 @@ def table_row(trap: Trap, replications: int, seed: int, **options) -> str:
         cells.append(_figures(Measure.ratio(guarded.lengths, plain.lengths)))
     else:
         cells.append(", ".join(f"{value:.2f}" for value in plain.covered.mean(axis=0)[:2]))
-    codes = "unequal-spread", "skewed-errors"
+    codes = "unequal-spread", "skewed-errors", "close"
     cells += [f"{pair.notices[code] / replications:.1%}" for code in codes]
     return f"| {' | '.join(cells)} |"
 

@@ -34,12 +34,17 @@ class Estimates(NamedTuple):
         # NumPy's default quantile would shorten the intervals of a short chain.
         tails = (1 - LEVEL) / 2, (1 + LEVEL) / 2
         lower, upper = np.quantile(pooled, tails, axis=0, method="normal_unbiased")
-        return cls(pooled.mean(axis=0), pooled.std(axis=0, ddof=1), lower, upper)
+        return cls(pooled.mean(axis=0), sd_of_draws(pooled), lower, upper)
 
     def cover(self, truth: ArrayLike, shrink: float = 1.0) -> np.ndarray:
         """Whether each interval holds the truth, once scaled about the estimate."""
         seen = self.value + (truth - self.value) / shrink
         return (self.lower <= seen) & (seen <= self.upper)
+
+
+def sd_of_draws(draws: np.ndarray) -> np.ndarray:
+    """Along the first axis. One draw has none."""
+    return draws.std(axis=0, ddof=1) if len(draws) > 1 else np.full(draws.shape[1:], np.nan)
 
 
 def least_squares(response: np.ndarray, fixed: np.ndarray) -> Estimates:

@@ -261,3 +261,11 @@ def test_units_shifts_order_and_labels_do_not_matter(errors, spread, step, rng):
     )
     assert list(one["method"]) == list(other["method"])
     assert_same_but_for_monte_carlo_error(one, other, np.array([-1e-3, -1e-7]), np.array([7, 0]))
+
+
+def test_the_spread_check_holds_its_level_among_many_small_levels(rng):
+    dummies, size, alarms = np.eye(100).repeat(2, axis=1), 60, 0
+    for scores in (assumptions._size_scores(each, 2) for each in rng.normal(size=(size, 1, 200))):
+        least = min(p for dummy in dummies for p in assumptions._trends(scores, dummy))
+        alarms += least < 0.05 / len(dummies)
+    assert scipy.stats.binom.sf(alarms - 1, size, 0.05) > FALSE_ALARM

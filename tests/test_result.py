@@ -293,3 +293,11 @@ def test_the_diagnostics_are_those_of_arviz(shape, memory, rng):
     assert ess == pytest.approx(array_stats.ess(draws, method="bulk"), rel=0.02)
     if shape[0] > 1:
         assert r_hat == pytest.approx(array_stats.rhat(draws))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_single_draw_has_no_sd_and_raises_no_warning(table, seed):
+    fit = symbvm.fit(FORMULA, table, chains=1, draws=1, guards=False, seed=seed)
+    for each in fit.summary(), fit.group_effects()["g"], fit.predict(interval="observation"):
+        assert each["sd"].isna().all()
+    assert str(fit).startswith("NOT CONVERGED")

@@ -18,6 +18,7 @@ class Notice(NamedTuple):
         return f"{self.cause} {self.remedy}"
 
 
-def first_few(labels: pd.Index) -> str:
+def first_few(noun: str, labels: pd.Index) -> str:
+    """As in "row 7", or "rows 1, 2, 3, 4, 5 and 6 more"."""
     more = f" and {len(labels) - _LISTED:,} more" if len(labels) > _LISTED else ""
-    return ", ".join(map(str, labels[:_LISTED])) + more
+    return f"{noun}{'s' * (len(labels) > 1)} {', '.join(map(str, labels[:_LISTED]))}{more}"

@@ -12,7 +12,7 @@ from symbvm.errors import InputError
 from symbvm.regression import population
 from symbvm.regression.batches import batches
 from symbvm.regression.coding import NEW_LEVEL, NewRows, code_rows
-from symbvm.samplers.rivals import LEVEL, Estimates
+from symbvm.samplers.rivals import LEVEL, Estimates, sd_of_draws
 
 if TYPE_CHECKING:
     from symbvm.regression.result import Fit
@@ -67,7 +67,7 @@ def _known_part(
         return table, labels
     pooled = fit.posterior.coefficients.reshape(-1, fixed.shape[1])
     centred = pooled - pooled.mean(axis=0)
-    covariance = centred.T @ centred / (len(pooled) - 1)
+    covariance = centred.T @ centred / max(len(pooled) - 1, 1)
     whole = np.array([snapshot.coefficients for snapshot in fit.snapshots])
     effects = [fit.drawn_effects(f) for f in range(len(levels))]
     for part in batches(len(known), len(whole)):
@@ -78,7 +78,7 @@ def _known_part(
             drawn += np.einsum("drj,rj->dr", values[:, codes[rows]], weights)
         # What a guard has added to the fixed part, in value or in variance, is added here too.
         added = reported.sd[rows] ** 2 - np.vecdot(fixed[rows] @ covariance, fixed[rows])
-        sd = np.sqrt(drawn.var(axis=0, ddof=1) + np.maximum(added, 0))
+        sd = np.sqrt(sd_of_draws(drawn) ** 2 + np.maximum(added, 0))
         value = drawn.mean(axis=0) + fixed[rows] @ fit.correction
         table[:, rows] = Estimates.student(value, sd, len(drawn) - 1)
     return table, labels
@@ -90,7 +90,9 @@ def _widen(
     """Add `draws @ weights[i]` to estimate i, whose own error is taken as normal."""
     value, sd, lower, upper = table
     own = (upper - lower) / (2 * scipy.special.ndtri(_TAILS[1]))
-    changed = np.flatnonzero(weights.any(axis=1))
+    changed = np.flatnonzero(weights.any(axis=1) & np.isfinite(own))
+    if not len(changed):
+        return
     draws = np.column_stack([draws, rng.standard_normal(len(draws))])
     weights = np.column_stack([weights, own])[changed]
     sd[changed] = _sd(weights, draws)

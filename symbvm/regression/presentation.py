@@ -137,13 +137,11 @@ def _rounded(value: float, place: int) -> str:
 
 def _outliers(fit: Fit) -> list[str]:
     found = fit.assessment
-    listed = {"rows": fit.model.rows[found.outlying_rows]} | {
-        f"levels of {grouping.name}": grouping.labels[codes]
+    listed = [("row", fit.model.rows[found.outlying_rows])] + [
+        (f"{grouping.name} level", grouping.labels[codes])
         for grouping, codes in zip(fit.model.groupings, found.outlying_groups, strict=True)
-    }
-    return [
-        f"Outlying {kind}: {first_few(labels)}." for kind, labels in listed.items() if len(labels)
     ]
+    return [f"Outlying: {first_few(noun, labels)}." for noun, labels in listed if len(labels)]
 
 
 def as_text(told: Account) -> str:

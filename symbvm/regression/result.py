@@ -26,7 +26,7 @@ from symbvm.regression.notices import Notice
 from symbvm.regression.prediction import Interval, predict
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
-from symbvm.samplers.rivals import Estimates
+from symbvm.samplers.rivals import Estimates, sd_of_draws
 from symbvm.samplers.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -141,9 +141,7 @@ class Fit:
         tables = {}
         for f, grouping in enumerate(self.model.groupings):
             drawn = self.drawn_effects(f).reshape(len(self.snapshots), -1)
-            estimates = Estimates.student(
-                drawn.mean(axis=0), drawn.std(axis=0, ddof=1), len(drawn) - 1
-            )
+            estimates = Estimates.student(drawn.mean(axis=0), sd_of_draws(drawn), len(drawn) - 1)
             index = pd.MultiIndex.from_product(
                 [grouping.labels.to_flat_index(), grouping.columns], names=["level", "term"]
             )

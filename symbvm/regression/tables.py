@@ -33,7 +33,10 @@ def select(data: Any, names: Collection[str], choose: Chooser) -> pd.DataFrame:
     if len(set(lengths.values())) > 1:
         raise InputError(f"The columns must have one length, and theirs are {lengths}.")
     check_table(roles, max(lengths.values(), default=0))
-    return pd.DataFrame(arrays)[chosen]
+    try:
+        return pd.DataFrame(arrays)[chosen]
+    except ValueError as error:
+        raise InputError(f"The columns do not line up, as their indexes differ: {error}.") from None
 
 
 def check_table(roles: Mapping[str, Role], rows: int) -> None:

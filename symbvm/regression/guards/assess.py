@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from symbvm.regression.assessment import CENTRE, MEAN, Assessment, Check, Doubt, Method
 from symbvm.regression.design import NamedDesign
@@ -111,7 +110,7 @@ def _row_notices(
         cause = f"{named.response} lies on a grid with a step of {found.resolution:.4g}."
         yield Notice("rounded-response", cause, "Each value was taken as an interval that wide.")
     if residuals.gross.any():
-        cause = f"Gross outliers: {_rows(named.rows[residuals.gross])}."
+        cause = f"Gross outliers: {first_few('row', named.rows[residuals.gross])}."
         effect = (
             "They have next to no effect on the estimates"
             if errors == "location-scale"
@@ -121,9 +120,5 @@ def _row_notices(
     rows = found.high_leverage_rows
     rows = rows[np.sum(residuals.model.basis[:, rows] ** 2, axis=0) > _DECISIVE_LEVERAGE]
     if len(rows):
-        cause = f"Covariates far from all the others: {_rows(named.rows[rows])}."
+        cause = f"Covariates far from all the others: {first_few('row', named.rows[rows])}."
         yield Notice("high-leverage", cause, "One such row can decide a coefficient. Check them.")
-
-
-def _rows(labels: pd.Index) -> str:
-    return f"row{'s' * (len(labels) > 1)} {first_few(labels)}"

@@ -79,10 +79,22 @@ def _trends(scores: np.ndarray, covariate: np.ndarray) -> Iterator[float]:
     if not linear.any():
         return
     linear = _standardised(linear)
-    square = linear**2 - 1 - np.mean(linear**3) * linear
+    square = linear**2 - 1 - _skewness(linear) * linear
     for direction in [linear, _standardised(square)] if square.std() > 1e-6 else [linear]:
         z = scores @ direction * np.sqrt(len(scores) - 1) / len(scores)
-        yield 2 * scipy.special.ndtr(-abs(z))
+        yield _both_tails(z, _skewness(scores) * _skewness(direction) / np.sqrt(len(scores)))
+
+
+def _both_tails(z: float, skewness: float) -> float:
+    """By the gamma law of that skewness. The normal's tail is too light for a rare level."""
+    shape = 4 / max(skewness**2, 1e-6)
+    reach = abs(z) * np.sqrt(shape)
+    below = scipy.special.gammainc(shape, max(shape - reach, 0))
+    return min(scipy.special.gammaincc(shape, shape + reach) + below, 1.0)
+
+
+def _skewness(standardised: np.ndarray) -> float:
+    return standardised**2 @ standardised / len(standardised)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from symbvm.checks.executors import Cores
 from symbvm.checks.study import Cell, Estimators, Fits, run_study
 
 Tier = Literal["quick", "default", "full"]
+Consequence = Literal["overturns a result", "gap in a proof", "misleads", "slip"]
 T = TypeVar("T")
 
 
@@ -97,7 +98,7 @@ class Erratum:
     """
 
     correction: Variant
-    consequence: Literal["overturns a result", "gap in a proof", "misleads", "slip"]
+    consequence: Consequence
     effect: str
     may_be_ocr: bool = False
 

@@ -8,11 +8,12 @@ from graphlib import CycleError, TopologicalSorter
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
+from typing import get_args
 
 import cloudpickle
 
 from symbvm.checks.catalogue import Catalogue, Topic, catalogue
-from symbvm.checks.claim import Claim, Erratum, Variant
+from symbvm.checks.claim import Claim, Consequence, Erratum, Variant
 from symbvm.checks.evidence import Verdict
 from symbvm.errors import InputError, suggestion
 
@@ -91,11 +92,20 @@ def _faults(claim: Claim) -> Iterator[str]:
             )
     if not isinstance(claim.expected, Verdict):
         yield f"expected must be a Verdict, such as Verdict.PROVED, not {claim.expected!r}"
-    if not isinstance(claim.erratum, Erratum | None):
-        yield "erratum must be an Erratum"
+    if claim.erratum is not None:
+        yield from _erratum_faults(claim.erratum)
     checks = [control.check for control in claim.controls]
     if not all(map(callable, checks if claim.check is None else [claim.check, *checks])):
         yield "each check must be a function of the run, not what it returns"
+
+
+def _erratum_faults(erratum: object) -> Iterator[str]:
+    if not isinstance(erratum, Erratum):
+        yield "erratum must be an Erratum"
+    elif not isinstance(erratum.correction, Variant) or not isinstance(erratum.effect, str):
+        yield "an erratum's correction must be a Variant, and its effect a string"
+    elif erratum.consequence not in get_args(Consequence):
+        yield f"an erratum's consequence must be one of {get_args(Consequence)}"
 
 
 def _require_new_ids(claims: Iterable[Claim]) -> None:

@@ -63,8 +63,10 @@ class Finding:
 
     def __post_init__(self) -> None:
         # NumPy and SymPy have booleans of their own, which fail `is True`.
-        if self.holds is not None:
-            object.__setattr__(self, "holds", bool(self.holds))
+        # A NaN decides nothing, though Python takes it as true.
+        undecided = self.holds is None or self.holds != self.holds
+        object.__setattr__(self, "holds", None if undecided else bool(self.holds))
+        object.__setattr__(self, "false_alarm", float(self.false_alarm))
         object.__setattr__(self, "method", Method(self.method))
         object.__setattr__(self, "detail", str(self.detail))
         # A slip here must fail its own check, and not the report of the whole run.

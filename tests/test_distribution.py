@@ -72,6 +72,7 @@ def test_a_wide_or_undefined_interval_decides_nothing():
     "call",
     [
         lambda: mean_is("", [1], 1),
+        lambda: mean_is("", [1, 2], 1, "<"),
         lambda: mean_is("", np.ones(10), 1, chain=True),
         lambda: proportion_is("", 3, 2, 0.5),
         lambda: frequencies_are("", [1, 2], [0.5, 0.4]),

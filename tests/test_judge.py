@@ -48,6 +48,14 @@ def test_foreign_booleans_refute(false):
     assert weigh([simulated(false)]) is Verdict.REFUTED
 
 
+def test_a_nan_is_not_taken_as_true():
+    assert weigh([simulated(np.nan)]) is Verdict.INCONCLUSIVE
+
+
+def test_a_false_alarm_rate_that_is_no_number_fails_its_own_check():
+    assert outcome_of(check=lambda run: simulated(True, false_alarm=None)).error
+
+
 @pytest.mark.parametrize(
     ("results", "verdict", "control_failed"),
     [

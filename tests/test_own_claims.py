@@ -15,7 +15,7 @@ from symbvm.checks.claim_files import read_claims
 from symbvm.claims import Verdict, assert_claim
 
 EXAMPLE, PYTEST_EXAMPLE = examples("docs/claims.md")
-PRELUDE = "from made_up.sound import Verdict, finds, made_up, wrong_as_printed\n"
+PRELUDE = "from made_up.sound import Erratum, Variant, Verdict, finds, made_up, wrong_as_printed\n"
 
 
 @pytest.fixture(autouse=True)
@@ -90,6 +90,8 @@ def test_files_rest_on_each_other_and_are_read_afresh():
         ("A = made_up('a', title=None)", "title must be a string"),
         ("A = made_up('a', rests_on=('T-lemma-3.2.1'))", "needs a comma"),
         ("A = made_up('a', expected='proved')", "must be a Verdict"),
+        ("A = made_up('a', erratum=Erratum(Variant('', finds(True)), 'slip', None))", "effect"),
+        ("A = made_up('a', erratum=Erratum(Variant('', finds(True)), 'typo', ''))", "one of"),
         ("A = made_up('a', check=finds(True)(None))", "must be a function"),
         ("A = made_up('a', rests_on=('T-lema-3.2.1',))", "Did you mean 'T-lemma-3.2.1'"),
         ("A = made_up('a', rests_on=('b',)), made_up('b', rests_on=('a',))", "circular"),

@@ -7,7 +7,7 @@ and so does `resolution`: an interval with a greater half-width leaves the findi
 
 from collections.abc import Callable, Mapping, Sequence
 from math import inf
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import scipy
@@ -200,6 +200,8 @@ def _compare(
     resolution: float,
 ) -> Finding:
     """Hold simultaneous confidence intervals to the stated values."""
+    if relation not in get_args(Relation):
+        raise InputError(f"The relation must be one of {get_args(Relation)}, not {relation!r}.")
     stated = np.broadcast_to(np.asarray(value, float), estimate.shape)
     above, below = low > stated, high < stated
     excluded = {"=": above | below, "<=": above, ">=": below}[relation]

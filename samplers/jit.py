@@ -13,8 +13,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # A step cannot allocate. In return it counts no references, which would cost more than the
 # arithmetic of a small model. Fast-math stays off: under it, code just compiled and code read from
-# the cache round differently, and a seed no longer fixes the draws.
-STEP_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": False}
+# the cache round differently, and a seed no longer fixes the draws. An option left unset would be
+# inherited from the caller.
+STEP_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": False, "forceinline": False}
 
 
 @cache
@@ -42,4 +43,4 @@ def step(function: F) -> F:
 
 def inlined(function: F) -> F:
     """A step that is always inlined, as the body of a vectorised loop must be."""
-    return register_jitable(**STEP_OPTIONS, forceinline=True)(function)
+    return register_jitable(**STEP_OPTIONS | {"forceinline": True})(function)

@@ -7,7 +7,7 @@ import numpy as np
 
 from symbvm.samplers.kernels import atoms as kinds
 from symbvm.samplers.kernels.discrete_effects import EFFECT_ATOM, DiscreteEffects
-from symbvm.samplers.kernels.mixture import ATOM, BLOCK, Mixture
+from symbvm.samplers.kernels.mixture import ATOM, Mixture
 from symbvm.samplers.kernels.series import Series
 from symbvm.samplers.kernels.sticks import URN, capacity, threshold
 from symbvm.samplers.prior import (
@@ -41,7 +41,6 @@ def new_mixture(
         active=np.zeros(slots, np.int32),
         labels=np.zeros(rows, np.uint32),
         held=np.zeros(rows + 1, np.int32),
-        scratch=np.zeros((3, BLOCK)),
         resolution=float(resolution),
         rounding=np.zeros(rows if resolution else 0),
     )
@@ -127,6 +126,7 @@ def new_discrete_effects(
         active=np.zeros(slots, np.int32),
         curvature=np.zeros((slots, width, width)),
         move=np.zeros((slots, width)),
+        choices=np.zeros((width + 2, 2 * slots)),
     )
     for f, (values, sds) in enumerate(zip(effects, base_sds, strict=True)):
         signs = np.where(values[:, :1] < 0, -1, 1)

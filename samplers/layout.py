@@ -126,7 +126,7 @@ def new_state(
         Coefficients(float(prior.coefficient_bound), prior.coefficient_sd**-2.0, vector()),
         effects._replace(**{name: getattr(effects, name).copy() for name in changing}),
         directions,
-        DirectionWork(square(), square(), vector(), vector(), vector(), vector(), np.zeros(count)),
+        DirectionWork(square(), square(), *np.zeros((5, size)), np.zeros(count)),
     )
     # Two factors can have twice as many connected parts as either has levels.
     move, gradient = np.zeros((2, 2 * count, width))

@@ -14,6 +14,7 @@ X = np.column_stack([np.ones(ROWS), _fixed.normal(1, 1, ROWS)])
 GROUPS = np.repeat(np.arange(6), [1, 2, 3, 4, 6, 8])
 SUBGROUPS = 2 * GROUPS + (np.arange(ROWS) % 2) * (GROUPS > 0) - (GROUPS > 0)
 SLOPES = np.column_stack([X, _fixed.normal(size=ROWS)])
+WIDE = np.column_stack([X, _fixed.normal(size=(ROWS, 15))])  # enough for a path of many leaps
 
 INTERCEPTS = (samplers.Factor(GROUPS, X[:, :1]),)
 INDEPENDENT = (samplers.Factor(GROUPS, X, (1, 1)),)
@@ -43,9 +44,10 @@ class Case:
     prior: Prior
     factors: tuple = ()
     resolution: float = 0.0
+    fixed: np.ndarray = field(default_factory=lambda: X)
 
     def design(self, response):
-        return samplers.Design(response, X, self.factors, self.resolution)
+        return samplers.Design(response, self.fixed, self.factors, self.resolution)
 
 
 CASES = {
@@ -59,6 +61,7 @@ CASES = {
     "location-scale, learned": Case("location-scale", LEARNED),
     "location-scale, two blocks": Case("location-scale", LEARNED, TWO_BLOCKS),
     "location-scale, nested": Case("location-scale", BASE, NESTED),
+    "location-scale, wide": Case("location-scale", BASE, INTERCEPTS, fixed=WIDE),
     "location-scale, rounded": Case("location-scale", BASE, INTERCEPTS, resolution=1.5),
     "all compact": Case(
         "location-scale", replace(BOXED, coefficient_bound=1, effect_bound=1), CORRELATED
@@ -106,8 +109,11 @@ class Truth:
 
 
 def draw_truth(rng, case):
-    prior = case.prior
-    truth = Truth(_within(prior.coefficient_bound, lambda: rng.normal(0, prior.coefficient_sd, 2)))
+    prior, size = case.prior, case.fixed.shape[1]
+    coefficients = _within(
+        prior.coefficient_bound, lambda: rng.normal(0, prior.coefficient_sd, size)
+    )
+    truth = Truth(coefficients)
     for factor in case.factors:
         add = _add_discrete_effects if prior.effects == "dirichlet" else _add_normal_effects
         add(rng, prior, factor, truth)
@@ -126,7 +132,7 @@ def draw_truth(rng, case):
 
 def fitted(case, coefficients, effects):
     parts = zip(case.factors, effects, strict=True)
-    return X @ coefficients + sum((f.columns * b[f.levels]).sum(axis=1) for f, b in parts)
+    return case.fixed @ coefficients + sum((f.columns * b[f.levels]).sum(axis=1) for f, b in parts)
 
 
 def draw_errors(rng, case, truth):

@@ -7,17 +7,42 @@ from numba import njit
 from scipy import integrate, special, stats
 
 from symbvm.samplers import InverseGamma, KnownErrors, Prior, RandomSeries, laws
-from symbvm.samplers.kernels import vectors
+from symbvm.samplers.kernels import lanes, vectors
 from symbvm.samplers.kernels.mixture import prepare
 from symbvm.samplers.kernels.rows import Kernels, evaluate, new_rows
 from symbvm.samplers.kernels.series import log_normaliser
 from symbvm.samplers.snapshot import MixtureDraw, SeriesDraw
 
 
+def applied(function, values):
+    @njit
+    def apply(values, results):
+        for i in range(0, values.size, lanes.WIDTH):
+            lanes.store(results, i, function(lanes.load(values, i)))
+        return results
+
+    return apply(values, np.empty_like(values))
+
+
+def test_lanes_stop_at_an_arrays_end(rng):
+    @njit
+    def sums(x, y):
+        found = vectors.dot(x, y), vectors.total(x), vectors.total_change(x, y)
+        return found, vectors.exponentiate(x)
+
+    for size in range(1, 4 * lanes.WIDTH + 2):
+        x, y = rng.normal(size=(2, size))
+        padded = np.r_[x, np.full(2 * lanes.WIDTH, 99.0)]
+        found, largest = sums(padded[:size], y)
+        assert found == pytest.approx((x @ y, x.sum(), (y - x).sum()), abs=1e-12)
+        assert largest == x.max()
+        assert padded[:size] == pytest.approx(np.exp(x - largest), rel=1e-11)
+        assert (padded[size:] == 99).all()
+
+
 def test_exp2_and_log2_meet_their_bounds(rng):
     exponents = np.r_[rng.uniform(-200, 1000, 10**5), np.linspace(-1, 1, 10**5)]
-    powers = njit(lambda xs: np.array([vectors.exp2(x) for x in xs]))(exponents)
-    logs = njit(lambda xs: np.array([vectors.log2(x) for x in xs]))(np.exp2(exponents))
+    powers, logs = applied(vectors.exp2, exponents), applied(vectors.log2, np.exp2(exponents))
     assert np.abs(powers / np.exp2(exponents) - 1).max() < 2e-12
     assert np.abs(logs - exponents).max() < 1e-12
 

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from symbvm.samplers.jit import step
+from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.effects import Effects, prior_pull, stays_within
-from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, propose, return_density
+from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, solve_lower, solve_upper
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
-from symbvm.samplers.kernels.vectors import add_multiple, copy, dot
+from symbvm.samplers.kernels.vectors import add_multiple, copy, dot, total_change
+
+_MOST_LEAPS = 6
 
 
 class Coefficients(NamedTuple):
@@ -39,7 +41,8 @@ class DirectionWork(NamedTuple):
     prior_curvature: np.ndarray  # (p, p)
     root: np.ndarray  # (p, p)
     prior_gradient: np.ndarray  # (p,)
-    gradient: np.ndarray  # (p,)
+    force: np.ndarray  # (p,)
+    momentum: np.ndarray  # (p,)
     move: np.ndarray  # (p,)
     change: np.ndarray  # (p,) of the coefficients
     levels: np.ndarray  # (L,)
@@ -54,7 +57,7 @@ class Linear(NamedTuple):
     work: DirectionWork
 
 
-@step
+@inlined
 def _expand_prior(linear: Linear) -> None:
     """The gradient and curvature of the log prior, coefficients' and effects', at no move."""
     coefficients, effects, directions, work = linear
@@ -76,38 +79,61 @@ def _expand_prior(linear: Linear) -> None:
 
 
 @step
-def _propose_move(
-    rng: Generator, linear: Linear, score: np.ndarray, weight: float, gram: np.ndarray, pace: float
-) -> float:
-    """Propose a move for a likelihood of curvature `weight * gram`.
-
-    Returns the proposal's log density, or infinity if it leaves the bound.
-    """
-    coefficients, _, directions, work = linear
-    size = coefficients.values.size
+def _launch(
+    rng: Generator, linear: Linear, score: np.ndarray, weight: float, gram: np.ndarray
+) -> None:
+    """Start a path, for a likelihood of curvature `weight * gram`, with a fresh momentum."""
+    work, size = linear.work, linear.work.move.size
     _expand_prior(linear)
     for d in range(size):
-        work.move[d] = work.prior_gradient[d] + dot(directions.fitted[d], score)
+        work.move[d], work.momentum[d] = 0.0, rng.standard_normal()
         for e in range(d + 1):
             work.root[d, e] = work.prior_curvature[d, e] + weight * gram[d, e]
     cholesky(work.root, size)
-    log_density = propose(rng, work.root, work.move, size, pace)
-    work.change.fill(0.0)
-    for d in range(size):
-        add_multiple(work.change, work.move[d], directions.coefficients[d])
-    inside = stays_within(coefficients.values, work.change, size, coefficients.bound)
-    return log_density if inside else np.inf
+    _find_force(work, linear.directions.fitted, score)
 
 
 @step
+def _find_force(work: DirectionWork, fitted: np.ndarray, score: np.ndarray) -> float:
+    """The whitened gradient where the move ends. Returns the move's gain in log prior."""
+    gain = 0.0
+    for d in range(work.move.size):
+        pull = work.prior_gradient[d] - dot(work.prior_curvature[d], work.move)
+        gain += work.move[d] * (work.prior_gradient[d] + pull) / 2
+        work.force[d] = pull + dot(fitted[d], score)
+    solve_lower(work.root, work.force, work.move.size)
+    return gain
+
+
+@inlined
+def _kick(work: DirectionWork, pace: float) -> None:
+    add_multiple(work.momentum, np.sqrt(pace / (2 - pace)), work.force)
+
+
+@inlined
+def _leap(work: DirectionWork, pace: float) -> None:
+    """A kick and a drift. With one more kick, they turn a normal target by arccos(1 - pace)."""
+    _kick(work, pace)
+    copy(work.change, work.momentum)
+    solve_upper(work.root, work.change, work.move.size)
+    add_multiple(work.move, np.sqrt(pace * (2 - pace)), work.change)
+
+
+@inlined
 def _subtract_move(linear: Linear, residual: np.ndarray) -> None:
     for d in range(linear.work.move.size):
         add_multiple(residual, -linear.work.move[d], linear.directions.fitted[d])
 
 
 @step
-def _take_move(linear: Linear) -> None:
+def _take_move(linear: Linear) -> bool:
+    """Unless it leaves the coefficients' bound."""
     coefficients, effects, directions, work = linear
+    work.change.fill(0.0)
+    for d in range(work.move.size):
+        add_multiple(work.change, work.move[d], directions.coefficients[d])
+    if not stays_within(coefficients.values, work.change, work.move.size, coefficients.bound):
+        return False
     add_multiple(coefficients.values, 1.0, work.change)
     for f in range(directions.effects.shape[1]):
         for j in range(effects.factors[f].width):
@@ -117,9 +143,10 @@ def _take_move(linear: Linear) -> None:
                 add_multiple(changes, work.move[d], directions.effects[d, f, j])
             for level in range(changes.size):
                 effects.values[f, level, j] += changes[level]
+    return True
 
 
-@step
+@inlined
 def draw_coefficients(
     rng: Generator,
     linear: Linear,
@@ -141,13 +168,13 @@ def draw_coefficients(
             for e in range(d + 1):
                 gram[d, e] = dot(scratch, fitted[e])
     score_given_labels(kernels, rows)
-    pace = pace_within(rng, pace, linear.coefficients.bound)
-    if _propose_move(rng, linear, rows.score, weight, gram, pace) < np.inf:
+    _launch(rng, linear, rows.score, weight, gram)
+    _leap(linear.work, pace_within(rng, pace, linear.coefficients.bound))
+    if _take_move(linear):
         _subtract_move(linear, rows.residual)
-        _take_move(linear)
 
 
-@step
+@inlined
 def move_coefficients(
     rng: Generator,
     linear: Linear,
@@ -157,25 +184,26 @@ def move_coefficients(
     rows: Rows,
     trial: Rows,
 ) -> bool:
-    """A Langevin move with the labels summed out. Returns whether it was accepted.
+    """A Hamiltonian move with the labels summed out. Returns whether it was accepted.
 
-    The proposal is the theorem's own limit: normal, with the information for its curvature.
+    Its leaps are exact for the theorem's own limit: normal, with the information for its curvature.
+    With many coefficients, they add up to a quarter turn, which there is an independent draw.
     """
-    directions, work, size = linear.directions, linear.work, linear.work.move.size
-    log_ratio = -_propose_move(rng, linear, rows.score, information, directions.fitted_gram, pace)
-    copy(trial.residual, rows.residual)
-    _subtract_move(linear, trial.residual)
-    evaluate(law, trial)
-    for i in range(rows.residual.size):
-        log_ratio += trial.log_density[i] - rows.log_density[i]
-    for d in range(size):
-        pull = work.prior_gradient[d] - dot(work.prior_curvature[d], work.move)
-        log_ratio += work.move[d] * (work.prior_gradient[d] + pull) / 2
-        work.gradient[d] = pull + dot(directions.fitted[d], trial.score)
-    log_ratio += return_density(work.root, work.gradient, work.move, size, pace)
-    if not accept(rng, log_ratio):
+    directions, work = linear.directions, linear.work
+    _launch(rng, linear, rows.score, information, directions.fitted_gram)
+    log_ratio, gain = dot(work.momentum, work.momentum) / 2, 0.0
+    most = min(1 + work.move.size // 4, _MOST_LEAPS)
+    for _ in range(int(min(0.5 + np.pi / 2 / np.arccos(1 - pace), most))):
+        _leap(work, pace)
+        copy(trial.residual, rows.residual)
+        _subtract_move(linear, trial.residual)
+        evaluate(law, trial)
+        gain = _find_force(work, directions.fitted, trial.score)
+        _kick(work, pace)
+    log_ratio += gain + total_change(rows.log_density, trial.log_density)
+    log_ratio -= dot(work.momentum, work.momentum) / 2
+    if not (accept(rng, log_ratio) and _take_move(linear)):
         return False
-    _take_move(linear)
     copy(rows.residual, trial.residual)
     copy(rows.log_density, trial.log_density)
     copy(rows.score, trial.score)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from symbvm.samplers.jit import step
+from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.atoms import draw_centred
 from symbvm.samplers.kernels.effects import (
     Effects,
@@ -16,9 +16,11 @@ from symbvm.samplers.kernels.effects import (
     sum_scores,
 )
 from symbvm.samplers.kernels.gaussian import cholesky, pace_within, propose
+from symbvm.samplers.kernels.lanes import WIDTH, load, store
 from symbvm.samplers.kernels.mixture import sign
 from symbvm.samplers.kernels.rows import Kernels, Rows, score_given_labels
 from symbvm.samplers.kernels.sticks import ATOM_FIELDS, draw_weights
+from symbvm.samplers.kernels.vectors import exponentiate, total
 
 EFFECT_ATOM = np.dtype(ATOM_FIELDS)
 
@@ -34,6 +36,7 @@ class DiscreteEffects(NamedTuple):
     active: np.ndarray  # (K,)
     curvature: np.ndarray  # (K, Q, Q)
     move: np.ndarray  # (K, Q)
+    choices: np.ndarray  # (Q + 2, 2K): the signed active atoms, their log weights, and scratch
 
 
 @step
@@ -64,17 +67,7 @@ def draw_discrete_effects(
             for j in range(width):
                 locations[k, j] = draw_centred(rng, process.base_sd[f, j], effects.bound)
 
-    for level in range(count):
-        if atoms[labels[level] >> 1].weight < urn.threshold:
-            continue
-        best = -np.inf
-        for choice in range(2 * urn.active):  # by the Gumbel trick
-            label = 2 * process.active[choice >> 1] + (choice & 1)
-            merit = np.log(atoms[label >> 1].weight / rng.standard_exponential())
-            merit += _visit(work, level, values, sign(label), locations[label >> 1], width)
-            if merit > best:
-                best, labels[level] = merit, label
-
+    _draw_labels(rng, process, effects, f, work)
     _draw_locations(rng, process, effects, f, work)
     for level in range(count):
         _visit(work, level, values, sign(labels[level]), locations[labels[level] >> 1], width)
@@ -89,6 +82,44 @@ def draw_discrete_effects(
 
 
 @step
+def _draw_labels(
+    rng: Generator, process: DiscreteEffects, effects: Effects, f: int, work: LevelWork
+) -> None:
+    urn, atoms, labels, choices = (
+        process.urns[f],
+        process.atoms[f],
+        process.labels[f],
+        process.choices,
+    )
+    width, values = effects.factors[f].width, effects.values[f]
+    log_weights, odds = choices[-2], choices[-1, : 2 * urn.active]
+    for c in range(odds.size):
+        k = process.active[c >> 1]
+        log_weights[c] = np.log(atoms[k].weight)
+        for j in range(width):
+            choices[j, c] = sign(c) * process.locations[f, k, j]
+
+    for level in range(effects.factors[f].count):
+        if atoms[labels[level] >> 1].weight < urn.threshold:
+            continue
+        for c in range(0, odds.size, WIDTH):
+            merit = load(log_weights, c)
+            for j in range(width):
+                move = load(choices[j], c) - values[level, j]
+                pull = work.gradient[level, j] - work.curvature[level, j, j] / 2 * move
+                for m in range(j):
+                    pull -= work.curvature[level, j, m] * (load(choices[m], c) - values[level, m])
+                merit += move * pull
+            store(odds, c, merit)
+        exponentiate(odds)
+        c, remaining = 0, rng.random() * total(odds) - odds[0]
+        while remaining > 0 and c < odds.size - 1:
+            c += 1
+            remaining -= odds[c]
+        labels[level] = 2 * process.active[c >> 1] + (c & 1)
+
+
+@inlined
 def _pull(work: LevelWork, level: int, j: int, width: int) -> float:
     """The likelihood's gradient in one effect, after the level's move."""
     pull = work.gradient[level, j]
@@ -97,17 +128,13 @@ def _pull(work: LevelWork, level: int, j: int, width: int) -> float:
     return pull
 
 
-@step
+@inlined
 def _visit(
     work: LevelWork, level: int, values: np.ndarray, side: float, location: np.ndarray, width: int
-) -> float:
-    """Set the level's move so that it reaches an atom. Returns the gain in log likelihood."""
+) -> None:
+    """Set the level's move so that it reaches an atom."""
     for j in range(width):
         work.move[level, j] = side * location[j] - values[level, j]
-    gain = 0.0
-    for j in range(width):
-        gain += work.move[level, j] * (work.gradient[level, j] + _pull(work, level, j, width)) / 2
-    return gain
 
 
 @step

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, propose, return_density
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
-from symbvm.samplers.kernels.vectors import copy
+from symbvm.samplers.kernels.vectors import copy, dot
 
 FACTOR = np.dtype([("count", "i8"), ("width", "i8"), ("pace", "f8")])
 
@@ -103,10 +103,21 @@ def _propose_levels(rng: Generator, effects: Effects, f: int, work: LevelWork, p
     Leaves the curvature's root, and in `log_ratio` minus the log density of the proposal.
     """
     width = effects.factors[f].width
+    # With the width a constant, the commonest case compiles without its inner loops.
+    if width == 1:
+        _propose_each_level(rng, effects, f, work, pace, 1)
+    else:
+        _propose_each_level(rng, effects, f, work, pace, width)
+
+
+@inlined
+def _propose_each_level(
+    rng: Generator, effects: Effects, f: int, work: LevelWork, pace: float, width: int
+) -> None:
     for level in range(effects.factors[f].count):
         root, move = work.curvature[level], work.move[level]
         for j in range(width):
-            move[j] += prior_pull(effects, f, level, j)
+            move[j] -= dot(effects.precision[f, j, :width], effects.values[f, level])
             for k in range(j + 1):
                 root[j, k] += effects.precision[f, j, k]
         cholesky(root, width)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import inlined, step
+from symbvm.samplers.kernels.vectors import dot
 
 
 @inlined
@@ -17,19 +18,14 @@ def cholesky(matrix: np.ndarray, size: int) -> None:
     """Replace the lower triangle by its Cholesky root; it ends in NaN if there is none."""
     for j in range(size):
         for k in range(j + 1):
-            rest = matrix[j, k]
-            for m in range(k):
-                rest -= matrix[j, m] * matrix[k, m]
+            rest = matrix[j, k] - dot(matrix[j, :k], matrix[k])
             matrix[j, k] = np.sqrt(rest) if k == j else rest / matrix[k, k]
 
 
 @inlined
 def solve_lower(root: np.ndarray, vector: np.ndarray, size: int) -> None:
     for j in range(size):
-        rest = vector[j]
-        for k in range(j):
-            rest -= root[j, k] * vector[k]
-        vector[j] = rest / root[j, j]
+        vector[j] = (vector[j] - dot(root[j, :j], vector)) / root[j, j]
 
 
 @inlined

@@ -12,6 +12,7 @@ from numpy.random import Generator
 
 from symbvm.samplers.jit import step
 from symbvm.samplers.kernels.gaussian import accept
+from symbvm.samplers.kernels.lanes import WIDTH, load, repeated, store, summed
 from symbvm.samplers.kernels.mixture import Mixture, prepare
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate
 from symbvm.samplers.kernels.vectors import LOG2_E, copy, exp2, total
@@ -32,15 +33,12 @@ class Glide(NamedTuple):
     counts: np.ndarray  # of the residuals, in bins of their size
     sizes: np.ndarray  # the mean size in each bin
     shares: np.ndarray  # each count, over the density there
-    sides: np.ndarray  # (2, bins): the shares of an atom's two halves
 
 
 def new_glide() -> Glide:
     coordinates = np.zeros(2 * _MOST_ATOMS + 1, _COORDINATE)
     counts, sizes, shares = np.zeros((3, _BINS))
-    return Glide(
-        np.zeros(_MOST_ATOMS, np.int64), coordinates, counts, sizes, shares, np.zeros((2, _BINS))
-    )
+    return Glide(np.zeros(_MOST_ATOMS, np.int64), coordinates, counts, sizes, shares)
 
 
 @step
@@ -122,9 +120,7 @@ def _launch(
         # About the information given the labels, for the heaviest atoms.
         each.mass = residual.size * (2.0 if j == 0 else 0.2 if j % 2 else 0.6 * information)
         each.momentum = np.sqrt(each.mass) * rng.standard_normal()
-    return Glide(
-        room.chosen[:count], coordinates, room.counts, room.sizes, room.shares[:bins], room.sides
-    )
+    return Glide(room.chosen[:count], coordinates, room.counts, room.sizes, room.shares[:bins])
 
 
 @step
@@ -160,33 +156,30 @@ def _energy(path: Glide, mixture: Mixture) -> float:
 @step
 def _find_forces(path: Glide, mixture: Mixture) -> None:
     """Minus the gradient of the energy, with the histogram's likelihood in it."""
-    chosen, coordinates, counts, sizes, shares, sides = path
-    plus, minus = sides[0], sides[1]
+    chosen, coordinates, counts, sizes, shares = path
     base, precision = mixture.base, np.exp(-2 * coordinates[0].value)
     active, decay = mixture.active[: mixture.urn.active], -precision * LOG2_E / 2
-    shares.fill(0.0)
-    for k in active:
-        weight, z = mixture.atoms[k].weight, mixture.atoms[k].location
-        for b in range(shares.size):
-            above, below = sizes[b] - z, sizes[b] + z
-            shares[b] += weight * (exp2(decay * above * above) + exp2(decay * below * below))
-    for b in range(shares.size):
-        shares[b] = counts[b] / shares[b]
+    for b in range(0, shares.size, WIDTH):
+        x, density = load(sizes, b), repeated(0.0)
+        for k in active:
+            above, below = x - mixture.atoms[k].location, x + mixture.atoms[k].location
+            both = exp2(decay * above * above) + exp2(decay * below * below)
+            density += mixture.atoms[k].weight * both
+        store(shares, b, load(counts, b) / density)
 
     coordinates[0].force = 2 * (base.scale * precision - base.shape)
     h, chosen_force, chosen_weight = 0, 0.0, 0.0
     for k in active:
         weight, z = mixture.atoms[k].weight, mixture.atoms[k].location
-        for b in range(shares.size):  # apart from the sums, which would keep it from vectorising
-            above, below = sizes[b] - z, sizes[b] + z
-            plus[b] = shares[b] * exp2(decay * above * above)
-            minus[b] = shares[b] * exp2(decay * below * below)
-        members = pull = squares = 0.0
-        for b in range(shares.size):
-            above, below = sizes[b] - z, sizes[b] + z
-            members += plus[b] + minus[b]
-            pull += plus[b] * above - minus[b] * below
-            squares += plus[b] * above * above + minus[b] * below * below
+        zeroth = first = second = repeated(0.0)
+        for b in range(0, shares.size, WIDTH):
+            above, below = load(sizes, b) - z, load(sizes, b) + z
+            plus = load(shares, b) * exp2(decay * above * above)
+            minus = load(shares, b) * exp2(decay * below * below)
+            zeroth += plus + minus
+            first += plus * above - minus * below
+            second += plus * above * above + minus * below * below
+        members, pull, squares = summed(zeroth), summed(first), summed(second)
         coordinates[0].force += weight * (precision * squares - members)
         if h < chosen.size and k == chosen[h]:
             coordinates[2 * h + 1].force = weight * members + 1 - _chance(mixture, k)

@@ -1,6 +1,5 @@
 """The error law Σ w ½[N(z, σ²) + N(-z, σ²)]: its density, and the labels of the observations.
 
-The loops over observations are innermost, on blocks that fit the cache, so that they vectorise.
 Terms are taken relative to each observation's largest, so no outlier underflows.
 """
 
@@ -11,11 +10,19 @@ from numpy.random import Generator
 
 from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.gaussian import accept
+from symbvm.samplers.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    any_positive,
+    fused,
+    if_greater,
+    load,
+    repeated,
+    store,
+)
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluates
 from symbvm.samplers.kernels.sticks import ATOM_FIELDS
-from symbvm.samplers.kernels.vectors import LN_2, LOG2_E, exp2, fused, log2
-
-BLOCK = 512
+from symbvm.samplers.kernels.vectors import LN_2, LOG2_E, absolute, exp2, log2
 
 # An atom's term is 2**(height - curvature (x ∓ location)²).
 ATOM = np.dtype(
@@ -40,7 +47,6 @@ class Mixture(NamedTuple):
     active: np.ndarray  # indices of atoms; `urn.active` of them count
     labels: np.ndarray
     held: np.ndarray  # observations whose atom is not active, ended by -1
-    scratch: np.ndarray  # (3, BLOCK)
     resolution: float  # of a rounded response
     rounding: np.ndarray  # what each response lost to rounding; empty if there was none
 
@@ -50,7 +56,7 @@ def prepare(mixture: Mixture, kernels: Kernels) -> None:
     """Bring the terms, the held observations and the kernels up to date with the atoms."""
     for k in range(mixture.urn.slots):
         atom = mixture.atoms[k]
-        atom.height = log2(atom.weight * np.sqrt(atom.precision))
+        atom.height = np.log2(atom.weight * np.sqrt(atom.precision))
         atom.curvature = atom.precision * LOG2_E / 2
     held, threshold = 0, mixture.urn.threshold
     for i in range(mixture.labels.size):
@@ -69,42 +75,29 @@ def sign(label: int) -> float:
 
 
 @inlined
-def _exponent(height: float, curvature: float, deviation: float) -> float:
-    return fused(-curvature, deviation * deviation, height)
-
-
-@inlined
-def _term(height: float, curvature: float, deviation: float, largest: float) -> float:
-    return exp2(_exponent(height, curvature, deviation) - largest)
+def _exponent(atom: Any, deviation: Lanes) -> Lanes:
+    return fused(-atom.curvature, deviation * deviation, atom.height)
 
 
 @evaluates(Mixture)
 def _evaluate(law: Mixture, rows: Rows) -> None:
-    for start in range(0, rows.residual.size, BLOCK):
-        block = slice(start, start + BLOCK)
-        residual, largest, score = rows.residual[block], rows.log_density[block], rows.score[block]
-        total = law.scratch[0]
-        for i in range(residual.size):
-            largest[i], score[i], total[i] = -np.inf, 0.0, 0.0
-        for k in law.active[: law.urn.active]:
+    active = law.active[: law.urn.active]
+    for i in range(0, rows.residual.size, WIDTH):
+        x = load(rows.residual, i)
+        size, largest = absolute(x), repeated(-np.inf)
+        for k in active:
+            nearer = _exponent(law.atoms[k], size - abs(law.atoms[k].location))
+            largest = if_greater(nearer, largest, nearer, largest)
+        total = score = repeated(0.0)
+        for k in active:
             atom = law.atoms[k]
-            height, curvature, z = atom.height, atom.curvature, abs(atom.location)
-            for i in range(residual.size):
-                nearer = _exponent(height, curvature, abs(residual[i]) - z)
-                largest[i] = nearer if nearer > largest[i] else largest[i]
-        for k in law.active[: law.urn.active]:
-            atom = law.atoms[k]
-            height, curvature, z = atom.height, atom.curvature, atom.location
-            precision = atom.precision
-            for i in range(residual.size):
-                above, below = residual[i] - z, residual[i] + z
-                plus = _term(height, curvature, above, largest[i])
-                minus = _term(height, curvature, below, largest[i])
-                total[i] += plus + minus
-                score[i] = fused(precision, fused(plus, above, minus * below), score[i])
-        for i in range(residual.size):
-            score[i] /= total[i]
-            largest[i] = LN_2 * (largest[i] + log2(total[i]))
+            above, below = x - atom.location, x + atom.location
+            plus = exp2(_exponent(atom, above) - largest)
+            minus = exp2(_exponent(atom, below) - largest)
+            total += plus + minus
+            score = fused(atom.precision, fused(plus, above, minus * below), score)
+        store(rows.score, i, score / total)
+        store(rows.log_density, i, LN_2 * (largest + log2(total)))
 
     for i in law.held:
         if i < 0:
@@ -112,31 +105,31 @@ def _evaluate(law: Mixture, rows: Rows) -> None:
         atom = law.atoms[law.labels[i] >> 1]
         deviation = rows.residual[i] - sign(law.labels[i]) * atom.location
         rows.score[i] = atom.precision * deviation
-        rows.log_density[i] = LN_2 * _exponent(atom.height, atom.curvature, deviation)
+        rows.log_density[i] = LN_2 * (atom.height - atom.curvature * deviation**2)
 
 
 @step
-def draw_labels(rng: Generator, mixture: Mixture, rows: Rows) -> None:
+def draw_labels(rng: Generator, mixture: Mixture, rows: Rows, scratch: np.ndarray) -> None:
     """Draw the labels among the active atoms, by inverting the running sum of the terms."""
     active, threshold = mixture.active[: mixture.urn.active], mixture.urn.threshold
-    remaining, passed, scale = mixture.scratch[0], mixture.scratch[1], mixture.scratch[2]
-    for start in range(0, rows.residual.size, BLOCK):
-        block = slice(start, start + BLOCK)
-        residual, labels = rows.residual[block], mixture.labels[block]
-        log_density = rows.log_density[block]
-        for i in range(residual.size):
-            remaining[i], passed[i], scale[i] = rng.random(), 0.0, LOG2_E * log_density[i]
+    for i in range(scratch.size):
+        scratch[i] = rng.random()
+    for i in range(0, scratch.size, WIDTH):
+        x, scale = load(rows.residual, i), LOG2_E * load(rows.log_density, i)
+        remaining, passed = load(scratch, i), repeated(0.0)
         for k in active:
             atom = mixture.atoms[k]
-            height, curvature, z = atom.height, atom.curvature, atom.location
-            for i in range(residual.size):
-                half = remaining[i] - _term(height, curvature, residual[i] - z, scale[i])
-                remaining[i] = half - _term(height, curvature, residual[i] + z, scale[i])
-                passed[i] += (1.0 if half > 0 else 0.0) + (1.0 if remaining[i] > 0 else 0.0)
-        for i in range(residual.size):
-            choice = int(passed[i])
-            if choice < 2 * active.size and mixture.atoms[labels[i] >> 1].weight >= threshold:
-                labels[i] = 2 * active[choice >> 1] + (choice & 1)
+            half = remaining - exp2(_exponent(atom, x - atom.location) - scale)
+            remaining = half - exp2(_exponent(atom, x + atom.location) - scale)
+            passed += if_greater(half, 0, if_greater(remaining, 0, 2, 1), 0)
+            if not any_positive(remaining):  # soon, as the heaviest atoms come first
+                break
+        store(scratch, i, passed)
+    labels = mixture.labels
+    for i in range(labels.size):
+        choice = int(scratch[i])
+        if choice < 2 * active.size and mixture.atoms[labels[i] >> 1].weight >= threshold:
+            labels[i] = 2 * active[choice >> 1] + (choice & 1)
 
 
 @step

@@ -10,9 +10,20 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import inlined, step
+from symbvm.samplers.kernels.lanes import WIDTH, Lanes, if_greater, load, repeated, store, summed
 from symbvm.samplers.kernels.rows import Rows, evaluates
 from symbvm.samplers.kernels.slices import slice_sampler
-from symbvm.samplers.kernels.vectors import LOG2_E, add_multiple, exp2, total
+from symbvm.samplers.kernels.vectors import (
+    LN_2,
+    LOG2_E,
+    absolute,
+    add_multiple,
+    copy,
+    exp2,
+    exponentiate,
+    log2,
+    total,
+)
 
 
 class Series(NamedTuple):
@@ -28,42 +39,57 @@ class Series(NamedTuple):
     sums: np.ndarray  # of each basis function over the signed residuals
 
 
+@step
+def _find_turns(
+    series: Series, residual: np.ndarray, cosines: np.ndarray, sines: np.ndarray
+) -> None:
+    for i in range(residual.size):
+        angle = 2 * np.pi * residual[i] / series.width
+        cosines[i], sines[i] = np.cos(angle), np.sin(angle)
+
+
 @inlined
-def _waves(series: Series, x: float) -> tuple[float, float, float, float]:
-    """The even and the odd part of w at x, and their derivatives."""
-    rate = 2 * np.pi / series.width
-    turn = complex(np.cos(rate * x), np.sin(rate * x))
-    wave, even, odd, even_slope, odd_slope = turn, 0.0, 0.0, 0.0, 0.0
+def _turned(cosine: Lanes, sine: Lanes, by_cosine: Lanes, by_sine: Lanes) -> tuple[Lanes, Lanes]:
+    return cosine * by_cosine - sine * by_sine, sine * by_cosine + cosine * by_sine
+
+
+@inlined
+def _waves(series: Series, cosine: Lanes, sine: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The even and the odd part of w at an angle, and their derivatives in the angle."""
+    even = odd = even_slope = odd_slope = repeated(0.0)
+    real, imaginary = cosine, sine
     for m in range(series.amplitudes.size // 2):
-        cosine, sine = series.amplitudes[2 * m], series.amplitudes[2 * m + 1]
-        even += cosine * wave.real
-        odd += sine * wave.imag
-        even_slope -= (m + 1) * cosine * wave.imag
-        odd_slope += (m + 1) * sine * wave.real
-        wave *= turn
-    return even, odd, rate * even_slope, rate * odd_slope
+        of_cosine, of_sine = series.amplitudes[2 * m], series.amplitudes[2 * m + 1]
+        even += of_cosine * real
+        odd += of_sine * imaginary
+        even_slope -= (m + 1) * of_cosine * imaginary
+        odd_slope += (m + 1) * of_sine * real
+        real, imaginary = _turned(real, imaginary, cosine, sine)
+    return even, odd, even_slope, odd_slope
 
 
 @evaluates(Series)
 def _evaluate(law: Series, rows: Rows) -> None:
-    for i in range(rows.residual.size):
-        even, odd, even_slope, odd_slope = _waves(law, rows.residual[i])
-        inside = law.circle or abs(rows.residual[i]) < law.width / 2
-        log_cosh = abs(odd) + np.log1p(np.exp(-2 * abs(odd)))
-        rows.log_density[i] = even + log_cosh if inside else -np.inf
-        rows.score[i] = -even_slope - np.tanh(odd) * odd_slope
+    _find_turns(law, rows.residual, rows.log_density, rows.score)
+    reach = np.inf if law.circle else law.width / 2
+    for i in range(0, rows.residual.size, WIDTH):
+        waves = _waves(law, load(rows.log_density, i), load(rows.score, i))
+        even, odd, even_slope, odd_slope = waves
+        odds = exp2(-2 * LOG2_E * absolute(odd))  # of the less likely sign
+        tanh = if_greater(odd, 0, 1 - odds, odds - 1) / (1 + odds)
+        log_density = even + absolute(odd) + LN_2 * log2(1 + odds)
+        size = absolute(load(rows.residual, i))
+        store(rows.log_density, i, if_greater(reach, size, log_density, -np.inf))
+        store(rows.score, i, -2 * np.pi / law.width * (even_slope + tanh * odd_slope))
 
 
 @step
 def log_normaliser(series: Series, j: int, change: float) -> float:
     """log ∫ exp(w) over a unit period, were amplitude j changed, by the midpoint rule."""
-    terms, largest = series.terms, -np.inf
-    for g in range(terms.size):
-        terms[g] = series.exponent[g] + change * series.basis[j, g]
-        largest = terms[g] if terms[g] > largest else largest
-    for g in range(terms.size):
-        terms[g] = exp2(LOG2_E * (terms[g] - largest))
-    return largest + np.log(total(terms) / terms.size)
+    terms = series.terms
+    copy(terms, series.exponent)
+    add_multiple(terms, change, series.basis[j])
+    return exponentiate(terms) + np.log(total(terms) / terms.size)
 
 
 @step
@@ -76,17 +102,21 @@ _slice_change = slice_sampler(_change_density)
 
 
 @step
-def draw_amplitudes(rng: Generator, series: Series, residual: np.ndarray) -> None:
+def draw_amplitudes(rng: Generator, series: Series, residual: np.ndarray, scratch: Rows) -> None:
     """Draw the signs, then each amplitude under its uniform prior."""
+    noise, cosines, sines = scratch
+    _find_turns(series, residual, cosines, sines)
+    for i in range(noise.size):
+        noise[i] = rng.logistic(0.0, 0.5)
     series.sums.fill(0.0)
-    for x in residual:
-        odd = _waves(series, x)[1]
-        angle = 2 * np.pi * (x if 2 * rng.random() < 1 + np.tanh(odd) else -x) / series.width
-        wave = turn = complex(np.cos(angle), np.sin(angle))
+    for i in range(0, residual.size, WIDTH):
+        cosine, sine = load(cosines, i), load(sines, i)
+        sine *= if_greater(_waves(series, cosine, sine)[1], load(noise, i), 1, -1)
+        real, imaginary = cosine, sine  # past the last row both are zero, and add nothing
         for m in range(series.amplitudes.size // 2):
-            series.sums[2 * m] += wave.real
-            series.sums[2 * m + 1] += wave.imag
-            wave *= turn
+            series.sums[2 * m] += summed(real)
+            series.sums[2 * m + 1] += summed(imaginary)
+            real, imaginary = _turned(real, imaginary, cosine, sine)
 
     series.exponent.fill(0.0)
     for j in range(series.amplitudes.size):

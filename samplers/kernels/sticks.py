@@ -47,7 +47,10 @@ def capacity(members: int) -> int:
 def draw_weights(
     rng: Generator, urn: Any, atoms: np.ndarray, active: np.ndarray, pace: float
 ) -> None:
-    """Draw the weights given the counts, and list the active atoms. New ones have count 0."""
+    """Draw the weights given the counts, and list the active atoms, the heaviest first.
+
+    New ones have count 0.
+    """
     # Scaled by a gamma variable, the occupied atoms' shares are independent gamma variables.
     mass = 0.0
     for k in range(urn.slots):
@@ -81,7 +84,11 @@ def draw_weights(
     for k in range(urn.slots):
         atoms[k].weight /= total
         if atoms[k].weight >= urn.threshold:
-            active[urn.active] = k
+            place = urn.active
+            while place and atoms[active[place - 1]].weight < atoms[k].weight:
+                active[place] = active[place - 1]
+                place -= 1
+            active[place] = k
             urn.active += 1
     while atoms[urn.slots - 1].weight == 0:
         urn.slots -= 1

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from symbvm.samplers.jit import compiled, step
+from symbvm.samplers.jit import compiled, inlined, step
 from symbvm.samplers.kernels.atoms import LOCATION, NORMAL, draw_atoms
 from symbvm.samplers.kernels.coefficients import Linear, draw_coefficients, move_coefficients
 from symbvm.samplers.kernels.covariance import (
@@ -27,7 +27,7 @@ TUNING = np.dtype(
         ("sweeps", "i8"),
         ("warmup", "i8"),  # the tuning is fixed once this many sweeps are done
         ("information", "f8"),  # of the error law, per observation
-        ("pace", "f8"),  # of the coefficients' Langevin move
+        ("pace", "f8"),  # the greatest, of the coefficients' Hamiltonian move
         ("glide_period", "i8"),  # 0 for never
     ]
 )
@@ -97,7 +97,7 @@ def _mixture_sweeps(
     kernels, scratch = Kernels(trial.log_density, trial.score), trial.residual
     equal = kind in (NORMAL, LOCATION)
     # Kernels of unequal widths make the coefficients' Gibbs step cost n p², not n p.
-    period = 1 if equal else 1 + linear.coefficients.values.size // 16
+    period = 1 if equal else 1 + linear.coefficients.values.size**2 // 256
     may_glide = tuning.glide_period and kind == LOCATION and mixture.base.location_bound == np.inf
     for row in range(trace.errors.size):
         plain = kind == NORMAL or tuning.sweeps % _CYCLE == 0 or 4 * tuning.sweeps < tuning.warmup
@@ -126,7 +126,7 @@ def _mixture_sweeps(
             _move_without_labels(rng, state, mixture, freed and process is None)
             if may_glide and tuning.sweeps % tuning.glide_period == 0:
                 glide(rng, room, mixture, tuning.information, rows, trial)
-            draw_labels(rng, mixture, rows)
+            draw_labels(rng, mixture, rows, scratch)
         _summarise(mixture, trace.errors[row])
         _record(state, trace, row)
 
@@ -135,7 +135,7 @@ def _mixture_sweeps(
 def series_sweeps(rng: Generator, state: State, series: Series, trace: Trace) -> None:
     effects = state.linear.effects
     for row in range(trace.errors.size):
-        draw_amplitudes(rng, series, state.rows.residual)
+        draw_amplitudes(rng, series, state.rows.residual, state.trial)
         for f in range(effects.factors.size):
             draw_covariance(rng, effects, f, state.matrices)
         trade_effects(rng, effects, state.overlaps, state.work)
@@ -146,9 +146,9 @@ def series_sweeps(rng: Generator, state: State, series: Series, trace: Trace) ->
         summary.log_likelihood -= state.rows.residual.size * constant
 
 
-@step
+@inlined
 def _move_without_labels(rng: Generator, state: State, law: Any, with_effects: bool) -> None:
-    """The Langevin moves. During warm-up they learn the information and their paces."""
+    """During warm-up these moves learn the information and their paces."""
     tuning, linear, _, rows, trial, work, _, _ = state
     gain = 1 / np.sqrt(1 + tuning.sweeps) if tuning.sweeps < tuning.warmup else 0.0
     evaluate(law, rows)
@@ -158,14 +158,13 @@ def _move_without_labels(rng: Generator, state: State, law: Any, with_effects: b
     for f in range(linear.effects.factors.size if with_effects else 0):
         accepted = move_effects(rng, linear.effects, f, law, tuning.information, rows, trial, work)
         factor = linear.effects.factors[f]
-        factor.pace = _adapted(factor.pace, accepted, gain)
-    taken = move_coefficients(rng, linear, law, tuning.information, tuning.pace, rows, trial)
-    tuning.pace = _adapted(tuning.pace, 1.0 * taken, gain)
-
-
-@step
-def _adapted(pace: float, accepted: float, gain: float) -> float:
-    return min(pace * np.exp(gain * (accepted - _TARGET_ACCEPTANCE)), 1.0) if gain > 0 else pace
+        factor.pace = min(factor.pace * np.exp(gain * (accepted - _TARGET_ACCEPTANCE)), 1.0)
+    # A narrow kernel can appear after the warm-up, and then only the shorter leaps are accepted.
+    pace = min(tuning.pace * (1 + 4 * rng.random()) / 5, 1.0)
+    taken = move_coefficients(rng, linear, law, tuning.information, pace, rows, trial)
+    # Many coefficients make up for short leaps with more of them, so they can aim higher.
+    target = 0.85 - (0.85 - _TARGET_ACCEPTANCE) / max(linear.coefficients.values.size - 1, 1)
+    tuning.pace = min(tuning.pace * np.exp(gain * (taken - target)), 5.0)
 
 
 @step
@@ -182,7 +181,7 @@ def _summarise(mixture: Mixture, summary: Any) -> None:
     summary.concentration = mixture.urn.concentration
 
 
-@step
+@inlined
 def _record(state: State, trace: Trace, row: int) -> None:
     precision = state.linear.effects.precision
     copy(trace.coefficients[row], state.linear.coefficients.values)

@@ -1,6 +1,5 @@
 """Lay a design and its prior out as the arrays that the kernels move: all but the error law."""
 
-from functools import partial
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
@@ -121,12 +120,12 @@ def new_state(
     size, rows = directions.fitted.shape
     _, count, width = effects.values.shape
     changing = ("factors", "priors", "values", "precision")
-    square, vector = partial(np.zeros, (size, size)), partial(np.zeros, size)
+    squares, vectors = np.zeros((2, size, size)), np.zeros((5, size))
     linear = Linear(
-        Coefficients(float(prior.coefficient_bound), prior.coefficient_sd**-2.0, vector()),
+        Coefficients(float(prior.coefficient_bound), prior.coefficient_sd**-2.0, np.zeros(size)),
         effects._replace(**{name: getattr(effects, name).copy() for name in changing}),
         directions,
-        DirectionWork(square(), square(), *np.zeros((5, size)), np.zeros(count)),
+        DirectionWork._make([*squares, *vectors, np.zeros(count)]),
     )
     # Two factors can have twice as many connected parts as either has levels.
     move, gradient = np.zeros((2, 2 * count, width))

@@ -4,16 +4,20 @@
 
 mpmath integrates a hand-simplified p'²/p. Times are CPU milliseconds, each the least of two.
 "First" is the first call on a new density; both sides' quadrature nodes are already cached.
+A second table times each public call once, on densities that are hard in different ways.
 """
 
+import itertools
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import mpmath as mp
+import numpy as np
 import sympy
 
+import symbvm
 from symbvm import Density
 from symbvm.symbolic import evaluation
 
@@ -92,12 +96,51 @@ def row(name: str, case: Case, digits: int) -> str:
     return f"{name:<28}{digits:>6}{times}{ratios}{min(int(agree), digits):>7}"
 
 
+def twenty(shapes: list[str]) -> str:
+    """Ten mirrored pairs of components, which take these shapes in turn."""
+    rows = zip(range(1, 11), itertools.cycle(shapes), itertools.cycle((0.4, 0.7, 1.3, 1)))
+    return " + ".join(
+        shape.replace("u", f"((x {sign} {0.83 * k:.2f})/{scale})")
+        for k, shape, scale in rows
+        for sign in "+-"
+    )
+
+
+HARD = {
+    "sech": "1/cosh(x)",
+    "t(0.5)": "t(0.5)",
+    "cusp": "exp(-abs(x)^1.3)",
+    "periodic factor": "(1 + sin(3*x)^2)/cosh(x)",
+    "20 normals": twenty(["exp(-u^2/2)"]),
+    "20 of three families": twenty(["exp(-u^2/2)", "1/cosh(u)", "(3 + u^2)^-2"]),
+}
+CALLS: dict[str, Callable[[Density], Any]] = {
+    "I, 300": lambda p: p.information(300),
+    "V": lambda p: symbvm.cross_information(p, "logistic"),
+    "L": lambda p: symbvm.expected_log_ratio(p, p, 0.3),
+    "m = 2": lambda p: symbvm.cluster_information(p, 2),
+    "m = 5": lambda p: symbvm.cluster_information(p, 5),
+    "m = 1000": lambda p: symbvm.cluster_information(p, 1000),
+    "1e6 draws": lambda p: p.draw(np.random.default_rng(0), 10**6),
+    "examine": symbvm.examine,
+}
+
+
+def time_each_call() -> None:
+    print(f"\n{'CPU seconds':<22}{''.join(f'{name:>10}' for name in ('build', *CALLS))}")
+    for name, formula in HARD.items():
+        building, density = timed(partial(Density, formula))
+        times = [building, *(timed(partial(call, density))[0] for call in CALLS.values())]
+        print(f"{name:<22}{''.join(f'{ms / 1000:10.2f}' for ms in times)}", flush=True)
+
+
 def main() -> None:
     columns = ("build", "first", "again", "mpmath", "× first", "× again")
     print(f"{'density':<28}digits{''.join(f'{name:>9}' for name in columns)}  agree")
     for digits in (30, 100):
         for name, case in CASES.items():
             print(row(name, case, digits), flush=True)
+    time_each_call()
 
 
 if __name__ == "__main__":

@@ -27,6 +27,8 @@ def mixed_model(design: Design, seed: SeedSequence) -> Estimates:
 
 
 def gaussian(design: Design, seed: SeedSequence) -> Estimates:
+    if not design.factors:
+        return least_squares(design, seed)
     from symbvm.regression.gaussian import gaussian_fit  # keeps Numba out of the catalogue's import
 
     return gaussian_fit(design).estimates(np.eye(design.fixed.shape[1]))

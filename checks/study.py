@@ -162,14 +162,11 @@ class Replicator:
         return checkpoint
 
     def _identity(self) -> dict[str, object]:
+        by_name = {name: f for of_cell in self.estimators.values() for name, f in of_cell.items()}
         return {
             "seed": repr((self.seed.entropy, self.seed.spawn_key)),
             "cells": {name: list(map(float, cell.truth)) for name, cell in self.cells.items()},
-            "estimators": {
-                name: source_digest(estimator)
-                for of_cell in self.estimators.values()
-                for name, estimator in of_cell.items()
-            },
+            "estimators": {name: source_digest(each) for name, each in by_name.items()},
             "version of symbvm or its libraries": code_digest(),
         }
 

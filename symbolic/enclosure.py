@@ -9,6 +9,7 @@ from flint import acb, arb
 
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
 from symbvm.symbolic.mesh import as_end
+from symbvm.symbolic.quadrature import require_digits
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def enclose(
     `**` do not. An infinite limit needs a `tail` that bounds |f|.
     """
     lower, upper = as_end(lower), as_end(upper)
-    with precision(bits_for(digits) - 24):
+    with precision(bits_for(require_digits(digits)) - 24):
         tolerance, slack = arb(10) ** -digits, arb(0)
         finite = [abs(end) for end in (lower, upper) if isinstance(end, Fraction)]
         if len(finite) < 2:

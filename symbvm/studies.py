@@ -3,14 +3,14 @@
 import json
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from loky import cpu_count
 from numpy.random import SeedSequence
 
 from symbvm.checks.executors import Cluster, Cores
 from symbvm.checks.study import run_study
-from symbvm.checks.user_studies.plan import EFFECT_SD, GROUP_SIZE, REPLICATIONS, plan_study
+from symbvm.checks.user_studies.plan import Options, plan_study
 from symbvm.checks.user_studies.results import Study
 from symbvm.errors import InputError, require_count
 from symbvm.reports import files
@@ -25,20 +25,13 @@ def study(
     design: Any = None,
     data: Any = None,
     *,
-    laws: Any = None,
-    sizes: Any = None,
-    estimators: Any = None,
-    replications: int = REPLICATIONS,
-    seed: int = 0,
-    precision: Any = None,
-    group_size: int = GROUP_SIZE,
-    effect_sd: float = EFFECT_SD,
     jobs: int | None = None,
     threads: bool = False,
     scheduler: str | None = None,
     out: str | PathLike[str] | None = None,
     fresh: bool = False,
     progress: bool = True,
+    **options: Unpack[Options],
 ) -> Study:
     """Simulate every combination of design, error law and size, and measure each estimator.
 
@@ -58,13 +51,13 @@ def study(
         Names such as "default" or "huber", or functions of (y, X); a dict gives them labels.
         "gaussian" is always added, to measure gains by.
     replications
-        The number of data sets for each combination.
+        The number of data sets for each combination; by default 500.
     seed
-        With the combination and its index, fixes each replication.
+        With the combination and its index, fixes each replication; by default 0.
     precision
         The half-length of interval to find the sample size for: a number, or a dict by term.
     group_size, effect_sd
-        The rows in a group and the sd of each random effect, in the built-in designs.
+        The rows in a group (5) and the sd of each random effect (1), in the built-in designs.
     jobs
         The number of cores to use; by default, all. The results do not depend on it.
     threads
@@ -82,18 +75,7 @@ def study(
     require_count("jobs", jobs, 1)
     if not isinstance(scheduler, str | None):
         raise InputError(f"scheduler must be an address such as 'tcp://host:8786': {scheduler!r}.")
-    plan = plan_study(
-        design,
-        data,
-        laws=laws,
-        sizes=sizes,
-        estimators=estimators,
-        replications=replications,
-        seed=seed,
-        precision=precision,
-        group_size=group_size,
-        effect_sd=effect_sd,
-    )
+    plan = plan_study(design, data, **options)
     folder = None if out is None else Path(out).expanduser()
     if folder:
         files.prepare(folder, [PAGE, TABLE, RECORD, CHECKPOINT])

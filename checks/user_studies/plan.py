@@ -1,11 +1,11 @@
 """From what a user asks for to the cells and estimators of a study."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from numbers import Real
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from symbvm.symbolic import Density
 
 BASELINE = "gaussian"
 DEFAULT_LAWS, DEFAULT_SIZE = ("normal", "t(3)", "E5"), 200
-REPLICATIONS, GROUP_SIZE, EFFECT_SD = 500, 5, 1.0
 GREATEST_SIZE = 1_000_000
 GREATEST_ESTIMATES = 5_000_000  # all are held in memory, at about 300 bytes each
 _AS_MODELLED = (
@@ -53,54 +52,72 @@ class Plan:
     notes: list[str]
 
 
-def plan_study(
-    design: Any = None,
-    data: Any = None,
-    *,
-    laws: Any = None,
-    sizes: Any = None,
-    estimators: Any = None,
-    replications: int = REPLICATIONS,
-    seed: int = 0,
-    precision: Any = None,
-    group_size: int = GROUP_SIZE,
-    effect_sd: float = EFFECT_SD,
-) -> Plan:
+class Options(TypedDict, total=False):
+    """What a study simulates, besides its design. `symbvm.study` describes each."""
+
+    laws: Any
+    sizes: Any
+    estimators: Any
+    replications: int
+    seed: int
+    precision: Any
+    group_size: int
+    effect_sd: float
+
+
+def require_known(keys: Iterable[str], owner: str) -> None:
+    known = ["design", "data", *Options.__annotations__]
+    for key in keys:
+        if key not in known:
+            raise InputError(
+                f"{owner} has the unknown key {key!r}.{suggestion(key, known)} "
+                f"The keys are {', '.join(known)}."
+            )
+
+
+def plan_study(design: Any = None, data: Any = None, **options: Unpack[Options]) -> Plan:
     """Check the arguments of `symbvm.study`, and make every combination of them."""
+    require_known(options, "The study")
+    replications, seed = options.get("replications", 500), options.get("seed", 0)
     require_count("replications", replications, 2)
     require_count("seed", seed, 0)
-    require_count("group_size", group_size, 2)
-    _require_positive("effect_sd", effect_sd)
-    chosen = _estimators(estimators)
+    chosen = _estimators(options.get("estimators"))
+    sizes = _listed("sizes", options.get("sizes"), [])
+    for size in sizes:
+        require_count("size", size, 1, GREATEST_SIZE)
+    _require_room(replications * len(chosen) * max(len(sizes), 1), "at least ")  # before any fit
     pilot = _pilot(design, data, seed)
-    designs: list[BuiltIn] | list[OwnDesign]
+    designs: Sequence[BuiltIn | OwnDesign]
+    designs = [OwnDesign(pilot)] if pilot else _built_in(design, options)
+    sizes = sizes or [len(pilot.model.design.response) if pilot else DEFAULT_SIZE]
+    error_laws, notes = _laws(options.get("laws"), pilot)
+    terms = [term for each in designs for term in each.terms]
+    _require_room(replications * len(chosen) * len(sizes) * len(error_laws) * len(terms))
+    scenarios = {
+        scenario.cell.name: scenario
+        for each, name in product(designs, error_laws)
+        for scenario in _scenarios(each, name, error_laws[name], sizes, chosen)
+    }
     if pilot:
-        designs = [OwnDesign(pilot)]
-        default_size = designs[0].rows
-    else:
-        names = _listed("design", design, ["regression"])
-        designs = [BuiltIn(str(name), group_size, effect_sd) for name in names]
-        default_size = DEFAULT_SIZE
-    error_laws, notes = _laws(laws, pilot)
-    scenarios = [
-        _scenario(each, name, error_laws[name], size, chosen)
-        for each, name, size in product(
-            designs, error_laws, _listed("sizes", sizes, [default_size])
-        )
-    ]
-    estimates = replications * len(chosen) * sum(len(each.terms) for each in scenarios)
+        notes += [_AS_MODELLED, *(f"The fit to the data warned: {w}" for w in pilot.warnings)]
+    precision = half_lengths(options.get("precision"), terms)
+    return Plan(scenarios, int(replications), int(seed), precision, notes)
+
+
+def _require_room(estimates: int, qualifier: str = "") -> None:
     if estimates > GREATEST_ESTIMATES:
         raise InputError(
-            f"The study has {estimates:,} estimates, above the limit of {GREATEST_ESTIMATES:,}."
+            f"The study has {qualifier}{estimates:,} estimates, "
+            f"above the limit of {GREATEST_ESTIMATES:,}."
         )
-    if pilot:
-        notes += [
-            _AS_MODELLED,
-            *(f"The fit to the data warned: {warning}" for warning in pilot.warnings),
-        ]
-    terms = [term for each in designs for term in each.terms]
-    by_name = {each.cell.name: each for each in scenarios}
-    return Plan(by_name, int(replications), int(seed), half_lengths(precision, terms), notes)
+
+
+def _built_in(names: Any, options: Options) -> list[BuiltIn]:
+    group_size, effect_sd = options.get("group_size", 5), options.get("effect_sd", 1.0)
+    require_count("group_size", group_size, 2)
+    _require_positive("effect_sd", effect_sd)
+    listed = _listed("design", names, ["regression"])
+    return [BuiltIn(str(name), group_size, effect_sd) for name in listed]
 
 
 def half_lengths(precision: Any, terms: Iterable[str]) -> dict[str, float]:
@@ -171,19 +188,20 @@ def _estimators(given: Any) -> dict[str, Any]:
     }
 
 
-def _scenario(
-    design: BuiltIn | OwnDesign, law_name: str, law: Law, size: Any, chosen: dict[str, Any]
-) -> Scenario:
-    least = max(len(design.terms) + 2, int(np.ceil(2 * design.unit)))
-    require_count("size", size, least, GREATEST_SIZE)
-    size = round(round(size / design.unit) * design.unit)  # whole groups
-    name = f"{design.name}, {law_name}, n = {size}"
-    cell = Cell(name, partial(design.draw, size), design.truth, law)
+def _scenarios(
+    design: BuiltIn | OwnDesign, law_name: str, law: Law, sizes: list[int], chosen: dict[str, Any]
+) -> Iterator[Scenario]:
     estimators = {
         label: _by_name(each, design, law) if isinstance(each, str) else each
         for label, each in chosen.items()
     }
-    return Scenario(design.name, law_name, size, design.terms, cell, estimators)
+    least = max(len(design.terms) + 2, int(np.ceil(2 * design.unit)))
+    for size in sizes:
+        require_count("size", size, least, GREATEST_SIZE)
+        rows = round(round(size / design.unit) * design.unit)  # whole groups
+        name = f"{design.name}, {law_name}, n = {rows}"
+        cell = Cell(name, partial(design.draw, rows), design.truth, law)
+        yield Scenario(design.name, law_name, rows, design.terms, cell, estimators)
 
 
 def _by_name(name: str, design: BuiltIn | OwnDesign, law: Any) -> Estimator:

@@ -1,11 +1,14 @@
 """A study's tables for people to read, in the terminal and on the page."""
 
 import math
+from collections.abc import Hashable
+from typing import Any
 
 import pandas as pd
 
 from symbvm.regression.presentation import Panel, rounded_alike
 
+Row = dict[Hashable, Any]
 HEADINGS = {
     "bias": "bias",
     "empirical_se": "empirical SE",
@@ -26,16 +29,16 @@ _SIZE_NOTE = (
 )
 
 
-def cell_panel(rows: pd.DataFrame) -> Panel:
+def cell_panel(rows: list[Row]) -> Panel:
     """One cell's rows of the table, with the estimators side by side for each term."""
+    terms = [row["term"] for row in rows]
     cells = [
         [
             f"{row['term']}: {row['estimator']}",
             *(_with_error(row, measure) for measure in HEADINGS),
             str(row["failed"]),
         ]
-        for _, of_term in rows.groupby("term", sort=False)
-        for _, row in of_term.iterrows()
+        for row in sorted(rows, key=lambda row: terms.index(row["term"]))
     ]
     return Panel(["term: estimator", *HEADINGS.values(), "failed"], cells, [])
 
@@ -51,13 +54,13 @@ def size_panel(sizes: pd.DataFrame) -> Panel:
             row["basis"],
             f"{_with_error(row, 'coverage')} at {row['nearest_size']}",
         ]
-        for _, row in sizes.iterrows()
+        for row in sizes.to_dict("records")
     ]
     columns = ["design, law", "term", "precision", "estimator", "rows", "basis", "coverage"]
     return Panel(columns, cells, [_SIZE_NOTE])
 
 
-def _with_error(row: pd.Series, measure: str) -> str:
+def _with_error(row: Row, measure: str) -> str:
     value, error = row[measure], row[f"{measure}_mcse"]
     if math.isnan(value):
         return ""

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -35,15 +37,17 @@ class Study:
 
         Each measure has its Monte Carlo standard error beside it, as `NAME_mcse`.
         """
-        frames = []
+        rows = []
         for scenario, name, fits in self._each():
-            columns = _labels(scenario, name) | {"term": scenario.terms, "truth": fits.truth}
-            columns |= {"replications": self.plan.replications, "failed": len(fits.failures)}
+            counts = {"replications": self.plan.replications, "failed": len(fits.failures)}
             measures = _measures(fits, self.fits[scenario.cell.name][BASELINE])
-            for key in HEADINGS:
-                columns[key], columns[f"{key}_mcse"] = measures.get(key, (np.nan, np.nan))
-            frames.append(pd.DataFrame(columns))
-        return pd.concat(frames, ignore_index=True)
+            for j, term in enumerate(scenario.terms):
+                row = _labels(scenario, name) | {"term": term, "truth": fits.truth[j]} | counts
+                for key in HEADINGS:
+                    found = [part[j] for part in measures[key]] if key in measures else [np.nan] * 2
+                    row[key], row[f"{key}_mcse"] = found
+                rows.append(row)
+        return pd.DataFrame(rows)
 
     @cached_property
     def failures(self) -> pd.DataFrame:
@@ -111,8 +115,10 @@ class Study:
     @property
     def panels(self) -> dict[str, Panel]:
         """The formatted tables, by title."""
-        cells = self.table.groupby(["design", "law", "size"], sort=False)
-        panels = {name: cell_panel(rows) for name, (_, rows) in zip(self.fits, cells, strict=True)}
+        cells = groupby(self.table.to_dict("records"), itemgetter("design", "law", "size"))
+        panels = {
+            name: cell_panel([*rows]) for name, (_, rows) in zip(self.fits, cells, strict=True)
+        }
         if self.plan.precision:
             panels["Sample size"] = size_panel(self.sample_size())
         return panels

@@ -1,6 +1,5 @@
 """`symbvm study`: a simulation study, from flags or a TOML file."""
 
-import inspect
 import json
 import runpy
 import sys
@@ -126,19 +125,13 @@ def _described(file: Path | None, formula: str | None) -> dict[str, Any]:
 
 def _read_toml(file: Path) -> dict[str, Any]:
     """Paths in the file start from its own folder."""
-    from symbvm.checks.user_studies.plan import plan_study
+    from symbvm.checks.user_studies.plan import require_known
 
     try:
         options = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', error)}.") from None
-    keys = inspect.signature(plan_study).parameters
-    for key in options:
-        if key not in keys:
-            raise InputError(
-                f"{file} has the unknown key {key!r}.{suggestion(key, keys)} "
-                f"The keys are {', '.join(keys)}."
-            )
+    require_known(options, str(file))
     if isinstance(options.get("data"), str):
         options["data"] = file.parent / Path(options["data"]).expanduser()
     return options | {"estimators": _with_functions(options.get("estimators"), file.parent)}

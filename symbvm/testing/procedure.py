@@ -8,6 +8,7 @@ result ends the check, and a doubtful one is tried again on a fresh, larger samp
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Integral
 from typing import NamedTuple, ParamSpec
 
@@ -113,11 +114,10 @@ def sequential(
 
 def binomial_p_value(hits: int, trials: int, chance: float) -> float:
     """Twice the smaller exact tail probability of `hits`, and at most 1."""
-    tails = (
-        scipy.stats.binom.cdf(hits, trials, chance),
-        scipy.stats.binom.sf(hits - 1, trials, chance),
-    )
-    return min(1.0, 2 * float(min(tails)))
+    # scipy.stats would take longer to import than most checks take to run.
+    below = scipy.special.betaincc(hits + 1, trials - hits, chance) if hits < trials else 1
+    above = scipy.special.betainc(hits, trials - hits + 1, chance) if hits else 1
+    return min(1.0, 2 * float(min(below, above)))
 
 
 def compare(event: str, hits: int, trials: int, chance: float) -> Comparison:
@@ -132,8 +132,13 @@ def scalars(values: Values, unnamed: str = "quantity") -> dict[str, float]:
         if array.ndim == 0:
             numbers[name] = float(array)
         else:
-            numbers.update({f"{name}[{i}]": x for i, x in enumerate(array.ravel().tolist())})
+            numbers.update(zip(_indexed(name, array.size), array.ravel().tolist(), strict=True))
     return numbers
+
+
+@lru_cache
+def _indexed(name: str, size: int) -> list[str]:
+    return [f"{name}[{i}]" for i in range(size)]
 
 
 def columns(rows: Sequence[dict[str, float]]) -> dict[str, np.ndarray]:

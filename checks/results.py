@@ -146,4 +146,7 @@ def plain(value: Any) -> Any:
         return plain(record | ({"verdict": value.verdict} if isinstance(value, Trial) else {}))
     if hasattr(value, "__iter__"):
         return [plain(item) for item in value]
-    return float(value) if math.isfinite(value) else None
+    try:
+        return float(value) if math.isfinite(value) else None
+    except TypeError:  # such as a complex number in a plot, which must not cost a run its report
+        return str(value)

@@ -25,7 +25,9 @@ def prepare(folder: Path, names: Iterable[str]) -> None:
 def publish(folder: Path, contents: Mapping[str, str | bytes]) -> None:
     """Write each file under its name. None is replaced until all are safely on disk."""
     encoded = {
-        folder / name: content.encode() if isinstance(content, str) else content
+        folder / name: content.encode(errors="backslashreplace")
+        if isinstance(content, str)
+        else content
         for name, content in contents.items()
     }
     try:

@@ -45,7 +45,7 @@ def _slug(text: str) -> str:
 
 
 def _data_url(text: str, media_type: str) -> str:
-    return f"data:{media_type};charset=utf-8,{quote(text)}"
+    return f"data:{media_type};charset=utf-8,{quote(text, errors='backslashreplace')}"
 
 
 @cache

@@ -191,16 +191,19 @@ def test_a_failure_is_told_only_if_the_run_found_it():
 
 
 SLIPS = """
-from made_up.sound import Plot, Table, finds, made_up
+from made_up.sound import Plot, Series, Table, finds, made_up
 ALL = [
     made_up("number", check=finds(True, exhibits=[42])),
     made_up("bare", check=finds(True, exhibits=Plot("", "", "", []))),
     made_up("untitled", check=finds(True, exhibits=[Table(None, [], [])])),
     made_up("zipped", check=finds(True, exhibits=[Table("", ["a"], zip(["its cell"]))])),
+    made_up("complex", check=finds(True, exhibits=[Plot("", "", "", [Series("", [1], [1j])])])),
+    made_up("undecodable", check=finds(True, exhibits=[Table("", ["a"], [["\\udcff"]])])),
 ]
 """
 
 
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 def test_a_malformed_exhibit_fails_its_claim_and_not_the_report(tmp_path):
     (tmp_path / "slips.py").write_text(SLIPS)
     results = symbvm.verify(tmp_path / "slips.py", jobs=1, out=tmp_path, progress=False)

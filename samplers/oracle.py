@@ -10,7 +10,7 @@ import scipy
 
 from symbvm.errors import InputError
 from symbvm.samplers.rivals import Estimates, least_squares
-from symbvm.samplers.robust import huber, median_fit, unit_sds
+from symbvm.samplers.robust import huber, least_largest_residual, median_fit, unit_sds
 
 _WALKERS, _STEPS = 64, 60
 
@@ -78,14 +78,9 @@ def minimax_fit(response: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     start = least_squares(response, fixed).value
     basis, triangle = np.linalg.qr(fixed)
     residual = response - fixed @ start
-    scale, slack = np.abs(residual).max(), -np.ones((len(response), 1))
-    solution = scipy.optimize.linprog(
-        np.r_[np.zeros(len(start)), 1],
-        A_ub=np.block([[basis, slack], [-basis, slack]]),
-        b_ub=np.r_[residual, -residual] / scale,
-        bounds=(None, None),
-    )
-    return start + scale * np.linalg.solve(triangle, np.asarray(solution.x)[:-1])
+    scale = np.abs(residual).max()
+    coordinates = least_largest_residual(basis, residual / scale, np.full(len(start), inf))[0]
+    return start + scale * np.linalg.solve(triangle, coordinates)
 
 
 def _likelihood_draws(

@@ -1,6 +1,6 @@
 """The robust and adaptive rivals, for regressions without random effects."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -53,6 +53,23 @@ def median_fit(response: np.ndarray, fixed: np.ndarray) -> np.ndarray:
         costs, A_eq=basis.T, b_eq=np.zeros(len(start)), bounds=(-1, 1), options={"presolve": False}
     )
     return start - scale * np.linalg.solve(triangle, solution.eqlin.marginals)
+
+
+def least_largest_residual(
+    predictors: Any, target: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The coefficients within ±bounds whose largest residual is least, and that residual's size."""
+    sparse: Any = scipy.sparse  # whose stubs do not know that linprog takes it
+    predictors, slack = sparse.csr_array(predictors), -np.ones((len(target), 1))
+    solution = scipy.optimize.linprog(
+        np.r_[np.zeros(len(bounds)), 1],
+        A_ub=sparse.block_array([[predictors, slack], [-predictors, slack]]),
+        b_ub=np.r_[target, -target],
+        bounds=[*zip(-bounds, bounds, strict=True), (0, None)],
+    )
+    if solution.x is None:
+        return np.full(len(bounds), np.nan), np.inf
+    return solution.x[:-1], solution.x[-1]
 
 
 def least_absolute_deviations(response: np.ndarray, fixed: np.ndarray) -> Estimates:

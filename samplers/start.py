@@ -1,8 +1,6 @@
 """Where chains start: at the modes that short pilot chains find, and dispersed around them."""
 
 from dataclasses import replace
-from math import inf
-from typing import Any
 
 import numpy as np
 import scipy
@@ -12,6 +10,7 @@ from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.kernels.coefficients import Directions
 from symbvm.samplers.kernels.effects import Effects
 from symbvm.samplers.prior import Prior
+from symbvm.samplers.robust import least_largest_residual
 from symbvm.samplers.rough import Point
 
 _DISPERSION = 2.0  # in posterior sds
@@ -67,24 +66,15 @@ def within_reach(point: Point, model: GaussianModel, prior: Prior, reach: float)
     """`point`, or if a residual is beyond `reach`, the fit whose largest residual is least."""
     if np.abs(model.residual(point.coefficients, point.effects)).max() < reach:
         return point
-    sparse: Any = scipy.sparse  # whose stubs do not know that linprog takes it
     design = model.design
     size, effects = design.fixed.shape[1], model.effects.shape[1]
-    predictors = sparse.hstack([sparse.csr_array(design.fixed), model.effects])
-    slack = -np.ones((len(design.response), 1))
-    bounds = (
-        np.repeat([prior.coefficient_bound, prior.effect_bound, inf], [size, effects, 1]) / reach
-    )
-    solution = scipy.optimize.linprog(
-        np.r_[np.zeros(size + effects), 1],
-        A_ub=sparse.block_array([[predictors, slack], [-predictors, slack]]),
-        b_ub=np.r_[design.response, -design.response] / reach,
-        bounds=list(zip(-bounds, bounds, strict=True)),
-    )
-    if solution.x is None or solution.x[-1] >= 1:
+    predictors = scipy.sparse.hstack([scipy.sparse.csr_array(design.fixed), model.effects])
+    bounds = np.repeat([prior.coefficient_bound, prior.effect_bound], [size, effects])
+    values, largest = least_largest_residual(predictors, design.response / reach, bounds / reach)
+    if largest >= 1:
         raise InputError(
             f"No fit keeps every error within ±{reach:.4g}, the support of the series prior. "
             "Widen the series, or leave its width to the data."
         )
-    coefficients, stacked = np.split(solution.x[:-1] * reach, [size])
+    coefficients, stacked = np.split(values * reach, [size])
     return clipped(replace(point, coefficients=coefficients, effects=stacked), prior)

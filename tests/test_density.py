@@ -362,6 +362,12 @@ def test_a_pair_to_more_digits_than_floats_hold(formula):
     assert found.value[0, 1] == found.off_diagonal.value
 
 
+def test_a_computed_mass_costs_a_cluster_no_digits():
+    typed, named = (cluster_information(p0, 1).total for p0 in ("1/cosh(x)", "hypsecant"))
+    assert typed.ball.overlaps(named.ball)
+    assert typed.error < 1e-25
+
+
 @pytest.mark.parametrize(
     ("law", "m", "sd", "message"),
     [

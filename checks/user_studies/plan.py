@@ -1,6 +1,6 @@
 """From what a user asks for to the cells and estimators of a study."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -87,8 +87,8 @@ def plan_study(design: Any = None, data: Any = None, **options: Unpack[Options])
         require_count("size", size, 1, GREATEST_SIZE)
     _require_room(replications * len(chosen) * max(len(sizes), 1), "at least ")  # before any fit
     pilot = _pilot(design, data, seed)
-    designs: Sequence[BuiltIn | OwnDesign]
-    designs = [OwnDesign(pilot)] if pilot else _built_in(design, options)
+    designs: list[BuiltIn | OwnDesign]
+    designs = [OwnDesign(pilot)] if pilot else [*_built_in(design, options)]
     sizes = sizes or [len(pilot.model.design.response) if pilot else DEFAULT_SIZE]
     error_laws, notes = _laws(options.get("laws"), pilot)
     terms = [term for each in designs for term in each.terms]

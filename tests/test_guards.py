@@ -269,3 +269,16 @@ def test_the_spread_check_holds_its_level_among_many_small_levels(rng):
         least = min(p for dummy in dummies for p in assumptions._trends(scores, dummy))
         alarms += least < 0.05 / len(dummies)
     assert scipy.stats.binom.sf(alarms - 1, size, 0.05) > FALSE_ALARM
+
+
+def test_the_origin_of_a_random_slopes_covariate_does_not_matter(rng):
+    table = traps.grouped(traps.line(n=100), slope_sd=1)(rng)
+    one, other = (
+        short_fit(rng, table | {"x": table["x"] + shift}, traps.SLOPES, draws=2000, guards=False)
+        for shift in (0, 100)
+    )
+    assert_same_but_for_monte_carlo_error(one.summary()[1:], other.summary()[1:])
+    slopes_sds = (fit.variance_components().loc[["sd(x | g)"]] for fit in (one, other))
+    assert_same_but_for_monte_carlo_error(*slopes_sds)
+    assert other.draws["cor(Intercept, x | g)"].mean() < -0.99
+    assert (one.residuals().fitted - other.residuals().fitted).abs().mean() < 0.2

@@ -14,6 +14,7 @@ from symbvm.regression.guards.assess import describe, guard
 from symbvm.regression.guards.residuals import Residuals
 from symbvm.regression.guards.response import screen
 from symbvm.regression.notices import Notice
+from symbvm.regression.recentring import Recentring
 from symbvm.regression.result import Fit
 from symbvm.samplers.design import Design
 from symbvm.samplers.posterior import Posterior
@@ -74,10 +75,11 @@ def fit(
         model = replace(model, design=design)
     seed = secrets.randbits(32) if seed is None else seed
     jobs = (os.cpu_count() or 1) if jobs is None else jobs
-    sampler = Sampler(model.design, errors, prior, chains=chains, seed=seed, jobs=jobs)
-    posterior, diagnostics = _run(sampler, model, chains, draws)
+    recentring = Recentring(model.design, prior)
+    sampler = Sampler(recentring.design, errors, prior, chains=chains, seed=seed, jobs=jobs)
+    posterior, diagnostics = _run(sampler, recentring, model, chains, draws)
     prior = sampler.prior
-    del sampler  # its arrays are as large as those that the guards will need
+    del sampler, recentring  # their arrays are as large as those that the guards will need
 
     residuals = Residuals.of(model.design, posterior)
     assessment = describe(residuals, errors)
@@ -95,12 +97,12 @@ def fit(
 
 
 def _run(
-    sampler: Sampler, model: NamedDesign, chains: int, draws: int | None
+    sampler: Sampler, recentring: Recentring, model: NamedDesign, chains: int, draws: int | None
 ) -> tuple[Posterior, pd.DataFrame | None]:
     """`draws` from each chain, or as many as it takes to converge with their diagnostics."""
     kept = draws or max(_FIRST_DRAWS // chains, 200)
     snapshots = min(kept, -(-_snapshot_count(model.design) // chains))
-    posterior = sampler.extend(kept, snapshots)
+    posterior = recentring.undo(sampler.extend(kept, snapshots))
     if draws:
         return posterior, None
     limit = min(_draw_limit(model.design), greatest_draws(model.design, chains))
@@ -110,7 +112,7 @@ def _run(
         if factor <= 1 or kept >= limit:
             return posterior, diagnostics
         more = min(int(kept * min(max(1.2 * factor - 1, 0.5), 4)), limit - kept)
-        posterior = sampler.extend(more, min(more, -(-snapshots // 4)))
+        posterior = recentring.undo(sampler.extend(more, min(more, -(-snapshots // 4))))
         kept += more
 
 

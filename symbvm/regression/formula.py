@@ -287,7 +287,7 @@ def _expand(skeleton: str, variables: dict[str, Variable]) -> SimpleFormula:
 
 def _check_expansion(tree: Any) -> None:
     """Bound the number of terms that each operator gives, as a short formula can give billions."""
-    nodes, counts = [tree], {}
+    nodes, counts = [tree], dict[int, int]()
     for node in nodes:  # a long sum is too deep for recursion
         nodes += getattr(node, "args", ())
     for node in reversed(nodes):

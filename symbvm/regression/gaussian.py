@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
+from symbvm.regression.recentring import orthogonaliser
 from symbvm.samplers.design import Design, Factor
 from symbvm.samplers.effect_solvers import Solver, solve_iteratively
 from symbvm.samplers.gaussian_model import GaussianModel
@@ -183,7 +184,5 @@ class _Profile:
 
 
 def _whitener(factor: Factor) -> np.ndarray:
-    triangle = np.zeros((factor.width, factor.width))
-    for run in factor.runs:
-        triangle[run, run] = np.linalg.qr(factor.columns[:, run], mode="r")
-    return np.linalg.inv(triangle) * np.sqrt(len(factor.levels))
+    matrix = orthogonaliser(factor)
+    return matrix / np.sqrt(np.mean((factor.columns @ matrix) ** 2, axis=0))

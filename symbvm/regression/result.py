@@ -99,9 +99,9 @@ class Fit:
         """A row for each term.
 
         The columns are the estimate, its sd and 95% interval, ESS and R-hat; the `method`, which
-        is "posterior" unless a guard has corrected the row; the Gaussian fit's estimate and sd;
-        and the `gain`, its variance over ours. A corrected row has no gain, as what called for
-        the correction also invalidates the Gaussian sd.
+        is "posterior" unless a guard has changed the row; the Gaussian fit's estimate and sd;
+        and the `gain`, its variance over ours. A changed row has no gain, as what called for the
+        change also puts the Gaussian sd in doubt.
         """
         terms = list(self.model.terms)
         return self._report(terms, np.eye(len(terms)), self.diagnostics.iloc[: len(terms)])

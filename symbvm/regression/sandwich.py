@@ -12,6 +12,7 @@ from symbvm.regression.batches import batches
 _FULL_LEVERAGE = 0.99  # a unit that fits itself shows nothing of its own variance
 _LEAST_BREAD_FREEDOM = 3  # below it the delta method overstates the noise
 _EXACT_PAIRS = 20_000_000  # of a contrast and a row
+_SECOND_LOOKS, _NEGLIGIBLE_RISK = 8, 1e-4
 
 
 class Spread(NamedTuple):
@@ -65,7 +66,7 @@ class Sandwich:
     def _borrowed(self, contrasts: np.ndarray, count: int) -> np.ndarray:
         whitened = contrasts @ self._root
         sd = np.linalg.norm(whitened, axis=1)  # under the working model
-        lenders, nearest = _spanning(whitened / sd[:, None], count)
+        lenders, nearest, cosines = _spanning(whitened / sd[:, None], count)
         variance, freedom, third_moment = self._exact(contrasts[lenders])
         directions = contrasts @ self.bread.T
         units = [*self._group_scores, self.weighted * self.residuals[:, None]]
@@ -75,7 +76,13 @@ class Sandwich:
         kept = variance / np.maximum(plain[lenders], variance)
         added = variance - kept * plain[lenders]
         variance = kept[nearest] * plain + added[nearest] * ratio**2
-        return np.array([variance, freedom[nearest], third_moment[nearest] * ratio**3])
+        found = np.array([variance, freedom[nearest], third_moment[nearest] * ratio**3])
+        # Borrowing errs where a contrast is unlike its lender, and the corrections are large.
+        risks = (1 - cosines) / found[1]
+        worst = np.argsort(-risks)[: min(_SECOND_LOOKS * count, np.sum(risks > _NEGLIGIBLE_RISK))]
+        if len(worst):
+            found[:, worst] = self._exact(contrasts[worst])
+        return found
 
     def _exact(self, contrasts: np.ndarray) -> np.ndarray:
         parts = batches(len(contrasts), len(self.basis))
@@ -115,7 +122,7 @@ class Sandwich:
         by_row = _pooled(weights * self.residuals[:, None], expected, absorbed)
         if not parts:
             return by_row
-        variances, freedoms = np.moveaxis(parts, 1, 0)
+        variances, freedoms = np.array(parts).swapaxes(0, 1)
         freedom = variances.sum(axis=0) ** 2 / np.sum(variances**2 / freedoms, axis=0)
         return _crossed([*variances, by_row[0]]), freedom
 
@@ -182,8 +189,11 @@ def _crossed(variances: list[np.ndarray]) -> np.ndarray:
     return np.max([net, *by_factor], axis=0)
 
 
-def _spanning(directions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Choose unit vectors, each the farthest from those before; and the nearest of them to each."""
+def _spanning(directions: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    """Choose among unit vectors, each time the farthest from those before.
+
+    Returns the chosen, and for every vector the nearest of them and its cosine.
+    """
     chosen, nearest = np.zeros(count, np.intp), np.zeros(len(directions), np.intp)
     directions = np.asfortranarray(directions, np.float32)
     closest = np.full(len(directions), -np.inf, np.float32)
@@ -192,4 +202,4 @@ def _spanning(directions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
         cosines = directions @ directions[chosen[k]]
         nearest[cosines > closest] = k
         np.maximum(closest, cosines, out=closest)
-    return chosen, nearest
+    return chosen, nearest, closest

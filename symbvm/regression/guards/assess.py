@@ -39,6 +39,17 @@ def guard(
     """Test the assumptions, and correct the estimates for any that fails."""
     notices = list(_row_notices(named, residuals, found, errors))
     spread, symmetry = _spread(residuals, named), _symmetry(residuals)
+    found = _corrected(replace(found, checks=(spread, symmetry)), residuals, errors, prior)
+    if not spread.passed:
+        remedy = "The intervals are sandwich ones, which allow for it."
+        notices.append(Notice("unequal-spread", spread.finding, remedy))
+    if not symmetry.passed:
+        notices.append(Notice("skewed-errors", symmetry.finding, _skew_remedy(found)))
+    return replace(found, notices=tuple(notices))
+
+
+def _corrected(found: Assessment, residuals: Residuals, errors: Errors, prior: Prior) -> Assessment:
+    """With the method that the checks choose, and those that they nearly chose."""
 
     def method(unequal: bool, skewed: bool) -> Method:
         if skewed:
@@ -47,6 +58,7 @@ def guard(
             return Method(corrections.posterior_sandwich(residuals, prior.effects == "normal"))
         return Method()
 
+    spread, symmetry = found.checks
     minds_skew = errors != "normal"  # normal errors estimate the mean as it is
     unequal, skewed = not spread.passed, minds_skew and not symmetry.passed
     doubts = []
@@ -54,17 +66,8 @@ def guard(
         doubts.append(Doubt(share, method(not unequal, skewed)))
     if minds_skew and (share := _closeness(symmetry, _CLOSE_SYMMETRY)) > 0:
         doubts.append(Doubt(share, method(unequal, not skewed)))
-    sandwich, coefficients = method(unequal, skewed)
-    found = replace(found, sandwich=sandwich, mean_coefficients=coefficients, doubts=tuple(doubts))
-    if skewed:
-        found = replace(found, estimand=MEAN)
-
-    if not spread.passed:
-        remedy = "The intervals are sandwich ones, which allow for it."
-        notices.append(Notice("unequal-spread", spread.finding, remedy))
-    if not symmetry.passed:
-        notices.append(Notice("skewed-errors", symmetry.finding, _skew_remedy(found)))
-    return replace(found, checks=(spread, symmetry), notices=tuple(notices))
+    estimand, chosen = MEAN if skewed else found.estimand, method(unequal, skewed)._asdict()
+    return replace(found, estimand=estimand, doubts=tuple(doubts), **chosen)
 
 
 def _closeness(check: Check, factor: float) -> float:

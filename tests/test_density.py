@@ -15,6 +15,7 @@ from symbvm import Density, InputError, cluster_information, cross_information, 
 from symbvm.checks import laws
 from symbvm.checks.experiments.distribution import sample_follows
 from symbvm.symbolic import (
+    X,
     ball,
     fourth_order_coefficient,
     mean_score,
@@ -162,7 +163,17 @@ def test_bounded_supports():
     with pytest.raises(InputError, match="is 0 where"):
         expected_log_ratio(laws.normal(), laws.uniform(), 0.1)
     with pytest.raises(InputError, match="not regular"):
-        cross_information(laws.uniform(), laws.uniform())
+        cross_information(laws.uniform(), laws.normal())
+
+
+@pytest.mark.parametrize(
+    "term", [mean_score, cross_information, score_second_moment, fourth_order_coefficient]
+)
+def test_a_model_without_a_score_is_refused(term):
+    with pytest.raises(InputError, match="is 0 where"):
+        term("normal", "(1 - x^2)^4*(abs(x) < 1)")
+    with pytest.raises(InputError, match="jumps at x = 1"):
+        term("normal", "exp(-x^2)*(1 + (x < 1))")
 
 
 @pytest.mark.parametrize("power", [4, 8, 20])
@@ -291,6 +302,25 @@ def test_a_mixture_agrees_with_its_formula_in_floats_and_balls(order):
         with precision(100):
             balls = [getattr(mixture, f"{name}_ball")(ball(x), order) for x in points]
         np.testing.assert_allclose(np.array(balls, float), expected, 1e-9, 1e-12)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "sech(x)^2",
+        "cosh(x/2)^-3",
+        "exp(-x^2) + 1/cosh(x - 1)",
+        "erfc(x)*(1 + erf(x))",
+        "exp(atan(x) - asinh(x)^2)",
+        "(2 + tanh(x))*exp(-sqrt(1 + x^2))/log(3 + x^2)",
+    ],
+)
+def test_floats_agree_with_sympy(formula):
+    density, points = Density(formula), [-3, -0.5, 0.25, 2]
+    logarithm = sp.log(density.formula)
+    for order, exact in enumerate((logarithm, logarithm.diff(X))):
+        expected = [float(exact.evalf(20, subs={X: point})) for point in points]
+        np.testing.assert_allclose(density.log_pdf(points, order), expected, 1e-10)
 
 
 def test_floats_far_in_the_tails():

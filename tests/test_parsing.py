@@ -45,6 +45,7 @@ def test_what_people_type(text, formula):
         ("x+" * 3000, "characters"),
         ("exp(" * 40 + "x" + ")" * 40, "nested"),
         ("-" * 3000 + "x", "nested"),
+        ("x^1001", "above 1000"),
         ("9^9^9^9", "exponent"),
         ("1e999999999*x", "exponent"),
         ("((x^1000)^1000)^1000", "exponent"),

@@ -191,7 +191,7 @@ class _Cluster:
             return np.array([self.p0.pdf(x), self.p0.pdf(x, 1)])
         table = np.array([self.p0.with_slopes(row) for row in x.tolist()], object)
         # An error in the mass shows in the rule's own total.
-        return table.swapaxes(0, 1) / self.p0.working_mass().mid()
+        return np.moveaxis(table, -1, 0) / self.p0.working_mass().mid()
 
     def _responses(
         self, step: float, digits: int, intercepts: int, kind: type

@@ -53,21 +53,16 @@ class Simulation:
             blocks.append(self._block(rng, size))
             count += size
             self._require_affordable(self.spent / count)
-        fine, coarse = np.concatenate(blocks, axis=-1)
-        if not np.isfinite([fine, coarse]).all():
+        sample = np.concatenate(blocks, axis=-1)
+        if not np.isfinite(sample).all():
             raise Unresolved("The simulation of the cluster's score gave no finite value.")
-        (entries, totals, squares), grid_errors = fine, np.abs((fine - coarse).mean(axis=1))
+        entries, scores, totals, intercepts = sample.swapaxes(0, 1)
         if self._is_tame(count):
-            spread = squares.var() + (_TRUNCATION * squares.mean()) ** 2
-            slope = float(np.clip(np.cov(entries, squares)[0, 1] / spread, 0, 1))
-            entry = _mean(entries - slope * squares) + slope * self.information
-            grid_errors[0] = abs(np.dot([1, 0, -slope], (fine - coarse).mean(axis=1)))
+            entry = _controlled_mean(entries, scores, self.information)
         else:  # any information that the draws have missed may be in the entries too
-            entry = _mean(entries) + arb(0, (self.information - _mean(squares)).abs_lower())
-        return [
-            (moment + arb(0, error)) * arb(1, _TRUNCATION)
-            for moment, error in zip((entry, _mean(totals)), grid_errors, strict=False)
-        ]
+            entry = _mean(entries) + arb(0, (self.information - _mean(scores)).abs_lower())
+        total = _controlled_mean(totals, intercepts, arb(1)) / self.sd**2
+        return [moment * arb(1, _TRUNCATION) for moment in (entry, total)]
 
     def _is_tame(self, count: int) -> bool:
         """Whether E[s² | y], whose mean is I, has tails light enough to serve as a control."""
@@ -99,9 +94,7 @@ class Simulation:
         u, logs = self._log_posterior(y, low, high, 2 if self.p0.is_analytic else 6)
         posterior = np.exp(logs - logs.max(axis=1, keepdims=True))
         scores = self.p0.score(y[:, :, None] - self.sd * u[:, None])
-        return np.array(
-            [self._squares(posterior[:, ::k], scores[..., ::k], u[:, ::k]) for k in (1, 2)]
-        )
+        return np.array([_squares(posterior[:, ::k], scores[..., ::k], u[:, ::k]) for k in (1, 2)])
 
     def _log_posterior(
         self, y: np.ndarray, low: np.ndarray, high: np.ndarray, fineness: int
@@ -116,22 +109,27 @@ class Simulation:
         u = step * (np.floor(low / step) + np.arange(points))
         return u, self.p0.log_pdf(y[:, :, None] - self.sd * u[:, None]).sum(axis=1) - u * u / 2
 
-    def _squares(self, posterior: np.ndarray, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """For each cluster: the mean square of the entries of ∇log ψ, the square of their sum, and
-        the mean of E[s² | y] over its observations.
 
-        1 - Var(u | y) has the mean of E[u | y]². It stands in for that where a cluster says more of
-        b than the prior does, for it then varies far less.
-        """
-        posterior = posterior / posterior.sum(axis=1, keepdims=True)
-        entries, squares = (np.vecdot(s, posterior[:, None]) for s in (scores, scores * scores))
-        total = np.vecdot(posterior, u) ** 2
-        if self.m * self.sd**2 * float(self.information) > 1:
-            total += 1 - np.vecdot(posterior, u * u)
-        return np.stack([np.mean(entries**2, axis=1), total / self.sd**2, squares.mean(axis=1)])
+def _squares(posterior: np.ndarray, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
+    """For each cluster: E[s | y]² and E[s² | y], averaged over its observations; then E[u | y]² and
+    E[u² | y]. The second of each pair has a known mean, and in a large cluster is near the first.
+    """
+    posterior = posterior / posterior.sum(axis=1, keepdims=True)
+    entries, squares = (np.vecdot(s, posterior[:, None]) for s in (scores, scores * scores))
+    intercept, square = (np.vecdot(posterior, v) for v in (u, u * u))
+    return np.stack([np.mean(entries**2, axis=1), squares.mean(axis=1), intercept**2, square])
+
+
+def _controlled_mean(values: np.ndarray, control: np.ndarray, known: Ball) -> Ball:
+    """`_mean`, less the noise that the values share with a control whose mean is `known`."""
+    (_, shared), (_, spread) = np.cov(values[0], control[0])
+    slope = float(np.clip(shared / (spread + (_TRUNCATION * float(known)) ** 2), 0, 1))
+    return _mean(values - slope * control) + slope * known
 
 
 def _mean(values: np.ndarray) -> Ball:
-    """With Student's equivalent of so many normal standard errors."""
-    multiple = -scipy.special.stdtrit(values.size - 1, scipy.special.ndtr(-STANDARD_ERRORS))
-    return arb(values.mean(), multiple * values.std(ddof=1) / math.sqrt(values.size))
+    """Over the clusters, from their values on the fine grid and on the coarse one."""
+    fine, coarse = values
+    multiple = -scipy.special.stdtrit(fine.size - 1, scipy.special.ndtr(-STANDARD_ERRORS))
+    noise = multiple * fine.std(ddof=1) / math.sqrt(fine.size)
+    return arb(fine.mean(), noise + abs(fine.mean() - coarse.mean()))

@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import Ball, ball, precision, rational
-from symbvm.symbolic.evaluation import batch_function
 from symbvm.symbolic.mesh import End, Landmark, interior, mesh
 from symbvm.symbolic.pieces import Piece
 from symbvm.symbolic.quadrature import Batch
@@ -144,11 +143,10 @@ class Curve(ABC):
             return arb.nan()
         return reduce(arb.union, (piece.on_ball(z.real, logarithm, order) for piece in met))
 
-    def with_slopes(self, xs: list[Ball]) -> tuple[list[Ball], list[Ball]]:
+    def with_slopes(self, xs: list[Ball]) -> list[tuple[Ball, Ball]]:
         """An analytic formula and its derivative, on many real balls."""
         (piece,) = self.pieces
-        values, slopes = (batch_function(piece.derivative(False, order))(xs) for order in (0, 1))
-        return values, slopes
+        return piece.with_slopes(xs)
 
     def _pieces_at(self, x: Ball) -> list[Piece]:
         """The pieces that a real ball meets."""

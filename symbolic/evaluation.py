@@ -106,6 +106,7 @@ def _special(name: str, method: str) -> _Operation:
 _OPERATIONS = {
     sp.Add: _Operation(operator.add, operator.add),
     sp.Mul: _Operation(operator.mul, operator.mul),
+    sp.Tuple: _Operation(lambda *pair: pair, lambda *pair: pair),
     sp.Pow: _Operation(np.power, _ball_power),
     sp.Abs: _Operation(np.abs, _ball_abs),
     sp.log: _Operation(np.log, balls.log),

@@ -102,7 +102,7 @@ class Mixture(Density):
     def is_even(self) -> bool:
         return self.centre == 0
 
-    def with_slopes(self, xs: list[Ball]) -> tuple[list[Ball], list[Ball]]:
+    def with_slopes(self, xs: list[Ball]) -> list[tuple[Ball, Ball]]:
         values, half_slopes = [arb(0)] * len(xs), [arb(0)] * len(xs)
         for w, z, s in zip(self.weights, self.locations, self.scales, strict=True):
             location, bend = ball(z), ball(-(s**-2) / 2)
@@ -113,13 +113,10 @@ class Mixture(Density):
                 term = height * (half_slope * t).exp()
                 values[i] += term
                 half_slopes[i] += term * half_slope
-        return values, [2 * half for half in half_slopes]
+        return [(value, 2 * half) for value, half in zip(values, half_slopes, strict=True)]
 
     def _score_moment_integrand(self, power: int) -> Batch:
-        def moment(value: Ball, slope: Ball) -> Ball:
-            return value * balls.power(slope / value, power)
-
-        return lambda xs: list(map(moment, *self.with_slopes(xs)))
+        return lambda xs: [p * balls.power(d / p, power) for p, d in self.with_slopes(xs)]
 
     def draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
         weights, locations, scales = self._floats

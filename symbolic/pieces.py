@@ -56,6 +56,14 @@ class Piece:
             self._compiled[key] = ball_function(self.derivative(*key))
         return self._compiled[key](z)
 
+    def with_slopes(self, xs: list[Ball]) -> list[tuple[Ball, Ball]]:
+        """The formula and its derivative, which share their steps."""
+        if "slopes" not in self._compiled:
+            self._compiled["slopes"] = batch_function(
+                sp.Tuple(self.formula, differentiate(self.formula))
+            )
+        return self._compiled["slopes"](xs)
+
     def score_moment(self, xs: list[Ball], power: int) -> list[Ball]:
         """The formula times a power of its score."""
         if power not in self._compiled:

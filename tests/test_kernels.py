@@ -1,16 +1,18 @@
-"""The arithmetic of the kernels stays within its stated error."""
+"""The arithmetic of the kernels stays within its stated error, and their odds are exact."""
 
 import numpy as np
 import pytest
-from generative import series_exponent
+from generative import CASES, ROWS, series_exponent
 from numba import njit
 from scipy import integrate, special, stats
 
-from symbvm.samplers import InverseGamma, KnownErrors, Prior, RandomSeries, laws
-from symbvm.samplers.kernels import lanes, vectors
+from symbvm import testing
+from symbvm.samplers import Design, InverseGamma, KnownErrors, Prior, RandomSeries, laws, sample
+from symbvm.samplers.kernels import discrete_effects, lanes, vectors
 from symbvm.samplers.kernels.mixture import prepare
 from symbvm.samplers.kernels.rows import Kernels, evaluate, new_rows
 from symbvm.samplers.kernels.series import log_normaliser
+from symbvm.samplers.model import Model
 from symbvm.samplers.snapshot import MixtureDraw, SeriesDraw
 
 
@@ -105,3 +107,58 @@ def test_the_series_kernel_and_snapshot_give_one_density(rng):
     assert integrate.quad(lambda t: np.exp(snapshot.log_pdf(t)), -1.5, 1.5)[0] == pytest.approx(1)
     slope = (snapshot.log_pdf(x[inside] + 1e-6) - snapshot.log_pdf(x[inside] - 1e-6)) / 2e-6
     assert rows.score[inside] == pytest.approx(-slope, abs=1e-5)
+
+
+def test_the_series_draws_each_sign_at_its_odds(rng):
+    residual = np.full(4000, 0.2)
+    prior = Prior(series=RandomSeries(bound=100, width=1, tolerance=0.1))
+    design = Design(rng.uniform(-0.1, 0.1, residual.size), np.ones((residual.size, 1)))
+    chain = Model(design, "series", prior, rng).new_chain(rng, 0, warmup=0)
+    chain.state.rows.residual[:] = residual
+    chain.law.amplitudes[:] = np.eye(len(chain.law.amplitudes))[1]  # w = sin 2πx
+    chain.advance(1)
+    sine = np.sin(2 * np.pi * 0.2)
+    positive = round((chain.law.sums[1] / sine + residual.size) / 2)
+    assert stats.binomtest(positive, residual.size, special.expit(2 * sine)).pvalue > 1e-6
+    assert stats.binomtest(positive, residual.size, special.expit(sine)).pvalue < 1e-6
+
+
+@pytest.mark.parametrize("errors", ["location-scale", "location", "series"])
+def test_the_recorded_sd_is_that_of_the_drawn_density(errors, rng):
+    design = Design(rng.choice([-2, 2], 60) + rng.normal(size=60), np.ones((60, 1)))
+    posterior = sample(design, errors, chains=1, warmup=20, draws=1, snapshots=1, seed=1)
+    law = posterior.snapshots[0][0].errors
+    ends = law.width / 2 if errors == "series" else np.max(law.locations + 10 * law.scales)
+    x, step = np.linspace(-ends, ends, 400_001, retstep=True)
+    variance = step * np.sum(x**2 * np.exp(law.log_pdf(x)))
+    assert posterior.error_sd[0, 0] == pytest.approx(np.sqrt(variance), rel=1e-3)
+
+
+def test_a_level_chooses_among_the_signed_atoms_at_their_odds(rng):
+    case = CASES["dirichlet effects"]
+    chain = Model(case.design(rng.normal(size=ROWS)), "normal", case.prior, rng).new_chain(
+        rng, 0, 0
+    )
+    process, effects, work = chain.process, chain.state.linear.effects, chain.state.work
+    weights = np.array([0.3, 0.25, 0.2, 0.15, 0.1])
+    atoms = np.array([[0.5, 0.2], [1, -1], [-0.4, 1.2], [0.9, 0.8], [0.1, -0.6]])
+    process.urns["active"], process.active[:5] = 5, np.arange(5)
+    process.atoms["weight"][0, :5], process.locations[0, :5] = weights, atoms
+    process.labels[:] = 0
+    work.gradient[0] = gradient = np.array([0.3, -0.2])
+    work.curvature[0] = curvature = np.array([[1, 0.8], [0.8, 1]])
+    effects.values[0, 0] = atoms[0]
+    draw = njit(discrete_effects._draw_labels)
+
+    def label(rng):
+        draw(rng, process, effects, 0, work)
+        return process.labels[0, 0]
+
+    def matches(curvature):
+        moves = np.stack([atoms, -atoms], axis=1).reshape(-1, 2) - atoms[0]
+        gains = moves @ gradient - np.vecdot(moves @ curvature, moves) / 2
+        odds = special.softmax(np.log(weights).repeat(2) + gains)
+        return testing.check_frequencies(label, dict(enumerate(odds)), size=20_000, seed=rng)
+
+    assert matches(curvature)
+    assert not matches(np.eye(2))

@@ -12,7 +12,7 @@ from generative import CASES, ROWS
 from invariance import invariance
 
 from symbvm import testing
-from symbvm.samplers import HalfT, InverseGamma
+from symbvm.samplers import HalfT, InverseGamma, KnownErrors
 from symbvm.samplers.jit import compiled
 from symbvm.samplers.kernels.atoms import draw_atoms
 from symbvm.samplers.kernels.coefficients import move_coefficients
@@ -22,8 +22,10 @@ from symbvm.samplers.kernels.gaussian import redraw_gamma
 from symbvm.samplers.kernels.glide import glide
 from symbvm.samplers.kernels.mixture import draw_labels, prepare
 from symbvm.samplers.kernels.rows import Kernels, evaluate, new_rows
+from symbvm.samplers.model import Model
 
 COEFFICIENTS, EFFECTS, GLIDE, RESCALE = range(4)
+REPEATS = 20
 
 
 @compiled
@@ -32,30 +34,33 @@ def repeat_move(rng, move, linear, mixture, rows, trial, work, room, information
     draw_atoms(rng, mixture, rows.residual, 1.0)  # which finds the active atoms
     prepare(mixture, kernels)
     evaluate(mixture, rows)
-    for _ in range(100 if move == GLIDE else 20):
+    accepted = 0.0
+    for _ in range(100 if move == GLIDE else REPEATS):
         if move == COEFFICIENTS:
-            move_coefficients(rng, linear, mixture, information, 0.4, rows, trial)
+            accepted += move_coefficients(rng, linear, mixture, information, 0.4, rows, trial)
         elif move == EFFECTS:
-            move_effects(rng, linear.effects, 0, mixture, information, rows, trial, work)
+            accepted += move_effects(
+                rng, linear.effects, 0, mixture, information, rows, trial, work
+            )
         elif move == GLIDE:
             glide(rng, room, mixture, information, rows, trial)
         else:
             rescale_effects(rng, linear.effects, 0, kernels, rows, trial.residual)
     if move != RESCALE:  # which is made given the labels
         draw_labels(rng, mixture, rows, trial.residual)
+    return accepted
+
+
+def moved(chain, move, information=0.5):
+    state = chain.state
+    rows, trial = new_rows(ROWS)._replace(residual=state.rows.residual), new_rows(ROWS)
+    room = state.work, state.glide
+    return repeat_move(chain.rng, move, state.linear, chain.law, rows, trial, *room, information)
 
 
 def move_invariance(rng, move, case, **wrong_prior):
-    spare, trial = new_rows(ROWS), new_rows(ROWS)
-
-    def advance(chain):
-        state = chain.state
-        rows = spare._replace(residual=state.rows.residual)
-        repeat_move(
-            chain.rng, move, state.linear, chain.law, rows, trial, state.work, state.glide, 0.5
-        )
-
-    return invariance(rng, CASES[case], replace(CASES[case].prior, **wrong_prior), advance)
+    prior = replace(CASES[case].prior, **wrong_prior)
+    return invariance(rng, CASES[case], prior, lambda chain: moved(chain, move))
 
 
 # The move, a model for it, and a wrong prior for its control.
@@ -79,6 +84,17 @@ def test_a_move_is_invariant_alone(name, rng):
     result = move_invariance(rng, move, case)
     assert result, str(result)
     assert not move_invariance(rng, move, case, **wrong_prior)
+
+
+@pytest.mark.parametrize("move", [COEFFICIENTS, EFFECTS])
+@pytest.mark.parametrize("name", ["location-scale, nested", "location-scale, wide"])
+def test_no_move_is_refused_under_normal_errors_of_known_sd(move, name, rng):
+    case = CASES[name]
+    model = Model(case.design(rng.normal(size=ROWS)), KnownErrors([1], [0], [2]), case.prior, rng)
+    chain = model.new_chain(rng, 0, warmup=0)
+    chain.state.linear.effects.factors["pace"] = 0.6
+    assert sum(moved(chain, move, information=1 / 4) for _ in range(50)) == 50 * REPEATS
+    assert sum(moved(chain, move, information=1) for _ in range(50)) < 50 * REPEATS
 
 
 @pytest.mark.parametrize("shape", [8.0, 30.0])

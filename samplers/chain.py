@@ -24,7 +24,7 @@ class Chain:
 
     def advance(self, sweeps: int, stop: Event | None = None) -> Trace:
         """Run in short calls, between which Ctrl-C or `stop` is noticed."""
-        size, rows = self.state.linear.directions.fitted.shape
+        size, rows = self.state.linear.coefficients.values.size, self.state.rows.residual.size
         trace = Trace(
             np.empty((sweeps, size)),
             np.empty((sweeps, *self.state.linear.effects.precision.shape)),

@@ -109,10 +109,10 @@ class GaussianModel:
         return np.hstack(parts)
 
     def solve(
-        self, weights: np.ndarray, precisions: list[np.ndarray]
+        self, weights: np.ndarray, precisions: list[np.ndarray], response: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Generalised least squares: the coordinates in the basis, and the effects."""
-        targets = [*self.basis, self.design.response]
+        targets = [*self.basis, self.design.response if response is None else response]
         absorbed = self.absorb(targets, weights, precisions)
         products = self.products(weights, targets, absorbed)
         coordinates = np.linalg.lstsq(products[:, :-1], products[:, -1])[0]

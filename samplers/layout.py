@@ -7,7 +7,6 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from symbvm.samplers.design import Design, Factor
-from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.kernels.coefficients import Coefficients, Directions, DirectionWork, Linear
 from symbvm.samplers.kernels.covariance import OVERLAP, Overlaps
 from symbvm.samplers.kernels.effects import COLUMN, FACTOR, Effects, LevelWork
@@ -16,7 +15,6 @@ from symbvm.samplers.kernels.rows import new_rows
 from symbvm.samplers.kernels.sweep import TUNING, State
 from symbvm.samplers.laws import new_record
 from symbvm.samplers.prior import Prior, VariancePrior, as_inverse_gamma
-from symbvm.samplers.rough import Point
 
 # In a mixed model with fewer rows, a glide gains less than it costs.
 _GLIDE_ROWS, _GLIDE_PERIOD = 1000, 8
@@ -84,30 +82,6 @@ def _connected_parts(first: Factor, second: Factor, count: int) -> tuple[int, np
     return number, part
 
 
-def find_directions(
-    model: GaussianModel, prior: Prior, point: Point, effects_are_free: bool
-) -> Directions:
-    """The coefficients' directions near a point. Bounded or discrete effects do not give way."""
-    factors, count, width = padded_shape(model.design)
-    size, rows = model.basis.shape
-    effects, fitted = np.zeros((size, factors, width, count)), model.basis
-    if effects_are_free and factors:
-        absorbed = model.absorb(model.basis, np.full(rows, point.information), point.precisions)
-        fitted = model.basis.copy()
-        for row, part in zip(fitted, absorbed, strict=True):
-            row -= model.effects @ part
-        for f, values in enumerate(model.by_factor(absorbed)):
-            effects[:, f, : values.shape[2], : values.shape[1]] = -values.transpose(0, 2, 1)
-    return Directions(
-        coefficients=model.to_coefficients,
-        effects=effects,
-        fitted=np.ascontiguousarray(fitted),
-        fitted_gram=fitted @ fitted.T,
-        prior_gram=model.to_coefficients @ model.to_coefficients.T / prior.coefficient_sd**2,
-        effects_gram=np.ascontiguousarray(np.einsum("dfjl,efkl->fjkde", effects, effects)),
-    )
-
-
 def new_state(
     prior: Prior,
     effects: Effects,
@@ -117,7 +91,7 @@ def new_state(
     warmup: int,
 ) -> State:
     """A chain's own state, at zero. It shares the arrays that never change."""
-    size, rows = directions.fitted.shape
+    size, rows = len(directions.coefficients), effects.levels.shape[1]
     _, count, width = effects.values.shape
     changing = ("factors", "priors", "values", "precision")
     squares, vectors = np.zeros((2, size, size)), np.zeros((5, size))
@@ -125,7 +99,7 @@ def new_state(
         Coefficients(float(prior.coefficient_bound), prior.coefficient_sd**-2.0, np.zeros(size)),
         effects._replace(**{name: getattr(effects, name).copy() for name in changing}),
         directions,
-        DirectionWork._make([*squares, *vectors, np.zeros(count)]),
+        DirectionWork._make([*squares, *vectors, np.zeros(count), np.full(1, np.nan)]),
     )
     # Two factors can have twice as many connected parts as either has levels.
     move, gradient = np.zeros((2, 2 * count, width))

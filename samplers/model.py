@@ -7,6 +7,7 @@ import numpy as np
 from symbvm.samplers import defaults, laws, layout, start
 from symbvm.samplers.chain import Chain
 from symbvm.samplers.design import Design
+from symbvm.samplers.directions import find_directions
 from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.kernels.covariance import GREATEST_SD_IN_BOUNDS
 from symbvm.samplers.prior import Errors, Prior
@@ -34,12 +35,12 @@ class Model:
         priors = [defaults.effect_priors(prior, scales) for scales in self.effect_scales]
         self.effects = layout.lay_out_effects(design, priors, prior.effect_bound)
         self.overlaps = layout.find_overlaps(design, free)
-        self.directions = layout.find_directions(self.gaussian, prior, fits[0].point, free)
+        self.directions = find_directions(self.gaussian, prior, fits[0].point, free)
         pilots = [self._pilot(rng, fit.point) for fit in fits[: 1 if errors == "normal" else None]]
         points, log_masses = map(list, zip(*pilots, strict=True))
         self.modes: list[Point] = start.contenders(points, log_masses, len(design.response))
         if free and design.factors:
-            self.directions = layout.find_directions(self.gaussian, prior, self.modes[0], free)
+            self.directions = find_directions(self.gaussian, prior, self.modes[0], free)
 
     def new_chain(self, rng: np.random.Generator, index: int, warmup: int) -> Chain:
         """A chain that will tune itself during its first `warmup` sweeps."""

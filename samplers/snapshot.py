@@ -7,6 +7,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 _SERIES_CELLS = 4096
+_BLOCK = 1024  # points whose terms fit the cache
 
 
 class MixtureDraw(NamedTuple):
@@ -21,13 +22,17 @@ class MixtureDraw(NamedTuple):
 
     def log_pdf(self, x: ArrayLike) -> np.ndarray:
         x = np.asarray(x, dtype=float)
-        total = np.full(x.shape, -np.inf)
-        for weight, location, scale in zip(*self, strict=True):
-            sides = np.logaddexp(
-                -(((x - location) / scale) ** 2) / 2, -(((x + location) / scale) ** 2) / 2
-            )
-            total = np.logaddexp(total, sides + np.log(weight / (scale * np.sqrt(8 * np.pi))))
-        return total
+        means, scales = np.r_[self.locations, -self.locations], np.tile(self.scales, 2)
+        heights = np.log(np.tile(self.weights, 2) / (scales * np.sqrt(8 * np.pi)))
+        points, result = x.ravel(), np.empty(x.size)
+        for start in range(0, x.size, _BLOCK):
+            terms = (points[start : start + _BLOCK] - means[:, None]) / scales[:, None]
+            terms = heights[:, None] - terms * terms / 2
+            largest = np.maximum(terms.max(axis=0), np.finfo(float).min)
+            # Clear of underflow, which is slow; such terms add nothing beside the largest.
+            total = np.exp(np.maximum(terms - largest, -100)).sum(axis=0)
+            result[start : start + _BLOCK] = terms.max(axis=0) + np.log(total)
+        return result.reshape(x.shape)
 
     def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
         atoms = rng.choice(len(self.weights), size, p=self.weights)

@@ -15,6 +15,7 @@ GROUPS = np.repeat(np.arange(6), [1, 2, 3, 4, 6, 8])
 SUBGROUPS = 2 * GROUPS + (np.arange(ROWS) % 2) * (GROUPS > 0) - (GROUPS > 0)
 SLOPES = np.column_stack([X, _fixed.normal(size=ROWS)])
 WIDE = np.column_stack([X, _fixed.normal(size=(ROWS, 15))])  # enough for a path of many leaps
+LEVELS = (np.arange(ROWS)[:, None] // 1.5 == np.arange(16)) * _fixed.uniform(0.5, 2, (ROWS, 1))
 
 INTERCEPTS = (samplers.Factor(GROUPS, X[:, :1]),)
 INDEPENDENT = (samplers.Factor(GROUPS, X, (1, 1)),)
@@ -22,6 +23,7 @@ CORRELATED = (samplers.Factor(GROUPS, X),)
 TWO_BLOCKS = (samplers.Factor(GROUPS, SLOPES, (1, 2)),)
 NESTED = (*CORRELATED, samplers.Factor(SUBGROUPS, X[:, :1]))
 CROSSED = (*INTERCEPTS, samplers.Factor(np.arange(ROWS) % 5, X[:, :1]))
+PAIRS = (samplers.Factor(np.arange(ROWS) // 2, X[:, :1]),)
 
 BASE = Prior(
     coefficient_sd=1,
@@ -62,6 +64,7 @@ CASES = {
     "location-scale, two blocks": Case("location-scale", LEARNED, TWO_BLOCKS),
     "location-scale, nested": Case("location-scale", BASE, NESTED),
     "location-scale, wide": Case("location-scale", BASE, INTERCEPTS, fixed=WIDE),
+    "location-scale, sparse": Case("location-scale", BASE, PAIRS, fixed=LEVELS),
     "location-scale, rounded": Case("location-scale", BASE, INTERCEPTS, resolution=1.5),
     "all compact": Case(
         "location-scale", replace(BOXED, coefficient_bound=1, effect_bound=1), CORRELATED

@@ -87,7 +87,9 @@ def test_a_move_is_invariant_alone(name, rng):
 
 
 @pytest.mark.parametrize("move", [COEFFICIENTS, EFFECTS])
-@pytest.mark.parametrize("name", ["location-scale, nested", "location-scale, wide"])
+@pytest.mark.parametrize(
+    "name", ["location-scale, nested", "location-scale, wide", "location-scale, sparse"]
+)
 def test_no_move_is_refused_under_normal_errors_of_known_sd(move, name, rng):
     case = CASES[name]
     model = Model(case.design(rng.normal(size=ROWS)), KnownErrors([1], [0], [2]), case.prior, rng)

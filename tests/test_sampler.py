@@ -5,13 +5,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from generative import CROSSED, ROWS, X
+from generative import BASE, CROSSED, GROUPS, LEVELS, PAIRS, ROWS, X
 
 from symbvm import InputError, samplers, testing
-from symbvm.samplers import Box, Design, Factor, KnownErrors, Prior, RandomSeries, jit
+from symbvm.samplers import Box, Design, Factor, InverseGamma, KnownErrors, Prior, RandomSeries, jit
+from symbvm.samplers.model import Model
 
 
 @pytest.fixture
@@ -40,6 +42,49 @@ def test_the_default_prior_follows_the_units(design, errors):
     )
     assert other.atom_sd == pytest.approx(plain.atom_sd * 2.0**40)
     assert other.series.width == pytest.approx(plain.series.width * 2.0**40)
+
+
+def test_the_effects_default_prior_follows_the_units_of_their_columns(rng):
+    response = rng.standard_t(3, ROWS)
+    plain, other = (
+        Model(Design(response, X, (Factor(GROUPS, X * [1, unit]),)), "normal", Prior(), rng)
+        for unit in (1, 2.0**20)
+    )
+    assert other.effect_scales[0] == pytest.approx(plain.effect_scales[0] / [1, 2.0**20])
+
+
+@pytest.mark.parametrize("factors", [(), PAIRS])
+def test_a_sparse_design_and_its_dense_rotation_get_the_exact_posterior(factors, rng):
+    response, rotation = rng.normal(size=ROWS), np.linalg.qr(rng.normal(size=(16, 16)))[0]
+    known, prior = KnownErrors([1], [0], [1]), replace(BASE, effect_variance=InverseGamma(1e9, 1e9))
+    sharing = factors[0].levels[:, None] == factors[0].levels if factors else 0
+    weighted = np.linalg.solve(np.eye(ROWS) + sharing, LEVELS).T
+    covariance = np.linalg.inv(weighted @ LEVELS + np.eye(16))
+    for turn, is_sparse in [(np.eye(16), True), (rotation, False)]:
+        design = Design(response, LEVELS @ turn, factors)
+        assert bool(Model(design, known, prior, rng).directions.fitted.rows.size) == is_sparse
+        draws = samplers.sample(design, known, prior, seed=int(rng.integers(2**63))).coefficients
+        centred = draws.reshape(-1, 16) @ turn.T - covariance @ weighted @ response
+        whitened = np.linalg.solve(np.linalg.cholesky(covariance), centred.T)
+        # Six standard errors, were only half of the 4,000 draws effective.
+        assert np.abs(whitened.mean(axis=1)).max() < 6 / np.sqrt(2000)
+        assert np.abs(whitened.var(axis=1) - 1).max() < 6 * np.sqrt(2 / 2000)
+
+
+@pytest.mark.parametrize("pairs", [2, 3])
+def test_effects_that_can_fit_every_row_leave_the_error_scale_near_the_total(pairs, rng):
+    levels, fixed = np.r_[np.arange(100 - pairs), np.arange(pairs)], rng.normal(size=(100, 3))
+    response = rng.normal(size=100) + rng.normal(size=100)[levels]
+    design = Design(response, fixed, (Factor(levels, np.ones((100, 1))),))
+    assert 0.5 < Model(design, "location-scale", Prior(), rng).error_scale < 2
+
+
+def test_a_few_pairs_keep_their_small_error_scale(rng):
+    """Four pairs, far apart, with a treatment within each."""
+    levels, fixed = np.arange(8) // 2, np.column_stack([np.ones(8), np.arange(8) % 2])
+    response = rng.normal(size=8) + 1e4 * np.array([-1.5, -0.5, 0.5, 1.5])[levels]
+    design = Design(response, fixed, (Factor(levels, fixed[:, :1]),))
+    assert Model(design, "location-scale", Prior(), rng).error_scale < 20
 
 
 def three_clusters(rng):

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from symbvm.samplers.jit import inlined, step
+from symbvm.samplers.jit import inlined
+from symbvm.samplers.kernels.changes import Changes, add_change, along
 from symbvm.samplers.kernels.effects import Effects, prior_pull, stays_within
 from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, solve_lower, solve_upper
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
@@ -31,7 +32,7 @@ class Directions(NamedTuple):
 
     coefficients: np.ndarray  # (p, p)
     effects: np.ndarray  # (p, F, Q, L)
-    fitted: np.ndarray  # (p, n)
+    fitted: Changes
     fitted_gram: np.ndarray  # (p, p)
     prior_gram: np.ndarray  # (p, p), in the metric of the coefficients' prior
     effects_gram: np.ndarray  # (F, Q, Q, p, p)
@@ -46,6 +47,7 @@ class DirectionWork(NamedTuple):
     move: np.ndarray  # (p,)
     change: np.ndarray  # (p,) of the coefficients
     levels: np.ndarray  # (L,)
+    root_key: np.ndarray  # (1,): tells for which curvature `root` was found
 
 
 class Linear(NamedTuple):
@@ -78,29 +80,36 @@ def _expand_prior(linear: Linear) -> None:
                     add_multiple(work.prior_curvature[d], effects.precision[f, j, k], gram)
 
 
-@step
+@inlined
 def _launch(
-    rng: Generator, linear: Linear, score: np.ndarray, weight: float, gram: np.ndarray
+    rng: Generator, linear: Linear, score: np.ndarray, weight: float, gram: np.ndarray, key: float
 ) -> None:
-    """Start a path, for a likelihood of curvature `weight * gram`, with a fresh momentum."""
+    """Start a path, for a likelihood of curvature `weight * gram`, with a fresh momentum.
+
+    Equal keys mean equal curvatures of the likelihood. NaN equals none.
+    """
     work, size = linear.work, linear.work.move.size
     _expand_prior(linear)
     for d in range(size):
         work.move[d], work.momentum[d] = 0.0, rng.standard_normal()
-        for e in range(d + 1):
-            work.root[d, e] = work.prior_curvature[d, e] + weight * gram[d, e]
-    cholesky(work.root, size)
+    # Without effects the prior's curvature is constant, so the last root may still serve.
+    if linear.effects.factors.size or key != work.root_key[0]:
+        for d in range(size):
+            for e in range(d + 1):
+                work.root[d, e] = work.prior_curvature[d, e] + weight * gram[d, e]
+        cholesky(work.root, size)
+    work.root_key[0] = key
     _find_force(work, linear.directions.fitted, score)
 
 
-@step
-def _find_force(work: DirectionWork, fitted: np.ndarray, score: np.ndarray) -> float:
+@inlined
+def _find_force(work: DirectionWork, fitted: Changes, score: np.ndarray) -> float:
     """The whitened gradient where the move ends. Returns the move's gain in log prior."""
     gain = 0.0
     for d in range(work.move.size):
         pull = work.prior_gradient[d] - dot(work.prior_curvature[d], work.move)
         gain += work.move[d] * (work.prior_gradient[d] + pull) / 2
-        work.force[d] = pull + dot(fitted[d], score)
+        work.force[d] = pull + along(fitted, d, score)
     solve_lower(work.root, work.force, work.move.size)
     return gain
 
@@ -122,10 +131,10 @@ def _leap(work: DirectionWork, pace: float) -> None:
 @inlined
 def _subtract_move(linear: Linear, residual: np.ndarray) -> None:
     for d in range(linear.work.move.size):
-        add_multiple(residual, -linear.work.move[d], linear.directions.fitted[d])
+        add_change(residual, -linear.work.move[d], linear.directions.fitted, d)
 
 
-@step
+@inlined
 def _take_move(linear: Linear) -> bool:
     """Unless it leaves the coefficients' bound."""
     coefficients, effects, directions, work = linear
@@ -157,18 +166,20 @@ def draw_coefficients(
     pace: float,
 ) -> None:
     """The Gibbs step given the labels (thesis 4.1, (i)). `equal`: kernels share one width."""
-    fitted, gram, weight = linear.directions.fitted, linear.directions.fitted_gram, 1.0
+    fitted, gram = linear.directions.fitted, linear.directions.fitted_gram
     if equal:
         weight = kernels.precision[0]
     else:
-        gram = linear.work.root
-        for d in range(fitted.shape[0]):
+        gram, weight = linear.work.root, 1.0
+        for d in range(len(gram)):
+            scratch.fill(0.0)
+            add_change(scratch, 1.0, fitted, d)
             for i in range(scratch.size):
-                scratch[i] = fitted[d, i] * kernels.precision[i]
+                scratch[i] *= kernels.precision[i]
             for e in range(d + 1):
-                gram[d, e] = dot(scratch, fitted[e])
+                gram[d, e] = along(fitted, e, scratch)
     score_given_labels(kernels, rows)
-    _launch(rng, linear, rows.score, weight, gram)
+    _launch(rng, linear, rows.score, weight, gram, np.nan)
     _leap(linear.work, pace_within(rng, pace, linear.coefficients.bound))
     if _take_move(linear):
         _subtract_move(linear, rows.residual)
@@ -190,7 +201,7 @@ def move_coefficients(
     With many coefficients, they add up to a quarter turn, which there is an independent draw.
     """
     directions, work = linear.directions, linear.work
-    _launch(rng, linear, rows.score, information, directions.fitted_gram)
+    _launch(rng, linear, rows.score, information, directions.fitted_gram, information)
     log_ratio, gain = dot(work.momentum, work.momentum) / 2, 0.0
     most = min(1 + work.move.size // 4, _MOST_LEAPS)
     for _ in range(int(min(0.5 + np.pi / 2 / np.arccos(1 - pace), most))):

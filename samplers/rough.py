@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from symbvm.samplers.gaussian_model import GaussianModel
 
@@ -11,6 +12,8 @@ from symbvm.samplers.gaussian_model import GaussianModel
 _SHARE = 0.8
 _NORMAL_SIZE = 1.2816
 _DISTINCT = 0.1  # fits closer than this many error scales lead to the same mode
+_AMPLE = 30  # degrees of freedom
+_PROBES = 16
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,35 @@ def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> RoughFit:
     point = Point(coefficients, effects, [np.diag(each) for each in precisions], scale**-2)
     spare = max(len(residual) - width, 1)
     total = max(scale, typical_size(marginal, width))
-    return RoughFit(point, residual, scale, total, max(spare - len(effects), spare / 4, 1))
+    fit = RoughFit(point, residual, scale, total, max(spare - len(effects), spare / 4, 1))
+    is_short = design.factors and spare - len(effects) < min(fit.freedom, _AMPLE)
+    return _doubted(model, fit, trust) if is_short else fit
+
+
+def _doubted(model: GaussianModel, fit: RoughFit, trust: np.ndarray) -> RoughFit:
+    """Widen the error scale of a fit whose effects leave it few residuals, or none.
+
+    With mostly one row to a group, the effects can fit the errors too. The scale is then widened
+    as Student's interval is, but to no more than an even share of the total variance.
+    """
+    sizes = [np.mean(factor.columns**2, axis=0) for factor in model.design.factors]
+    free, ones = [np.diag(1e-6 * size) for size in sizes], np.ones(len(fit.residual))
+    left = 0.0  # the residuals' degrees of freedom, as the mean squares that are left of noise
+    for noise in np.random.default_rng(0).standard_normal((_PROBES, len(ones))):
+        coordinates, effects = model.solve(ones, free, noise)
+        left += np.sum((noise - coordinates @ model.basis - model.effects @ effects) ** 2) / _PROBES
+    pooled = _reweighted_fit(GaussianModel(replace(model.design, factors=())), trust)
+    total, scale = pooled.error_scale, pooled.error_scale / np.sqrt(2)
+    if left > 0.01:
+        reach, usual = scipy.special.stdtrit([max(left, 1), fit.freedom], 0.975)
+        scale = min(scale, fit.error_scale * reach / usual)
+    if scale <= fit.error_scale:
+        return fit
+    precisions = [np.diag(size / (total**2 - scale**2)) for size in sizes]
+    weights = trust / (1 + (pooled.residual / (4 * total)) ** 2)
+    coordinates, effects = model.solve(weights, [scale**2 * each for each in precisions])
+    point = Point(coordinates @ model.to_coefficients, effects, precisions, scale**-2)
+    return RoughFit(point, model.residual(point.coefficients, effects), scale, total, fit.freedom)
 
 
 def _centred_on_flanks(model: GaussianModel, fit: RoughFit, trust: np.ndarray) -> RoughFit:

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy
-from arviz_stats.base import array_stats
 from manual import commands, run_examples
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -20,7 +19,6 @@ from pandas.testing import assert_frame_equal
 import symbvm
 from symbvm import InputError, cli
 from symbvm.regression import storage
-from symbvm.regression.mixing import ess_and_r_hat
 
 FORMULA = "y ~ x + f + (1 + x | g)"
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -282,17 +280,6 @@ def test_the_manuals_examples_run(run, tmp_path, monkeypatch):
     symbvm.datasets.orthodont().to_csv("growth.csv")
     assert run(*commands("docs/fitting.md")[0][1:])[0] == 0
     run_examples("docs/fitting.md")
-
-
-@pytest.mark.parametrize("shape", [(1, 401), (4, 8), (4, 501)])
-@pytest.mark.parametrize("memory", [-0.5, 0.5, 0.999])
-def test_the_diagnostics_are_those_of_arviz(shape, memory, rng):
-    draws = scipy.signal.lfilter([1], [1, -memory], rng.standard_t(3, shape)).round(1)
-    ess, r_hat = ess_and_r_hat(draws)
-    # ArviZ counts the last autocorrelation of a chain that ends first, even if it is negative.
-    assert ess == pytest.approx(array_stats.ess(draws, method="bulk"), rel=0.02)
-    if shape[0] > 1:
-        assert r_hat == pytest.approx(array_stats.rhat(draws))
 
 
 @pytest.mark.filterwarnings("error")

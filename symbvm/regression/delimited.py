@@ -16,7 +16,7 @@ from symbvm.errors import InputError
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _SAMPLE_CHARACTERS = 8000  # for the dialect
-_BLOCK = 1 << 20  # bytes that are read at once, and the most in a line
+_LONGEST_LINE = 1 << 20
 
 
 class Text:
@@ -26,9 +26,11 @@ class Text:
         self.path = path
         self.encoding, self.quotes, self.height = _survey(path)
         with path.open(encoding=self.encoding) as file:
-            lines = list(islice(iter(partial(file.readline, _BLOCK), ""), head_rows))
-        if max(map(len, lines), default=0) == _BLOCK:
-            raise InputError(f"A line has over {_BLOCK:,} characters, so this is not a table.")
+            lines = list(islice(iter(partial(file.readline, _LONGEST_LINE), ""), head_rows))
+        if max(map(len, lines), default=0) == _LONGEST_LINE:
+            raise InputError(
+                f"A line has over {_LONGEST_LINE:,} characters, so this is not a table."
+            )
         self.lines = [line.replace("\0", "") for line in lines]
         sample = "".join(self.lines[:2]) + "".join(self.lines[2:])[:_SAMPLE_CHARACTERS]
         dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|")
@@ -115,19 +117,11 @@ class Text:
 
 def _survey(path: Path) -> tuple[str, int, int]:
     """The encoding, and the numbers of quotation marks and of lines."""
-    quotes = lines = 0
-    is_ascii = True
-    with path.open("rb") as file:
-        for block in iter(partial(file.read, _BLOCK), b""):
-            codes, is_ascii = np.frombuffer(block, np.uint8), is_ascii and block.isascii()
-            quotes += int(np.count_nonzero(codes == ord('"')))
-            lines += int(np.count_nonzero(codes == ord("\n")))
-        file.seek(0)
-        content = file.read(_BLOCK if is_ascii else -1)
+    content = path.read_bytes()
     found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise InputError(
             "This is not text in UTF-8, UTF-16 or Windows-1252. Unpack it if it is compressed, save"
             " it as CSV in UTF-8, or give a spreadsheet or Parquet file its usual ending."
         )
-    return found["encoding"], quotes, lines
+    return found["encoding"], content.count(b'"'), content.count(b"\n")

@@ -16,7 +16,7 @@ from symbvm.symbolic import balls, families
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
 from symbvm.symbolic.curve import Curve
 from symbvm.symbolic.estimate import Estimate
-from symbvm.symbolic.evaluation import X
+from symbvm.symbolic.evaluation import X, exact
 from symbvm.symbolic.inversion import Inversion
 from symbvm.symbolic.mesh import LINE, Landmark, as_end
 from symbvm.symbolic.parsing import parse
@@ -299,8 +299,7 @@ def _read(source: Any) -> tuple[sp.Expr, tuple[Number, Number] | None, str]:
         if len(source.free_symbols) > 1:
             names = ", ".join(sorted(map(str, source.free_symbols)))
             raise InputError(f"A density has one variable, but this has {names}.")
-        exact = {number: sp.Rational(rational(number)) for number in source.atoms(sp.Float)}
-        return source.xreplace(exact | dict.fromkeys(source.free_symbols, X)), None, str(source)
+        return exact(source).xreplace(dict.fromkeys(source.free_symbols, X)), None, str(source)
     if member := families.from_scipy(source):
         return *member, families.label(source)
     raise InputError(

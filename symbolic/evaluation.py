@@ -29,6 +29,11 @@ class LogAbs(sp.Function):
         return 1 / self.args[0]
 
 
+def exact(formula: sp.Expr) -> sp.Expr:
+    """The formula with each float as the decimal that it prints as."""
+    return formula.xreplace({n: sp.Rational(balls.rational(n)) for n in formula.atoms(sp.Float)})
+
+
 def log_abs(formula: sp.Expr) -> sp.Expr:
     """log|formula|, taken through products and powers so that nothing underflows on the way."""
     if formula.is_Mul:

@@ -154,4 +154,6 @@ def _member(family: str, shapes: Sequence[Number]) -> Member:
     for name, value in zip(names, values, strict=True):
         if not 1 / MAX_EXPONENT <= value <= MAX_EXPONENT and family not in _SIGNED_SHAPES:
             raise InputError(f"{name} of {family} must be from 1/{MAX_EXPONENT} to {MAX_EXPONENT}.")
+    if family == "triang" and values[0] > 1:
+        raise InputError("c of triang is its mode, and must be at most 1.")
     return _FAMILIES[family](*map(sp.Rational, values))

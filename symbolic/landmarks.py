@@ -25,13 +25,16 @@ from symbvm.symbolic.roots import COARSE_BITS, Scan, polynomial, turns, waves, z
 MAX_NARROW_TURNS = 600
 _SAMPLED_TURNS = 32  # of a wave. If they are broad, subdivision will find the rest.
 _MAX_SCALE_BITS = 25_000
+_BROAD = 1024  # times the narrowest width at the same point
 
 
 def landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
     """The features of an elementary formula on an interval."""
     ends = [end for end in (lower, upper) if isinstance(end, Fraction)]
     calm = _calm_landmarks(formula, lower, upper) if waves(formula) else []
-    widths: dict[Fraction, End] = dict.fromkeys(ends, math.inf) | {x: w for x, w, _ in calm}
+    widths: dict[Fraction, End] = dict.fromkeys(ends, math.inf)
+    widths |= {x: width for x, width, _ in reversed(calm)}  # the narrowest at each point
+    broad = [mark for mark in calm if mark.width > widths[mark.position]]
     for argument, relative in dict.fromkeys(_arguments(formula)):
         scan = Scan(lower, upper, list(widths))
         if waves(argument):
@@ -40,12 +43,28 @@ def landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
             found = _features(argument, relative, scan)
         found |= {end: _width(argument, end, bool(relative)) for end in ends}
         for point, width in found.items():
-            widths[point] = min(width, widths.get(point, math.inf))
+            widths[point], wider = sorted((width, widths.get(point, math.inf)))
+            # A faint, broad component can hold much of the mass, far beyond a narrow one.
+            if _BROAD * widths[point] < wider < math.inf:
+                broad.append(Landmark(point, wider, True))
     logarithm = log_abs(formula)
-    return [
+    marks = [
         Landmark(point, width, point not in ends and _around(logarithm, point).is_finite())
-        for point, width in sorted(widths.items())
+        for point, width in widths.items()
     ]
+    return sorted({*marks, *(mark for mark in broad if _is_felt(logarithm, mark, lower, upper))})
+
+
+def _is_felt(logarithm: sp.Expr, mark: Landmark, lower: End, upper: End) -> bool:
+    """Whether anything is left of the formula a width away."""
+    sides = (mark.position + side * Fraction(mark.width) for side in (-1, 1))
+    return not all(_around(logarithm, x) < -_MAX_SCALE_BITS for x in sides if lower < x < upper)
+
+
+def touches_zero(formula: sp.Expr, point: Fraction) -> bool:
+    """Whether the formula is 0 at a landmark, as nearly as its position is known."""
+    value = _around(formula, point)
+    return bool(value.is_finite() and 0 in value)
 
 
 def _features(argument: sp.Expr, relative: bool | None, scan: Scan) -> dict[Fraction, End]:
@@ -151,7 +170,7 @@ def _arguments(formula: sp.Expr) -> Iterator[tuple[sp.Expr, bool | None]]:
                 yield log_abs(node), None
         elif varying and not node.is_Add:
             yield varying[0], isinstance(node, sp.log | LogAbs)
-    if formula.is_Add and polynomial(formula) is not None:
+    if formula.is_Add and (polynomial(formula) is not None or not formula.is_positive):
         yield formula, True
 
 

@@ -22,12 +22,13 @@ from symbvm.symbolic.evaluation import (
     float_function,
     log_abs,
 )
-from symbvm.symbolic.landmarks import landmarks
+from symbvm.symbolic.landmarks import landmarks, touches_zero
 from symbvm.symbolic.mesh import End, Landmark, interior, mesh
 from symbvm.symbolic.quadrature import Unresolved
 from symbvm.symbolic.roots import Scan, waves, zeros
 
 MAX_PIECES = 64
+_TAIL_OCTAVES = (*range(1, 7), 8, 12, 16, 32, 64, 256, 900)
 _SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.core.relational.Relational)
 
 
@@ -94,7 +95,7 @@ class Piece:
         points = mesh(self.lower, self.upper, self.landmarks)
         between = dict.fromkeys(itertools.starmap(interior, itertools.pairwise(points)))
         span = points[-1] - points[0]
-        tails = [points[0] + side * span * 2**k for k in range(1, 7) for side in (-1, 1)]
+        tails = [points[0] + side * span * 2**k for k in _TAIL_OCTAVES for side in (-1, 1)]
         for point in (*between, *points, *(mark.position for mark in self.landmarks), *tails):
             if not self.lower < point < self.upper:
                 continue
@@ -117,15 +118,18 @@ class Piece:
         """
         with precision(FRACTION_BITS):
             join = ball(self.upper)
-            far, near = (
+            far, middle, near = (
                 (
                     self.on_ball(join - step, False, order),
                     following.on_ball(join + step, False, order),
                 )
-                for step in (arb(2) ** -500, arb(2) ** -1000)
+                for step in (arb(2) ** -bits for bits in (500, 750, 1000))
             )
             unbounded = order > 0 and abs(near[0]) > 2 * abs(far[0])
-            return not (unbounded or abs(near[0] - near[1]) > abs(far[0] - far[1]) / 2)
+            a, b, c = (abs(left - right) for left, right in (far, middle, near))
+            # A power as low as 0.001 does not halve the gap, but shrinks it geometrically.
+            geometric = c < a and abs(a * c - b * b) < (a - b) * (a - b) / 10**6
+            return not unbounded and (geometric or not c > a / 2)
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_compiled": {}}
@@ -197,6 +201,16 @@ def _branch(switch: sp.Basic, point: Fraction) -> sp.Basic:
     return sign * first if isinstance(switch, sp.Abs) else switch.func(sign)
 
 
+def _all_zeros(base: sp.Expr, piece: Piece) -> list[Fraction]:
+    """Where it crosses 0, and where it only touches it, as cosh(x) - 1 does."""
+    scan = Scan(piece.lower, piece.upper, [mark.position for mark in piece.landmarks])
+    found = zeros(base, scan)
+    singular = (x for x, _, smooth in piece.landmarks if not smooth and x not in found)
+    if any(piece.lower < x < piece.upper and touches_zero(base, x) for x in singular):
+        found += [x for x in zeros(differentiate(base), scan) if touches_zero(base, x)]
+    return found
+
+
 def _cut_at_poles(piece: Piece) -> list[Piece]:
     """Cut where a denominator, or what is under a root or a logarithm, is 0."""
     bases = {node.args[0] for node in piece.formula.atoms(sp.log)}
@@ -205,13 +219,8 @@ def _cut_at_poles(piece: Piece) -> list[Piece]:
         for node in piece.formula.atoms(sp.Pow)
         if not (node.exp.is_Integer and node.exp > 0)
     }
-    near = [mark.position for mark in piece.landmarks]
-    cuts = {
-        cut
-        for base in bases
-        if base.has_free(X)
-        for cut in zeros(base, Scan(piece.lower, piece.upper, near))
-    }
+    bases |= {sp.cos(node.args[0]) for node in piece.formula.atoms(sp.tan)}
+    cuts = {cut for base in bases if base.has_free(X) for cut in _all_zeros(base, piece)}
     if not cuts:
         return [piece]
     ends = [piece.lower, *sorted(cuts), piece.upper]

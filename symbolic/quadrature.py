@@ -29,6 +29,7 @@ _HALVINGS_BEFORE_RAY = 4
 # A ray is probed for divergence out to a distance of exp(±1024), and integrated no further than
 # exp(±32768).
 _FAR, _FURTHEST = 2**10, 2**15
+_BEYOND = 2**24  # where one more probe tells a very late peak from divergence
 
 Integrand = Callable[[Ball], Ball]
 Batch = Callable[[list[Ball]], list[Ball]]  # an integrand, at all the nodes of one panel
@@ -96,7 +97,8 @@ def batch_integral(
             tolerance = max(abs(value).mid(), floor.mid()) / 10**digits / 4
             error: Ball = sum(panel.error for panel in panels)
             if not error.mid() > tolerance.mid():
-                _raise_if_divergent(panels)
+                rays = [part.ray for part in panels if isinstance(part, _Remainder)]
+                _raise_if_divergent(rays, [] if inexactness else _unprobed(panels, f, landmarks))
                 return Estimate.of(value + arb(0, error + size * inexactness))
             worst = max(panel.error for panel in panels)
             enough = max((tolerance / len(panels)).mid(), (worst / 10**8).mid())
@@ -211,8 +213,19 @@ class _Ray(_Path):
         """The sign of the integral if the integrand fails to decay, and otherwise 0."""
         if _FAR not in self.probes:
             return 0
-        near, far = self.probes[_FAR // 2], self.probes[_FAR]
-        return (1 if far > 0 else -1) if far / near > 1 - 1e-9 else 0
+        return self.failure_to_decay(self.probes[_FAR // 2], self.probes[_FAR])
+
+    def failure_to_decay(self, near: Ball, far: Ball) -> int:
+        if not far / near > 1 - 1e-9:
+            return 0
+        with precision(self.rule.bits):
+            (beyond,) = self([arb(_BEYOND)])
+        if abs(beyond) < abs(far) / 2:
+            raise self.in_doubt()
+        return 1 if far > 0 else -1
+
+    def in_doubt(self) -> Unresolved:
+        return Unresolved(f"Cannot tell if the integral converges {self.place(Fraction(0))}.")
 
     @property
     def falls_as_whole_power(self) -> bool:
@@ -286,7 +299,7 @@ class _Remainder:
         # An irrational end is known only to so many bits.
         rounded = ray.origin.denominator.bit_length() > FRACTION_BITS // 2
         if start > (_FAR if rounded else _FURTHEST) or not self.error.is_finite():
-            raise Unresolved(f"Cannot tell if the integral converges {ray.place(Fraction(start))}.")
+            raise ray.in_doubt()
 
     def split(self) -> list["_Panel | _Remainder"]:
         start, stop = Fraction(self.start), Fraction(2 * self.start)
@@ -314,9 +327,21 @@ def _first_panels(
     return panels
 
 
-def _raise_if_divergent(panels: list[_Panel | _Remainder]) -> None:
-    rays = [part.ray for part in panels if isinstance(part, _Remainder) and part.ray.divergence]
-    if rays:
-        signs = {ray.divergence for ray in rays}
-        places = dict.fromkeys(ray.place(Fraction(0)) for ray in rays)
-        raise Divergent(" and ".join(places), sum(signs))
+def _unprobed(panels: list[_Panel | _Remainder], f: Batch, landmarks: list[Landmark]) -> list[_Ray]:
+    """Rays into the kinks, poles and zeros at which a panel ends. A faint pole spoils no rule."""
+    singular = {mark.position for mark in landmarks if not mark.smooth}
+    return [
+        _Ray(f, panel.path.rule, end, (other - end) / 2, False)
+        for panel in panels
+        if isinstance(panel, _Panel) and any(panel.loose) and panel.path.f is f
+        for end, other in itertools.permutations((panel.start, panel.stop))
+        if end in singular
+    ]
+
+
+def _raise_if_divergent(probed: list[_Ray], unprobed: list[_Ray]) -> None:
+    signs = [(ray, ray.divergence) for ray in probed] + [
+        (ray, ray.failure_to_decay(ray.probe(_FAR // 2), ray.probe(_FAR))) for ray in unprobed
+    ]
+    if places := dict.fromkeys(ray.place(Fraction(0)) for ray, sign in signs if sign):
+        raise Divergent(" and ".join(places), sum({sign for _, sign in signs}))

@@ -21,7 +21,8 @@ from symbvm.symbolic.mesh import End
 
 COARSE_BITS = 128  # of a turning point
 _MAX_DEGREE = 24
-_DISTANCES = 2.0 ** np.arange(-200, 200, 0.25)
+_DISTANCES = 2.0 ** np.r_[-1020:-200:4, -200:200:0.25, 200:1020:4]
+_FAR_POINTS = [side * 2.0**2**k for k in range(2, 10) for side in (-1, 1)]
 _PHASE_STEP, _MAX_PHASE = 0.2, 10_000  # in radians, of a scan along a wave
 
 
@@ -105,14 +106,21 @@ def _real_roots(exact: fmpq_poly) -> Iterator[Fraction]:
 def _sign_changes(formula: sp.Expr, scan: Scan, bits: int) -> Iterator[Fraction]:
     grid = scan.grid(formula)
     signs = np.sign(float_function(formula)(grid))
+    if bits > COARSE_BITS:  # floats lose a shallow dip to rounding, and a tail to underflow
+        with precision(2 * COARSE_BITS):
+            for i in np.flatnonzero(np.isin(grid, [*map(float, scan.near), *_FAR_POINTS])):
+                value = ball_function(formula)(arb(grid[i]))
+                signs[i] = (value > 0) - (value < 0)
     grid, signs = grid[np.abs(signs) == 1], signs[np.abs(signs) == 1]
     changes = np.flatnonzero(signs[:-1] != signs[1:])
     for i in sorted(changes, key=lambda i: abs(grid[i] - scan.centre))[: scan.most]:
         # Rounding can put a zero just outside its bracket.
         margin = Fraction(max(abs(grid[i]), abs(grid[i + 1]))) / 2**44
-        root = _bisect(formula, Fraction(grid[i]) - margin, Fraction(grid[i + 1]) + margin, bits)
-        if root is not None:
-            yield root
+        for slack in (margin, 0):
+            root = _bisect(formula, Fraction(grid[i]) - slack, Fraction(grid[i + 1]) + slack, bits)
+            if root is not None:
+                yield root
+                break
 
 
 def _bisect(formula: sp.Expr, start: Fraction, stop: Fraction, bits: int) -> Fraction | None:

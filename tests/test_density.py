@@ -410,3 +410,48 @@ def test_a_computed_mass_costs_a_cluster_no_digits():
 def test_clusters_that_are_refused(law, m, sd, message):
     with pytest.raises(InputError, match=message):
         cluster_information(law(), m, sd)
+
+
+@pytest.mark.parametrize(
+    "second", ["1e-100*exp(-x^2/1e200)", "exp(-(asinh(x) - 200)^2)/sqrt(1 + x^2)"]
+)
+def test_a_faint_broad_component_keeps_its_mass(second):
+    assert float(Density(f"exp(-x^2) + {second}").mass()) == pytest.approx(2 * math.sqrt(math.pi))
+
+
+@pytest.mark.parametrize(
+    "factor",
+    [
+        "abs(x - 20)",
+        "2 + x/sqrt(cosh(x) - 1)",
+        "1 + (cosh(x - 1) < 1 + 1e-30)",
+        "1 + (exp(-x^2) > 1e-400)",
+    ],
+)
+def test_a_hidden_zero_or_jump_makes_the_information_infinite(factor):
+    assert Density(f"exp(-x^2)*({factor})").information().value == math.inf
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("exp(-x^2)*tan(x/20)^2*(abs(x) < 40)", "diverges at x = -31.4"),
+        ("1/(1 + x^4) - 1e-9/(1 + x^2)", "negative"),
+        ("triang(2)", "at most 1"),
+    ],
+)
+def test_what_only_resembles_a_density_is_refused(source, cause):
+    with pytest.raises(InputError, match=cause):
+        Density(source)
+
+
+def test_a_very_late_peak_is_not_called_divergence():
+    with pytest.raises(InputError, match="Cannot tell"):
+        Density("lognorm(20)").variance()
+
+
+def test_kinks_and_zeros_without_a_change_of_sign():
+    assert not Density("exp(-sqrt(cosh(x) - 1))").is_smooth(1)
+    assert Density("gennorm(1.001)").is_smooth(1)
+    zeros = Density("exp(-x^2) - 4*exp(-2*x^2) + 4*exp(-3*x^2)").zeros
+    assert [float(x) ** 2 for x in zeros] == pytest.approx([math.log(2)] * 2)

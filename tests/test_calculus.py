@@ -37,3 +37,20 @@ def test_ordered_slopes_are_not_enough_from_a_higher_start():
 def test_ordered_slopes_are_not_enough_across_a_pole_or_on_part_of_the_way():
     assert grows_no_faster("", sp.S.Zero, t / (1 - t), t).holds is False
     assert grows_no_faster("", 2 * t, t**2, t, {t: (1, sp.oo)}).holds is False
+
+
+x, y = sp.symbols("x y", real=True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "point", "value", "holds"),
+    [
+        (sp.Piecewise((x, x <= 1), (5, True)), 1, 1, False),
+        (sp.Piecewise((x, x <= 1), (5, True)), 1, 5, True),
+        (y * x / (y * x + 1), sp.oo, 1, False),
+        ((x - 1) / (x - a), 1, 0, False),
+        ((sp.exp(y * x) - 1) / (y * x), 0, 1, True),
+    ],
+)
+def test_a_limit_is_taken_beside_the_point_and_for_every_parameter(formula, point, value, holds):
+    assert limit_is("", formula, x, point, value).holds is holds

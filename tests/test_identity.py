@@ -101,3 +101,28 @@ def test_values_agree_within_their_errors():
     assert values_agree("", information, 0.5 + 1e-9, error=1e-8).holds is True
     assert values_agree("", information, 0.5, error=0.1).holds is None
     assert values_agree("", information, 0.5).method is Method.NUMERIC
+
+
+k, m = sp.symbols("k m", integer=True, nonnegative=True)
+u = sp.Symbol("u", real=True)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "holds"),
+    [
+        (f(u) * sp.Sum((-1) ** k * sp.binomial(m, k), (k, 0, m)), 0, False),
+        (sp.Integral(sp.exp(-u * x), (x, 0, sp.oo)), 1 / u, False),
+        (sp.Limit((u - s) * x / (1 + (u - s) * x), x, sp.oo), 1, False),
+        (sp.sign(x) ** 2, 1, False),
+        (sp.Max(x, 100), 100, False),
+        (sp.Integral(1 / (x - s) ** 2, (x, 0, 1)), 1 / (s * (s - 1)), None),
+        (sp.Integral(1 / (x + s) ** 2, (x, 0, 1)), 1 / (s * (s + 1)), True),
+        (sp.Limit(sp.Piecewise((1, x > 0), (0, True)), x, 0), 0, None),
+    ],
+)
+def test_special_values_and_poles_count(left, right, holds):
+    assert identical("", left, right).holds is holds
+
+
+def test_an_infinite_ball_agrees_with_nothing():
+    assert enclosures_agree("", arb.pos_inf(), arb.nan()).holds is None

@@ -129,3 +129,14 @@ def test_roots_are_isolated_with_their_directions():
 
 def test_a_double_root_is_not_isolated():
     assert isolate_roots(lambda t: t * t, lambda t: 2 * t, -1, 2) is None
+
+
+def test_rounding_proves_nothing():
+    with pytest.raises(InputError, match="holds a float"):
+        proved_at_most("", x / 3, (1 / 3) * x, {x: (0, 1)})
+    assert not proved_at_most("", sp.Rational(10**16 + 1, 10**17), x, {x: (0.1, sp.oo)}).holds
+
+
+def test_a_margin_that_does_not_enclose_its_values_is_refused():
+    with pytest.raises(InputError, match="misses its values"):
+        nonnegative_on("", lambda t: arb(np.cos(float(t))), -3, 3)

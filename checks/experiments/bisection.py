@@ -67,6 +67,11 @@ def nonnegative_on(
     A margin that touches zero cannot be decided this way. `options` go to `minimum_on`.
     """
     found = minimum_on(margin, low, high, **options)
+    if any(margin(arb(x)) < found.floor for x in np.linspace(low, high, 33).tolist()):
+        raise InputError(
+            "The margin's value on a ball misses its values inside it. Use Arb's own functions, "
+            "such as x.cos(), and do not branch on x."
+        )
     holds = True if found.floor >= 0 else False if found.value < 0 else None
     detail = (
         f"On [{low:g}, {high:g}] the margin is at least {float(found.floor):.4g}; "

@@ -15,7 +15,7 @@ from symbvm.checks.exhibits import Table
 from symbvm.checks.experiments.positivity import is_nonnegative
 from symbvm.errors import InputError
 from symbvm.symbolic import float_function, precision
-from symbvm.symbolic.evaluation import constant_ball
+from symbvm.symbolic.evaluation import constant_ball, exact
 
 # Each symbol's closed, nonempty range. Ends may involve earlier symbols; the upper may be `sp.oo`.
 Region = Mapping[sp.Symbol, tuple[Any, Any]]
@@ -43,10 +43,12 @@ def proved_at_most(
     `lesser` may hold absolute values, and each side may have an exponential factor. A symbol
     that `region` leaves out ranges over all the real values that its assumptions allow.
     """
-    lesser, greater, region = sp.S(lesser), sp.S(greater), region or {}
+    lesser, greater = sp.S(lesser), sp.S(greater)
+    for part in (lesser, greater, *terms):
+        if part.has(sp.Float):
+            raise InputError(f"An exact proof needs exact numbers, and {part} holds a float.")
     margin = greater - lesser
-    if margin.has(sp.Float):
-        raise InputError(f"An exact proof needs exact numbers, and {margin} holds a float.")
+    region = {symbol: tuple(map(exact, sp.S(ends))) for symbol, ends in (region or {}).items()}
     symbols = set().union(*(part.free_symbols for part in (lesser, greater, *terms)))
     region = _relevant(region, symbols)
     charts = list(_charts(symbols, region))

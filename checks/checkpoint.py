@@ -21,6 +21,7 @@ from typing import Any
 from symbvm.errors import InputError
 
 FORMAT = 1
+VERSIONS = "version of symbvm or its libraries"  # a key of a study's identity
 _KIND = "symbvm study checkpoint"
 _OPENING = json.dumps({"kind": _KIND})[:-1].encode()
 
@@ -76,6 +77,12 @@ class Checkpoint:
             raise Refused(self.path, "has a damaged first line") from None
         if found != FORMAT:
             raise Refused(self.path, f"has format {found}, and this symbvm reads format {FORMAT}")
+        if identity.get(VERSIONS) != theirs.get(VERSIONS):
+            raise Refused(
+                self.path,
+                "was written by another version of symbvm, NumPy, SciPy or Numba, whose numbers "
+                "may differ. It is intact, and that version can finish it",
+            )
         if differing := [key for key in identity | theirs if identity.get(key) != theirs.get(key)]:
             parts = " and ".join(differing)
             raise Refused(

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
-from symbvm.checks.checkpoint import Checkpoint, Refused, code_digest, source_digest
+from symbvm.checks.checkpoint import VERSIONS, Checkpoint, Refused, code_digest, source_digest
 from symbvm.checks.executors import Cores, Executor
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
@@ -167,7 +167,7 @@ class Replicator:
             "seed": repr((self.seed.entropy, self.seed.spawn_key)),
             "cells": {name: list(map(float, cell.truth)) for name, cell in self.cells.items()},
             "estimators": {name: source_digest(each) for name, each in by_name.items()},
-            "version of symbvm or its libraries": code_digest(),
+            VERSIONS: code_digest(),
         }
 
 

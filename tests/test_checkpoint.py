@@ -171,3 +171,13 @@ def test_a_full_run_resumes_but_not_from_other_seeds_or_code(tmp_path, monkeypat
         verify(stop_at=16)
     monkeypatch.setattr(study, "code_digest", lambda: "a later version")
     assert verify() == (whole, 20)
+
+
+def test_another_version_is_refused_and_can_still_finish(path, monkeypatch):
+    run(path, count=5)
+    with monkeypatch.context() as later:
+        later.setattr(study, "code_digest", lambda: "a later version")
+        with pytest.raises(InputError, match="written by another version"):
+            run(path)
+    assert_same(run(path, estimator := Mean()), run(None))
+    assert estimator.calls == COUNT - 5 + 1

@@ -189,7 +189,7 @@ def _refuse_endless_waves(formula: sp.Expr, ends: list[float]) -> None:
 
 
 def _branch(switch: sp.Basic, point: Fraction) -> sp.Basic:
-    with precision(256):
+    with precision(FRACTION_BITS):
         values = {side: ball_function(side)(ball(point)).mid() for side in switch.args}
     first = switch.args[0]
     if isinstance(switch, sp.Max | sp.Min):

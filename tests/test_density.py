@@ -426,6 +426,7 @@ def test_a_faint_broad_component_keeps_its_mass(second):
         "2 + x/sqrt(cosh(x) - 1)",
         "1 + (cosh(x - 1) < 1 + 1e-30)",
         "1 + (exp(-x^2) > 1e-400)",
+        "1 + (x > 1e100)",
     ],
 )
 def test_a_hidden_zero_or_jump_makes_the_information_infinite(factor):

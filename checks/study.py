@@ -4,13 +4,22 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
-from symbvm.checks.checkpoint import VERSIONS, Checkpoint, Refused, code_digest, source_digest
+from symbvm.checks.checkpoint import (
+    VERSIONS,
+    Checkpoint,
+    Contents,
+    Refused,
+    code_digest,
+    is_built_in,
+    source_digest,
+)
 from symbvm.checks.executors import Cores, Executor
 from symbvm.errors import InputError
 from symbvm.samplers.design import Design
@@ -21,10 +30,12 @@ Estimators = Mapping[str, Estimator]
 # The fields of `Estimates` (the first alone, if there is no interval), or why the fit failed.
 Attempt = list[list[float]] | str
 Replication = dict[str, Attempt]
+Work = tuple[str, tuple[str, ...]]  # a cell's name, and some of its estimators'
 
 _FIELDS = len(Estimates._fields)
 _TASKS = 400  # enough to balance the cores, and for a kill to lose little
 _LARGEST_BATCH = 25
+_PROBES = 3  # replications of a cell that are made again, before another version's are trusted
 
 
 class Law(Protocol):
@@ -135,9 +146,9 @@ class Replicator:
     estimators: Mapping[str, Estimators]  # for each cell
     seed: SeedSequence
 
-    def __call__(self, task: tuple[str, list[int]]) -> dict[int, Replication]:
-        name, indices = task
-        cell, estimators = self.cells[name], self.estimators[name]
+    def __call__(self, task: tuple[Work, list[int]]) -> dict[int, Replication]:
+        (name, labels), indices = task
+        cell, estimators = self.cells[name], {each: self.estimators[name][each] for each in labels}
         return {index: replicate(cell, index, estimators, self.seed) for index in indices}
 
     def resume(self, path: Path) -> Checkpoint:
@@ -150,7 +161,8 @@ class Replicator:
         # A failure shows nothing, so each cell keeps the replication with the fewest.
         by_failures = sorted(checkpoint.saved, key=lambda key: -_failures(checkpoint.saved[key]))
         for name, index in dict(by_failures).items():
-            saved, again = checkpoint.saved[name, index], self((name, [index]))[index]
+            saved = checkpoint.saved[name, index]
+            again = self(((name, tuple(saved)), [index]))[index]
             for estimator, fit in again.items():
                 if not _same(fit, saved[estimator]):
                     raise Refused(
@@ -159,7 +171,28 @@ class Replicator:
                         f"result in replication {index} of {name!r}. It or the data have changed, "
                         "or it draws from a stream of its own",
                     )
+        for name in self.cells:
+            if checkpoint.earlier and (carried := self._still_valid(name, checkpoint.earlier)):
+                checkpoint.append(name, carried)
+                checkpoint.saved |= {(name, index): each for index, each in carried.items()}
         return checkpoint
+
+    def _still_valid(self, name: str, earlier: Contents) -> dict[int, Replication]:
+        """Another version's fits by the user's own functions, if they still come out the same."""
+        saved = {index: each for (cell, index), each in earlier.saved.items() if cell == name}
+        carried: dict[int, Replication] = {}
+        for label, function in self.estimators[name].items():
+            if is_built_in(function) or earlier.study["estimators"][label] != source_digest(
+                function
+            ):
+                continue
+            fits = {index: each[label] for index, each in saved.items() if label in each}
+            probes = [index for index, fit in fits.items() if not isinstance(fit, str)][:_PROBES]
+            again = self(((name, (label,)), probes))
+            if probes and all(_same(again[index][label], fits[index]) for index in probes):
+                for index, fit in fits.items():
+                    carried.setdefault(index, {})[label] = fit
+        return carried
 
     def _identity(self) -> dict[str, object]:
         by_name = {name: f for of_cell in self.estimators.values() for name, f in of_cell.items()}
@@ -195,14 +228,20 @@ def run_study(
     replicator = Replicator({cell.name: cell for cell in cells}, chosen, seed)
     record = None if checkpoint is None else replicator.resume(checkpoint)
     done = dict(record.saved) if record else {}
-    missing = {name: [i for i in range(replications) if (name, i) not in done] for name in chosen}
+    missing: dict[Work, list[int]] = {}
+    for name, index in product(chosen, range(replications)):
+        if labels := tuple(
+            each for each in chosen[name] if each not in done.get((name, index), ())
+        ):
+            missing.setdefault((name, labels), []).append(index)
     left = sum(map(len, missing.values()))
     executor = executor or Cores(jobs, threads=True)
     with closing(executor(replicator, _tasks(missing))) as finished:
-        for (name, _), batch in finished:
+        for ((name, _), _), batch in finished:
             if record:
                 record.append(name, batch)
-            done |= {(name, index): replication for index, replication in batch.items()}
+            for index, replication in batch.items():
+                done.setdefault((name, index), {}).update(replication)
             left -= len(batch)
             progress(1 - left / (len(cells) * replications))
     return {
@@ -214,14 +253,14 @@ def run_study(
     }
 
 
-def _tasks(missing: Mapping[str, list[int]]) -> list[tuple[str, list[int]]]:
+def _tasks(missing: Mapping[Work, list[int]]) -> list[tuple[Work, list[int]]]:
     """Batches that take the cells in turn, so that the early pace foretells the rest."""
     counts = [len(indices) for indices in missing.values()]
     size = min(_LARGEST_BATCH, 1 + sum(counts) // _TASKS)
     return [
-        (name, indices[start : start + size])
+        (work, indices[start : start + size])
         for start in range(0, max(counts, default=0), size)
-        for name, indices in missing.items()
+        for work, indices in missing.items()
         if start < len(indices)
     ]
 

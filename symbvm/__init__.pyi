@@ -13,6 +13,7 @@ from .samplers.prior import InverseGamma as InverseGamma
 from .samplers.prior import KnownErrors as KnownErrors
 from .samplers.prior import Prior as Prior
 from .samplers.prior import RandomSeries as RandomSeries
+from .studies import load_checkpoint as load_checkpoint
 from .studies import study as study
 from .symbolic import Density as Density
 from .symbolic import cluster_information as cluster_information

@@ -5,9 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
+import pandas as pd
 from loky import cpu_count
 from numpy.random import SeedSequence
 
+from symbvm.checks import checkpoint
 from symbvm.checks.executors import Cluster, Cores
 from symbvm.checks.study import run_study
 from symbvm.checks.user_studies.plan import Options, plan_study
@@ -91,6 +93,11 @@ def study(
             checkpoint=folder and folder / CHECKPOINT,
             progress=advance,
         )
+    for earlier in checkpoint.set_aside(folder / CHECKPOINT) if folder else ():
+        plan.notes.append(
+            f"Another version's checkpoint is kept as {earlier.name}, which symbvm.load_checkpoint "
+            "opens. The figures here are this version's."
+        )
     result = Study(plan, fits)
     if folder:
         record = json.dumps(result.to_dict(), allow_nan=False, indent=1) + "\n"
@@ -98,3 +105,23 @@ def study(
             folder, {PAGE: study_page(result), TABLE: frame_csv(result.table), RECORD: record}
         )
     return result
+
+
+def load_checkpoint(path: str | PathLike[str]) -> pd.DataFrame:
+    """Every fit in a study's checkpoint, whichever version wrote it.
+
+    There is a row for each coefficient of a fit, numbered from 0, and one for a fit that failed.
+    """
+    study, saved = checkpoint.read(Path(path).expanduser()) or ({}, {})
+    fields, rows = ["estimate", "se", "lower", "upper"], []
+    for (cell, index), replication in sorted(saved.items()):
+        for estimator, fit in replication.items():
+            labels = {"cell": cell, "replication": index, "estimator": estimator}
+            if isinstance(fit, str):
+                rows.append(labels | {"failure": fit})
+                continue
+            for j, (truth, *values) in enumerate(zip(study["cells"][cell], *fit, strict=True)):
+                found = dict(zip(fields, values, strict=False))
+                rows.append(labels | {"coefficient": j, "truth": truth} | found)
+    columns = ["cell", "replication", "estimator", "coefficient", "truth", *fields, "failure"]
+    return pd.DataFrame(rows, columns=columns).astype({"coefficient": "Int64"})

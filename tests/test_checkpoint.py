@@ -13,7 +13,7 @@ import symbvm
 from symbvm import InputError, verification
 from symbvm.checks import laws, study
 from symbvm.checks.catalogue import catalogue
-from symbvm.checks.checkpoint import Checkpoint
+from symbvm.checks.checkpoint import Checkpoint, set_aside
 from symbvm.checks.study import Cell, run_study
 from symbvm.samplers import Design
 
@@ -170,14 +170,53 @@ def test_a_full_run_resumes_but_not_from_other_seeds_or_code(tmp_path, monkeypat
     with pytest.raises(KeyboardInterrupt):
         verify(stop_at=16)
     monkeypatch.setattr(study, "code_digest", lambda: "a later version")
+    monkeypatch.setattr(study, "is_built_in", lambda function: True)
     assert verify() == (whole, 20)
 
 
-def test_another_version_is_refused_and_can_still_finish(path, monkeypatch):
-    run(path, count=5)
-    with monkeypatch.context() as later:
-        later.setattr(study, "code_digest", lambda: "a later version")
-        with pytest.raises(InputError, match="written by another version"):
-            run(path)
-    assert_same(run(path, estimator := Mean()), run(None))
-    assert estimator.calls == COUNT - 5 + 1
+def test_the_released_format_is_resumed_and_kept_whole(path):
+    shutil.copy(FIXTURE, path)
+    whole = run(None, count=20)
+    assert_same(run(path, estimator := Mean(), count=20), whole)
+    assert estimator.calls == 20 - COUNT + 3
+    assert_same(run(path, count=20), whole)
+    [earlier] = set_aside(path)
+    assert earlier.read_bytes() == FIXTURE.read_bytes()
+
+    fits = symbvm.load_checkpoint(earlier)
+    assert fits["replication"].tolist() == list(range(COUNT))
+    assert fits.loc[0, "estimate"] == 0.10911555753201267
+    assert fits.loc[3, "failure"] == "ArithmeticError: too high"
+
+
+def test_another_version_keeps_only_the_users_fits_that_still_hold(tmp_path, monkeypatch):
+    calls, shift = [], 0.0
+
+    def steady(y, X):
+        calls.append(None)
+        return [y.mean()]
+
+    def moved(y, X):
+        return [y.mean() + shift]
+
+    def studied(**options):
+        calls.clear()
+        estimators = [steady, moved, "huber"]
+        options |= {"laws": "normal", "sizes": 20, "replications": COUNT, "estimators": estimators}
+        return symbvm.study("location", jobs=1, threads=True, progress=False, **options)
+
+    studied(out=tmp_path)
+    shift = 1.0
+    monkeypatch.setattr(study, "code_digest", lambda: "a later version")
+    before = (tmp_path / "checkpoint.jsonl").read_bytes()
+    with pytest.raises(InputError, match=r"another study.*its seed"):
+        studied(out=tmp_path, seed=1)
+    resumed = studied(out=tmp_path)
+    assert len(calls) == 3
+    assert resumed.table.equals(studied().table)
+    [earlier] = set_aside(tmp_path / "checkpoint.jsonl")
+    assert earlier.read_bytes() == before
+    assert earlier.name in " ".join(resumed.notes)
+    assert len(symbvm.load_checkpoint(earlier)) == 4 * COUNT
+    carried = json.loads((tmp_path / "checkpoint.jsonl").read_text().splitlines()[1])["batch"][1]
+    assert [list(fits) for _, fits in carried] == [["steady"]] * COUNT

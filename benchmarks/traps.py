@@ -122,6 +122,37 @@ def rounded(sd: float):
     return draw
 
 
+def heaped(share: float, gap: float, step: float = 1):
+    """This `share` of the rows is rounded to a multiple of `gap`, and the rest of `step`."""
+
+    def draw(rng):
+        x = np.arange(200) % 2.0
+        steps = np.where(rng.random(200) < share, gap, step)
+        return {"x": x, "y": steps * np.round((72 + 2 * x + 8 * normal(rng, 200)) / steps)}
+
+    return draw
+
+
+def whole_numbers(rng):
+    """From about 7 to about 26, as z goes from 0 to 5."""
+    x, z = np.arange(600) % 2.0, np.arange(600) // 100
+    logs = 2 + 0.03 * x + 0.25 * z + 0.15 * normal(rng, 600)
+    return {"x": x, "z": z, "y": np.round(np.exp(logs))}
+
+
+def growth(rng):
+    """Five yearly values for each of 40 subjects, of whom the 10 treated differ the most."""
+    g, year = np.divmod(np.arange(200), 5)
+    x, (levels, slopes) = (g < 10) * 1.0, rng.standard_normal((2, 40))[:, g]
+    y = (1 + 2 * x) * levels + 0.3 * slopes * (year - 2) + 0.7 * normal(rng, 200)
+    return {"x": x, "year": 2000 + year, "g": g, "y": y}
+
+
+def rare_baseline(rng):
+    f = np.repeat(np.arange(5), [12, 40, 40, 40, 40])
+    return {"f": f, "y": np.where(f == 0, 3, 1) * normal(rng, len(f))}
+
+
 def wide(n: int, p: int) -> Trap:
     names = [f"x{j}" for j in range(1, p)]
 
@@ -135,6 +166,12 @@ INTERCEPTS, SLOPES, CROSSED = "y ~ x + (1 | g)", "y ~ x + (x | g)", "y ~ x + (1 
 TRAPS = [
     Trap("Rounded: round(.3x + .7z)", rounded(0.7), truth=(0, 0.3)),
     Trap("Rounded: round(.3x + .35z)", rounded(0.35), truth=(0, 0.3)),
+    Trap("Heaped: 72 + 2x + 8z, 60% to fives", heaped(0.6, 5), truth=(72, 2)),
+    Trap("Heaped: 72 + 2x + 8z, 60% to tens", heaped(0.6, 10), truth=(72, 2)),
+    Trap("Heaped: 72 + 2x + 8z, 60% to tens, the rest to fives", heaped(0.6, 10, 5), truth=(72, 2)),
+    Trap(
+        "Heaped: logs of whole numbers, n = 600", whole_numbers, "log(y) ~ x + z", (2, 0.03, 0.25)
+    ),
     Trap("Spread: abs(x) z", line(spread=np.abs)),
     Trap("Spread: 40 of 200 with 3 times the sd", line(normal, lambda x: 1 + 2 * x, dummy(40))),
     Trap("Spread: 40 of 200 with 1.4 times the sd", line(normal, lambda x: 1 + 0.4 * x, dummy(40))),
@@ -145,6 +182,18 @@ TRAPS = [
         "Spread: 10 of 40 groups with 3 times the group sd",
         grouped(line(covariate=dummy(50)), sd=lambda x: 1 + 2 * x),
         INTERCEPTS,
+    ),
+    Trap(
+        "Spread: the same, with random slopes on the year",
+        growth,
+        "y ~ x + year + (year | g)",
+        (0,) * 3,
+    ),
+    Trap(
+        "Spread: a baseline level of 12 rows with 3 times the sd",
+        rare_baseline,
+        "y ~ factor(f)",
+        (0,) * 5,
     ),
     Trap("Spread: abs(x) z, crossed", crossed(grouped(line(spread=np.abs), size=10)), CROSSED),
     Trap("Skew: lognormal", line(lognormal)),
@@ -187,7 +236,7 @@ SOUND = [
 
 
 class Pair:
-    """The default fit and the plain posterior, which share their draws unless a grid is found."""
+    """The default fit and the plain posterior, which share their draws unless ties are found."""
 
     def __init__(self, **options) -> None:
         self.options, self.notices = options, Counter()
@@ -203,7 +252,7 @@ class Pair:
 
     def plain(self, sample: Sample, seed: SeedSequence) -> Estimates:
         fit = self.last
-        if fit.assessment.resolution:
+        if fit.assessment.resolution or fit.prior.box:
             options = self.options | {"draws": 500, "guards": False, "seed": fit.seed}
             fit = symbvm.fit(sample.formula, sample.table, **options)
         return Estimates.from_draws(fit.posterior.coefficients)

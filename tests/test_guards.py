@@ -10,6 +10,7 @@ import traps
 import symbvm
 from symbvm.regression import sandwich
 from symbvm.regression.guards import assumptions
+from symbvm.regression.guards.heaps import find_heaps
 from symbvm.testing import assert_coverage
 
 RECIPES = {trap.name: trap for trap in [*traps.TRAPS, *traps.SOUND]}
@@ -41,6 +42,7 @@ def assert_same_but_for_monte_carlo_error(one, other, units=1.0, shift=0.0):
     "name",
     [
         "Rounded: round(.3x + .7z)",
+        "Heaped: 72 + 2x + 8z, 60% to tens",
         "Spread: abs(x) z",
         "Spread: 40 of 200 with 3 times the sd",
         "Spread: abs(x) z, in 40 groups",
@@ -211,6 +213,42 @@ def test_the_grid_is_found(response, step, rng):
     assert ("rounded-response" in codes(fit)) == (step > 0)
 
 
+@pytest.mark.parametrize(
+    ("counts", "step", "reach", "gap"),
+    [
+        ([5, 40, 6, 7, 5, 6, 60, 8, 5], 1, np.inf, 5),
+        ([5, 6, 40, 7, 5], 1, np.inf, np.inf),
+        ([5, 20, 80, 20, 35, 4], 1, 5, 2),
+        ([5, 20, 80, 20, 5], 1, 5, None),  # one mode on a coarse grid
+        ([5, 80, 5, 1, 1, 1, 5, 70, 5], 1, 5, None),  # two groups of rows, far apart
+        ([600, 2400, 3800, 2400, 600], 1, np.inf, None),
+        ([90, 20, 10, 20, 90], 1, np.inf, None),
+        ([9, 11, 12, 10, 8], 0, np.inf, 1),  # values that no even grid was found to hold
+        ([1] * 20, 0, np.inf, None),
+    ],
+)
+def test_heaps_are_told_from_peaks(counts, step, reach, gap):
+    heaps = find_heaps(np.arange(len(counts), dtype=float), np.array(counts), step, reach)
+    assert (heaps and heaps.gap) == gap
+
+
+def test_the_logs_of_whole_numbers_give_the_interval_of_least_squares(rng):
+    """The errors are nearly normal. Left to copy the ties, the mixture halves the interval."""
+    x, z = np.arange(1200) % 2.0, np.arange(1200) // 200
+    y = np.round(np.exp(2 + 0.03 * x + 0.3 * z + 0.15 * rng.standard_normal(1200)))
+    fit = short_fit(rng, {"x": x, "z": z, "y": y}, "log(y) ~ x + z", draws=500)
+    slope = fit.summary().loc["x"]
+    assert "heaped-response" in codes(fit)
+    assert slope["sd"] == pytest.approx(slope["gaussian_sd"], rel=0.3)
+    assert abs(slope["estimate"] - slope["gaussian"]) < 1.5 * slope["sd"]
+
+
+def test_a_given_prior_is_kept_on_heaps_with_a_warning(rng):
+    fit = short_fit(rng, traps.heaped(0.8, 10)(rng), prior=symbvm.Prior(atom_sd=9), draws=10)
+    assert fit.prior.box is None
+    assert "far too short" in str(fit.notices[0])
+
+
 def test_the_grid_is_that_of_the_response_before_its_offset(rng):
     x, offset, z = rng.standard_normal((3, 100))
     table = {"x": x, "o": offset, "y": np.round(offset + z)}
@@ -269,6 +307,23 @@ def test_the_spread_check_holds_its_level_among_many_small_levels(rng):
         least = min(p for dummy in dummies for p in assumptions._trends(scores, dummy))
         alarms += least < 0.05 / len(dummies)
     assert scipy.stats.binom.sf(alarms - 1, size, 0.05) > FALSE_ALARM
+
+
+def test_a_wide_baseline_is_found_by_its_leverage(rng):
+    f = np.repeat(np.arange(9), [20, *[60] * 8])
+    x = np.arange(len(f)) % 2  # its effect keeps the fitted value from setting the baseline apart
+    table = {"f": f, "x": x, "y": 99 * x + np.where(f == 0, 10, 1) * rng.standard_normal(len(f))}
+    assert "the leverage" in short_fit(rng, table, "y ~ x + factor(f)").checks()["finding"].iloc[0]
+
+
+def test_the_groups_levels_are_checked_far_from_a_covariates_origin(rng):
+    g, year = np.divmod(np.arange(500), 5)
+    x, (levels, slopes) = (g < 40) * 1.0, rng.standard_normal((2, 100))[:, g]
+    y = (1 + 9 * x) * levels + slopes * (year - 2) + 200 * (g == 7) + rng.standard_normal(500)
+    table = {"x": x, "year": 2000 + year, "g": g, "y": y}
+    fit = short_fit(rng, table, "y ~ x + year + (year | g)")
+    assert "unequal-spread" in codes(fit)
+    assert fit.outlying_groups()["g"].index[0] == 7
 
 
 def test_the_origin_of_a_random_slopes_covariate_does_not_matter(rng):

@@ -70,8 +70,9 @@ def fit(
     model = build_design(formula, data)
     if draws is not None:
         require_count("draws", draws, 1, greatest_draws(model.design, chains))
+    notices: list[Notice] = []
     if guards:
-        design, prior = screen(model.design, model.observed, model.response, errors, prior)
+        design, prior, notices = screen(model.design, model.observed, model.response, errors, prior)
         model = replace(model, design=design)
     seed = secrets.randbits(32) if seed is None else seed
     jobs = (os.cpu_count() or 1) if jobs is None else jobs
@@ -85,7 +86,6 @@ def fit(
     assessment = describe(residuals, errors)
     if guards:
         assessment = guard(assessment, model, residuals, errors, prior)
-    notices = []
     if model.dropped:
         cause = f"{model.dropped} of the rows had a missing value, and were left out."
         notices.append(Notice("missing-values", cause, "Check that they are missing at random."))

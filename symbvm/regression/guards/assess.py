@@ -26,8 +26,8 @@ def describe(residuals: Residuals, errors: Errors) -> Assessment:
         outliers.outlying(residuals.values, residuals.scale),
         outliers.high_leverage(residuals.model.basis),
         tuple(
-            outliers.outlying_levels(effects, residuals.drawn_effects(f))
-            for f, effects in enumerate(residuals.effects)
+            outliers.outlying_levels(*residuals.centred_effects(f))
+            for f in range(len(residuals.effects))
         ),
         residuals.design.resolution,
     )

@@ -23,6 +23,9 @@ def spread_test(residuals: Residuals, terms: Sequence[str]) -> tuple[float, str]
     design, kept = residuals.design, ~residuals.gross
     names = [*terms, "the fitted value"]
     covariates = [*design.fixed.T, design.fixed @ residuals.coefficients]
+    if len(terms) > 2:  # a rare baseline level or cell has no column, but has high leverage
+        names.append("the leverage")
+        covariates.append(np.einsum("ji,ji->i", residuals.model.basis, residuals.model.basis))
     scores = _size_scores(_unrounded(residuals)[:, kept], 1)
     tests = [
         (p_value, name)
@@ -31,9 +34,8 @@ def spread_test(residuals: Residuals, terms: Sequence[str]) -> tuple[float, str]
     ]
     for f, factor in enumerate(design.factors):
         sizes = np.maximum(np.bincount(factor.levels), 1)
-        by_effect = [
-            _size_scores(each, 2) for each in residuals.drawn_effects(f).transpose(2, 0, 1)
-        ]
+        _, drawn = residuals.centred_effects(f)
+        by_effect = [_size_scores(each, 2) for each in drawn.transpose(2, 0, 1)]
         for name, covariate in zip(names, covariates, strict=True):
             means = np.bincount(factor.levels, covariate) / sizes
             if means[factor.levels].var() > covariate.var() / 2:  # it varies mostly between groups

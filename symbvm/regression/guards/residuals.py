@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from symbvm.regression.guards import outliers
+from symbvm.regression.recentring import orthogonaliser
 from symbvm.samplers.design import Design
 from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.posterior import Posterior
@@ -98,9 +99,14 @@ class Residuals:
             [draw.errors.log_pdf(x) for draw in _evenly(self.draws, _DENSITIES)]
         )
 
-    def drawn_effects(self, factor: int) -> np.ndarray:
-        """Shaped (draw, level, column)."""
-        return np.array([draw.effects[factor] for draw in self.draws])
+    def centred_effects(self, factor: int) -> tuple[np.ndarray, np.ndarray]:
+        """The means, and the draws shaped (draw, level, column), for orthogonal columns.
+
+        An intercept far from the data says no more than its slope, and hides the groups' levels.
+        """
+        centring = np.linalg.inv(orthogonaliser(self.design.factors[factor])).T
+        drawn = np.array([draw.effects[factor] for draw in self.draws])
+        return self.effects[factor] @ centring, drawn @ centring
 
 
 def _evenly(draws: list[Snapshot], most: int) -> list[Snapshot]:

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from symbvm.errors import InputError
+from symbvm.regression.guards.heaps import find_heaps
+from symbvm.regression.notices import Notice
 from symbvm.samplers.design import Design
 from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.prior import Box, Errors, Prior
@@ -16,11 +18,14 @@ _ON_GRID = 0.9  # the share of gaps that must be whole steps
 _FINEST_STEP = 0.1  # of the errors' scale: finer rounding adds under 0.1% to their variance
 _COARSE_STEP = 0.5
 _CROWDED_SHARE, _CROWDED_ROWS = 0.1, 8
+# In gaps between heaps. Kernels this wide keep exp(-2π² 0.75²) = 1e-5 of a ripple of that period.
+_HEAP_KERNEL = 0.75
+_DISTANT_PEAKS = 3.0  # in error scales: on a coarse grid, each group of rows has a peak of its own
 
 
 def screen(
     design: Design, recorded: np.ndarray, name: str, errors: Errors, prior: Prior | None
-) -> tuple[Design, Prior | None]:
+) -> tuple[Design, Prior | None, list[Notice]]:
     """The design and the prior that allow for rounding. Refuses a point mass, or an exact fit.
 
     `recorded` is the response before any offset is subtracted. Ties do normal errors no harm, and
@@ -34,21 +39,38 @@ def screen(
     rough = resistant_fit(GaussianModel(replace(design, resolution=noise)))
     _refuse_exact_fit(rough.residual, noise, step, name)
     finest = rough.error_scale * (1 if errors == "series" else _FINEST_STEP)
-    if errors == "normal" or step <= finest:
-        return design, prior
-    if prior is None and errors == "location-scale" and step > _COARSE_STEP * rough.error_scale:
-        prior = _smooth_prior(rough, step)
-    return replace(design, resolution=step), prior
+    if errors != "normal" and step > finest:
+        design = replace(design, resolution=step)
+    if errors not in ("location-scale", "location"):
+        return design, prior, []
+    scale, coarse = max(rough.error_scale, step / 2), step > _COARSE_STEP * rough.error_scale
+    least_sd, notices = min(step, scale) / 2 if coarse else 0.0, []
+    is_default = prior is None and errors == "location-scale"
+    heaps = find_heaps(values, counts, step, _DISTANT_PEAKS * scale if coarse else np.inf)
+    if heaps and heaps.gap > finest:
+        least_sd = _HEAP_KERNEL * min(heaps.gap, scale)
+        notices.append(_heap_notice(name, heaps.values, is_default))
+    if is_default and least_sd:
+        prior = _smooth_prior(rough, scale, least_sd)
+    return design, prior, notices
 
 
-def _smooth_prior(rough: RoughFit, step: float) -> Prior:
-    """Kernels no narrower than half a step, unless the errors themselves are nearly so narrow.
-
-    Narrower ones copy the grid of a rating scale, and then pull the slopes toward zero.
-    """
-    scale = max(rough.error_scale, step / 2)
+def _smooth_prior(rough: RoughFit, scale: float, least_sd: float) -> Prior:
+    """Narrower kernels would copy a grid or its heaps, and pull the coefficients onto it."""
     widest = max(4 * scale, float(np.abs(rough.residual).max()))
-    return Prior(box=Box(3 * scale, min(step, scale) / 2, widest))
+    return Prior(box=Box(3 * scale, least_sd, widest))
+
+
+def _heap_notice(name: str, heaps: np.ndarray, smoothed: bool) -> Notice:
+    listed = ", ".join(f"{value:g}" for value in np.sort(heaps[:3]))
+    cause = f"{name} is heaped on some values, such as {listed}, as uneven rounding would make it."
+    remedy = (
+        "The error density was kept too smooth to copy the heaps."
+        if smoothed
+        else "A mixture can copy the heaps, and its intervals are then far too short. "
+        "The default errors and prior prevent that."
+    )
+    return Notice("heaped-response", cause, remedy)
 
 
 def _spread(values: np.ndarray) -> float:

@@ -149,3 +149,11 @@ def test_intervals_hold_new_observations_on_each_side_and_throughout(kind, rng, 
         y = 1 + 2 * x + errors(np.full(100_000, x))
         assert 0.92 < np.mean((row.lower < y) & (y < row.upper)) < 0.98 + 0.015 * (kind == "skewed")
         assert 0.008 < np.mean(y > row.upper) < 0.045
+
+
+def test_a_rounded_observation_has_limits_on_the_grid_whatever_its_offset(rng, seed):
+    offset = rng.uniform(0, 9, 200)
+    table = {"o": offset, "y": np.r_[4.3, np.round(offset[1:] + rng.normal(size=199))]}
+    fit = symbvm.fit("y ~ offset(o)", table, seed=seed, **QUICK)
+    limits = fit.predict(interval="observation")[["lower", "upper"]]
+    assert_allclose(limits, limits.round(), atol=0.01)

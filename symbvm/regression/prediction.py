@@ -50,10 +50,13 @@ def predict(fit: Fit, data: Any, interval: Interval, groups: bool) -> pd.DataFra
     if additions:
         weights, draws = map(np.hstack, zip(*additions, strict=True))
         _widen(table, weights, draws, rng)
+    table = table[:, inverse]
+    table[[0, 2, 3]] += rows.offset
     if interval == "observation" and (step := fit.model.design.resolution):
-        origin = fit.model.design.response[0]
+        values, counts = np.unique(fit.model.observed, return_counts=True)
+        origin = values[counts.argmax()]  # a stray value may be off the grid
         table[2:] = origin + step * np.round((table[2:] - origin) / step)
-    return _frame(rows, table[:, inverse], labels[inverse], groups)
+    return _frame(rows, table, labels[inverse], groups)
 
 
 def _known_part(
@@ -130,7 +133,6 @@ def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _frame(rows: NewRows, table: np.ndarray, labels: np.ndarray, groups: bool) -> pd.DataFrame:
     """A row for each one given, empty where a value was missing."""
-    table[[0, 2, 3]] += rows.offset
     positions = np.flatnonzero(rows.complete)
     frame = pd.DataFrame(table.T, positions, ["estimate", "sd", "lower", "upper"])
     frame["method"] = labels

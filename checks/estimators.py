@@ -12,6 +12,7 @@ import symbvm
 from symbvm import samplers
 from symbvm.checks.study import Estimator
 from symbvm.errors import InputError, suggestion
+from symbvm.regression.recentring import Recentring
 from symbvm.samplers import oracle, rivals, robust
 from symbvm.samplers.design import Design
 from symbvm.samplers.rivals import Estimates
@@ -74,7 +75,7 @@ class Bayes:
         if not self.grouped:
             design = Design(design.response, design.fixed)
         posterior = samplers.sample(
-            design,
+            Recentring(design, self.prior).design,
             self.errors,
             self.prior,
             chains=1,

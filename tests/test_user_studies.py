@@ -18,6 +18,7 @@ from scipy import stats
 
 import symbvm
 from symbvm import InputError
+from symbvm.checks.estimators import Bayes
 from symbvm.checks.user_studies.designs import OwnDesign
 from symbvm.checks.user_studies.error_laws import FittedLaw
 from symbvm.checks.user_studies.sample_size import sample_sizes
@@ -142,6 +143,21 @@ def test_own_design_keeps_its_groups_whole_at_any_size(nested, rng):
     effects = own.draw(240_000, rng).response
     variance = np.square(np.median(nested.posterior.effect_sd, axis=(0, 1))).sum()
     assert effects.var() == pytest.approx(variance, rel=0.08)
+
+
+def test_random_slopes_are_studied_alike_from_any_origin(rng, seed):
+    g, x = np.divmod(np.arange(120), 6)
+    levels, slopes = rng.normal(size=(2, 20))[:, g]
+    y = 2 * levels + 0.3 * slopes * (x - 2.5) + rng.normal(size=120)
+    fits = [
+        symbvm.fit("y ~ x + (x | g)", {"y": y, "x": x + shift, "g": g}, draws=500, seed=seed)
+        for shift in (0, 2000)
+    ]
+    near, far = (OwnDesign(fit).draw(60_000, rng).response.std() for fit in fits)
+    assert far == pytest.approx(near, rel=0.1)
+    unguarded = Bayes("location-scale", draws=4000)
+    near, far = (unguarded(fit.model.design, np.random.SeedSequence(seed)).sd[1] for fit in fits)
+    assert far == pytest.approx(near, rel=0.12)
 
 
 def test_the_fitted_law_has_the_shape_and_the_scale_of_the_data(nested, rng):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.errors import InputError, suggestion
+from symbvm.regression.recentring import orthogonaliser
 from symbvm.regression.result import Fit
 from symbvm.samplers.design import Design, Factor
 
@@ -73,7 +74,7 @@ class OwnDesign:
         self.name, self.terms = fit.formula, fit.model.terms
         self.truth = fit.summary()["estimate"].tolist()
         self._design = design = fit.model.design
-        self._covariances = [_typical(draws) for draws in fit.posterior.effect_covariances]
+        self._covariances = list(map(_typical, design.factors, fit.posterior.effect_covariances))
         self.rows, self.grouped = len(design.response), bool(design.factors)
         outermost = max(design.factors, key=self._rank, default=None)
         self._units = np.arange(self.rows) if outermost is None else outermost.levels
@@ -104,12 +105,19 @@ class OwnDesign:
         return _with_effects(self._design.fixed[row], factors, self._covariances, rng)
 
 
-def _typical(covariances: np.ndarray) -> np.ndarray:
-    """The median sds with the mean correlations. With few groups, a variance has no mean."""
+def _typical(factor: Factor, covariances: np.ndarray) -> np.ndarray:
+    """The median sds with the mean correlations. With few groups, a variance has no mean.
+
+    They are those of orthogonal columns. Far from the data a correlation is so near ±1 that the
+    least change in it swamps the groups' levels.
+    """
+    back = orthogonaliser(factor)
+    forth = np.linalg.inv(back)
+    covariances = forth @ covariances @ forth.T
     sds = np.sqrt(np.diagonal(covariances, axis1=2, axis2=3))
     correlations = (covariances / sds[..., None] / sds[..., None, :]).mean(axis=(0, 1))
     median = np.median(sds, axis=(0, 1))
-    return correlations * np.outer(median, median)
+    return back @ (correlations * np.outer(median, median)) @ back.T
 
 
 def _with_effects(

@@ -98,10 +98,13 @@ def _mixture_sweeps(
     equal = kind in (NORMAL, LOCATION)
     # Kernels of unequal widths make the coefficients' Gibbs step cost n p², not n p.
     period = 1 if equal else 1 + linear.coefficients.values.size**2 // 256
+    # With one kernel width and random effects, the other moves repay only one sweep in three.
+    mostly_gibbs = kind == LOCATION and effects.factors.size > 0
     may_glide = tuning.glide_period and kind == LOCATION and mixture.base.location_bound == np.inf
     for row in range(trace.errors.size):
         plain = kind == NORMAL or tuning.sweeps % _CYCLE == 0 or 4 * tuning.sweeps < tuning.warmup
         pace = 1.0 if plain else _OVERRELAXED
+        brief = mostly_gibbs and not plain and tuning.sweeps % 3 > 0
         draw_atoms(rng, mixture, rows.residual, pace)
         prepare(mixture, kernels)
         draw_rounding(rng, mixture, kernels, rows.residual)
@@ -112,7 +115,7 @@ def _mixture_sweeps(
             if process is None:
                 draw_effects(rng, effects, f, kernels, rows, work, pace)
                 draw_covariance(rng, effects, f, matrices)
-                if effects.bound == np.inf:
+                if effects.bound == np.inf and not brief:
                     rescale_effects(rng, effects, f, kernels, rows, scratch)
             else:
                 draw_discrete_effects(rng, process, effects, f, kernels, rows, work)
@@ -123,7 +126,9 @@ def _mixture_sweeps(
         else:
             # A narrow kernel pins its members' effects, so unequal kernels free them more often.
             freed = plain if equal else tuning.sweeps % 3 == 0
-            _move_without_labels(rng, state, mixture, freed and process is None)
+            evaluate(mixture, rows)
+            if not brief:
+                _move_without_labels(rng, state, mixture, freed and process is None)
             if may_glide and tuning.sweeps % tuning.glide_period == 0:
                 glide(rng, room, mixture, tuning.information, rows, trial)
             draw_labels(rng, mixture, rows, scratch)
@@ -139,6 +144,7 @@ def series_sweeps(rng: Generator, state: State, series: Series, trace: Trace) ->
         for f in range(effects.factors.size):
             draw_covariance(rng, effects, f, state.matrices)
         trade_effects(rng, effects, state.overlaps, state.work)
+        evaluate(series, state.rows)
         _move_without_labels(rng, state, series, effects.factors.size > 0)
         _record(state, trace, row)
         summary, constant = trace.errors[row], log_normaliser(series, 0, 0.0)
@@ -148,10 +154,9 @@ def series_sweeps(rng: Generator, state: State, series: Series, trace: Trace) ->
 
 @inlined
 def _move_without_labels(rng: Generator, state: State, law: Any, with_effects: bool) -> None:
-    """During warm-up these moves learn the information and their paces."""
+    """From evaluated rows. During warm-up these moves learn the information and their paces."""
     tuning, linear, _, rows, trial, work, _, _ = state
     gain = 1 / np.sqrt(1 + tuning.sweeps) if tuning.sweeps < tuning.warmup else 0.0
-    evaluate(law, rows)
     if gain > 0:
         information = dot(rows.score, rows.score) / rows.score.size
         tuning.information *= min(max(information / tuning.information, 0.01), 100.0) ** (gain / 2)

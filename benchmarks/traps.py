@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.random import Generator, SeedSequence
 
 import symbvm
@@ -133,6 +134,29 @@ def heaped(share: float, gap: float, step: float = 1):
     return draw
 
 
+def recorded(record: Callable[[Generator, np.ndarray], np.ndarray], name: str) -> Trap:
+    """What `record` makes of .3x + z. The truth is for the means of the recorded values."""
+
+    def draw(rng):
+        x = np.arange(300) % 2.0
+        return {"x": x, "y": record(rng, 0.3 * x + normal(rng, 300))}
+
+    z = scipy.special.ndtri((np.arange(200_000) + 0.5) / 200_000)
+    base, treated = (record(np.random.default_rng(0), z + shift).mean() for shift in (0, 0.3))
+    return Trap(name, draw, truth=(base, treated - base))
+
+
+def mean_of_items(rng, latent):
+    """Three items scored 1 to 5. Two are skipped at times, which mixes thirds and halves."""
+    items = np.round(3 + 0.7 * latent[:, None] + 0.4 * rng.standard_normal((len(latent), 3)))
+    answered = rng.random(items.shape) > [0, 0.15, 0.15]
+    return np.mean(np.clip(items, 1, 5), axis=1, where=answered)
+
+
+def unchanged(rng, latent):
+    return np.round(1.3 * latent) * (rng.random(len(latent)) < 0.5)
+
+
 def whole_numbers(rng):
     """From about 7 to about 26, as z goes from 0 to 5."""
     x, z = np.arange(600) % 2.0, np.arange(600) // 100
@@ -172,6 +196,12 @@ TRAPS = [
     Trap(
         "Heaped: logs of whole numbers, n = 600", whole_numbers, "log(y) ~ x + z", (2, 0.03, 0.25)
     ),
+    recorded(mean_of_items, "Heaped: means of three items, some skipped"),
+    recorded(lambda rng, v: np.sqrt(np.round((4 + v / 2) ** 2)), "Heaped: roots of counts"),
+    recorded(lambda rng, v: np.clip(v, -1.4, 1.7), "Pinned: 6% at a floor and 6% at a ceiling"),
+    recorded(lambda rng, v: np.clip(np.round(4 + 2.2 * v), 1, 7), "Pinned: a scale of 1 to 7"),
+    recorded(lambda rng, v: np.round(100 * scipy.special.ndtr(v)), "Pinned: a scale of 0 to 100"),
+    recorded(unchanged, "Pinned: changes in whole points, half set to 0"),
     Trap("Spread: abs(x) z", line(spread=np.abs)),
     Trap("Spread: 40 of 200 with 3 times the sd", line(normal, lambda x: 1 + 2 * x, dummy(40))),
     Trap("Spread: 40 of 200 with 1.4 times the sd", line(normal, lambda x: 1 + 0.4 * x, dummy(40))),

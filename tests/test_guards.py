@@ -43,6 +43,7 @@ def assert_same_but_for_monte_carlo_error(one, other, units=1.0, shift=0.0):
     [
         "Rounded: round(.3x + .7z)",
         "Heaped: 72 + 2x + 8z, 60% to tens",
+        "Pinned: a scale of 0 to 100",
         "Spread: abs(x) z",
         "Spread: 40 of 200 with 3 times the sd",
         "Spread: abs(x) z, in 40 groups",
@@ -241,6 +242,57 @@ def test_the_logs_of_whole_numbers_give_the_interval_of_least_squares(rng):
     assert "heaped-response" in codes(fit)
     assert slope["sd"] == pytest.approx(slope["gaussian_sd"], rel=0.3)
     assert abs(slope["estimate"] - slope["gaussian"]) < 1.5 * slope["sd"]
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if name.startswith("Pinned")])
+def test_a_pinned_response_gets_the_difference_of_the_means(name, rng):
+    table = pd.concat([pd.DataFrame(RECIPES[name].draw(rng)) for _ in range(8)], ignore_index=True)
+    fit = short_fit(rng, table, draws=20)
+    assert "pinned-response" in codes(fit)
+    assert fit.assessment.estimand == "mean"
+    assert reported(fit).value[1] == pytest.approx(table.groupby("x")["y"].mean().diff()[1])
+    assert fit.predict({"x": [0]}, interval="observation")["method"][0].startswith("residual")
+
+
+def test_random_effects_do_not_hide_the_ends(rng):
+    g = np.arange(1200) // 6
+    latent = (rng.standard_normal(200)[g] + rng.standard_normal(1200)) / np.sqrt(2)
+    table = {"g": g, "y": np.ceil(100 * scipy.special.ndtr(latent))}
+    assert "pinned-response" in codes(short_fit(rng, table, "y ~ 1 + (1 | g)", draws=10))
+
+
+def test_a_code_for_no_answer_does_not_hide_the_ends(rng):
+    table = {"y": np.r_[-999, np.arange(199) % 20]}
+    assert "pinned-response" in codes(short_fit(rng, table, "y ~ 1", draws=10))
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        lambda x, u: u,  # untied
+        lambda x, u: np.round(10 * (u + x)),  # the ends move with x
+        lambda x, u: np.round(3 * scipy.stats.norm.ppf(u)),
+        lambda x, u: np.round(0.7 * scipy.stats.norm.ppf(u)),
+        lambda x, u: np.round(10 * scipy.stats.norm.ppf(2 * u % 1) + 60 * (u > 0.5)),
+    ],
+)
+def test_errors_with_a_shape_of_their_own_are_not_pinned(response, rng):
+    x, u = np.linspace(0, 3, 400), rng.permutation(np.arange(400) + 0.5) / 400
+    fit = short_fit(rng, {"x": x, "y": response(x, u)}, draws=10)
+    assert "pinned-response" not in codes(fit)
+
+
+def test_one_empty_value_between_full_ones_is_an_uneven_grid():
+    values = np.r_[np.arange(12.0), 13]
+    assert find_heaps(values, np.full(13, 30), 1, np.inf).gap == 2
+    assert find_heaps(values, np.full(13, 5), 1, np.inf) is None
+
+
+@pytest.mark.parametrize("record", [np.sqrt, lambda y: np.where(np.arange(300) < 20, 16.31, y)])
+def test_a_crowded_value_on_an_uneven_grid_is_no_point_mass(record, rng):
+    """The roots of counts, and whole numbers among which a mean has been imputed."""
+    y = record(np.round(16 + 2 * rng.standard_normal(300)))
+    assert "heaped-response" in codes(short_fit(rng, {"y": y}, "y ~ 1", draws=10))
 
 
 def test_a_given_prior_is_kept_on_heaps_with_a_warning(rng):

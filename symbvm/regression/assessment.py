@@ -16,7 +16,8 @@ POSTERIOR, SANDWICH, MEAN_REGRESSION = "posterior", "sandwich", "mean regression
 WIDENED = "widened posterior"
 REASONS = {
     SANDWICH: "the posterior mean with a sandwich interval, as the spread is unequal",
-    MEAN_REGRESSION: "an estimate for the mean with a sandwich interval, as the errors are skewed",
+    MEAN_REGRESSION: "an estimate for the mean with a sandwich interval, as the errors are skewed "
+    "or the response is pinned",
     WIDENED: "the posterior mean with a wider interval, as a check passed only narrowly",
 }
 

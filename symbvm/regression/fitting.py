@@ -12,7 +12,7 @@ from symbvm.regression.convergence import diagnose, named_draws, shortfall
 from symbvm.regression.design import NamedDesign, build_design
 from symbvm.regression.guards.assess import describe, guard
 from symbvm.regression.guards.residuals import Residuals
-from symbvm.regression.guards.response import screen
+from symbvm.regression.guards.response import PINNED, screen
 from symbvm.regression.notices import Notice
 from symbvm.regression.recentring import Recentring
 from symbvm.regression.result import Fit
@@ -85,7 +85,8 @@ def fit(
     residuals = Residuals.of(model.design, posterior)
     assessment = describe(residuals, errors)
     if guards:
-        assessment = guard(assessment, model, residuals, errors, prior)
+        pinned = any(notice.code == PINNED for notice in notices)
+        assessment = guard(assessment, model, residuals, errors, prior, pinned)
     if model.dropped:
         cause = f"{model.dropped} of the rows had a missing value, and were left out."
         notices.append(Notice("missing-values", cause, "Check that they are missing at random."))

@@ -80,10 +80,10 @@ class NewErrors(NamedTuple):
 
 
 def new_errors(fit: Fit, fixed: np.ndarray, rng: np.random.Generator, count: int) -> NewErrors:
-    """From the posterior if the checks have passed, and otherwise from the residuals."""
+    """From the posterior if the guards have found no fault, and otherwise from the residuals."""
     failed = {check.name for check in fit.assessment.checks if not check.passed}
     scales = np.ones(len(fixed))
-    if not failed:
+    if not failed and fit.assessment.mean_coefficients is None:
         each = -(-_POOL * count // len(fit.snapshots))
         pool = np.concatenate([snapshot.errors.draw(rng, each) for snapshot in fit.snapshots])
         return NewErrors(_evenly(np.r_[pool, -pool], rng, count), scales, "")

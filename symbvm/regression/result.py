@@ -86,7 +86,7 @@ class Fit:
 
     @cached_property
     def correction(self) -> np.ndarray:
-        """The reported coefficients less the posterior mean: zero, unless the errors are skewed."""
+        """The reported coefficients less the posterior mean: zero but in a mean regression."""
         draws = self.posterior.coefficients
         return self.assessment.coefficients(draws) - draws.mean(axis=(0, 1))
 

@@ -34,12 +34,25 @@ def describe(residuals: Residuals, errors: Errors) -> Assessment:
 
 
 def guard(
-    found: Assessment, named: NamedDesign, residuals: Residuals, errors: Errors, prior: Prior
+    found: Assessment,
+    named: NamedDesign,
+    residuals: Residuals,
+    errors: Errors,
+    prior: Prior,
+    pinned: bool,
 ) -> Assessment:
-    """Test the assumptions, and correct the estimates for any that fails."""
+    """Test the assumptions, and correct the estimates for any that fails.
+
+    The errors of a `pinned` response are skewed one way or the other as the terms vary. The test
+    of symmetry, which pools them, cannot see that.
+    """
     notices = list(_row_notices(named, residuals, found, errors))
     spread, symmetry = _spread(residuals, named), _symmetry(residuals)
-    found = _corrected(replace(found, checks=(spread, symmetry)), residuals, errors, prior)
+    found = replace(found, checks=(spread, symmetry))
+    if pinned:
+        found = replace(found, estimand=MEAN, **corrections.mean_regression(residuals)._asdict())
+    else:
+        found = _corrected(found, residuals, errors, prior)
     if not spread.passed:
         remedy = "The intervals are sandwich ones, which allow for it."
         notices.append(Notice("unequal-spread", spread.finding, remedy))

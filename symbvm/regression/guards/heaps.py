@@ -25,7 +25,7 @@ def find_heaps(values: np.ndarray, counts: np.ndarray, step: float, reach: float
 
     A coarse grid makes a peak of any mode. So a finite `reach` asks for two peaks that near.
     """
-    found = [_preferred_values(values, counts, reach < np.inf), _uneven_grid(values, counts, step)]
+    found = [_preferred_values(values, counts, reach < np.inf), uneven_grid(values, counts, step)]
     near = [heaps for heaps in found if heaps and heaps.gap <= reach]
     return max(near, key=lambda heaps: heaps.gap, default=None)
 
@@ -45,11 +45,17 @@ def _preferred_values(values: np.ndarray, counts: np.ndarray, lesser_peaks: bool
     return Heaps(heaps, abs(heaps[0] - heaps[1]) if len(heaps) > 1 else np.inf)
 
 
-def _uneven_grid(values: np.ndarray, counts: np.ndarray, step: float) -> Heaps | None:
+def uneven_grid(values: np.ndarray, counts: np.ndarray, step: float) -> Heaps | None:
     """Tied values side by side with nothing between, as the logarithms of whole numbers are."""
-    ties = np.maximum(np.minimum(counts[1:], counts[:-1]) - _CHANCE_TIES, 0)
+    rarer = np.minimum(counts[1:], counts[:-1])
+    ties = np.maximum(rarer - _CHANCE_TIES, 0)
     if ties.sum() < _LEAST_TIES:
         return None
-    gap = float(np.quantile(np.diff(values), _COARSE_END, weights=ties, method="inverted_cdf"))
+    gaps = np.diff(values)
+    gap = float(np.quantile(gaps, _COARSE_END, weights=ties, method="inverted_cdf"))
     heaps = Heaps(values[np.argsort(-counts, kind="stable")], gap)
-    return heaps if gap > _CHANCE_STEPS * step else None
+    if gap > _CHANCE_STEPS * step:
+        return heaps
+    # Even one empty value counts, if its neighbours are so full that it is no accident.
+    p_values = (2 / 3) ** (2 * rarer[np.round(gaps / step) == 2])
+    return heaps._replace(gap=2 * step) if np.any(p_values * len(gaps) < _FALSE_HEAP) else None

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from symbvm.errors import InputError
-from symbvm.regression.guards.heaps import find_heaps
+from symbvm.regression.guards.heaps import find_heaps, uneven_grid
+from symbvm.regression.guards.pinned import has_spike, is_bounded
 from symbvm.regression.notices import Notice
 from symbvm.samplers.design import Design
 from symbvm.samplers.gaussian_model import GaussianModel
@@ -21,6 +22,8 @@ _CROWDED_SHARE, _CROWDED_ROWS = 0.1, 8
 # In gaps between heaps. Kernels this wide keep exp(-2π² 0.75²) = 1e-5 of a ripple of that period.
 _HEAP_KERNEL = 0.75
 _DISTANT_PEAKS = 3.0  # in error scales: on a coarse grid, each group of rows has a peak of its own
+_STRAY = 5.0  # in error scales: a row so far out, perhaps a code for no answer, would hide an end
+PINNED = "pinned-response"
 
 
 def screen(
@@ -50,9 +53,27 @@ def screen(
     if heaps and heaps.gap > finest:
         least_sd = _HEAP_KERNEL * min(heaps.gap, scale)
         notices.append(_heap_notice(name, heaps.values, is_default))
+    if pin := _pin(design, recorded, rough, step, noise):
+        least_sd = _HEAP_KERNEL * scale
+        cause = f"{name} {pin}, which the terms cannot shift as the model assumes."
+        remedy = "The estimates come from a regression for the mean of the values as recorded."
+        notices.append(Notice(PINNED, cause, remedy))
     if is_default and least_sd:
         prior = _smooth_prior(rough, scale, least_sd)
     return design, prior, notices
+
+
+def _pin(design: Design, recorded: np.ndarray, rough: RoughFit, step: float, noise: float) -> str:
+    """In words, if there is one. On a fine grid a spike is a heap, which smoothing mends."""
+    kept = np.abs(rough.residual) < _STRAY * max(rough.error_scale, step / 2)
+    values, counts = _tally(recorded[kept], noise)
+    error_sd = max(float(rough.residual[kept].std()), noise)
+    effects = design.response - design.fixed @ rough.point.coefficients - rough.residual
+    if is_bounded(values, counts, step, error_sd, effects[kept]):
+        return f"seems to have a floor at {values[0]:g} or a ceiling at {values[-1]:g}"
+    if step > _COARSE_STEP * rough.error_scale and has_spike(counts):
+        return f"has a spike at {values[counts.argmax()]:g}"
+    return ""
 
 
 def _smooth_prior(rough: RoughFit, scale: float, least_sd: float) -> Prior:
@@ -115,7 +136,8 @@ def _refuse_point_mass(values: np.ndarray, counts: np.ndarray, step: float, name
     at_end = top in (0, len(values) - 1) and 2 * most > rows
     crowded = most >= max(_CROWDED_ROWS, _CROWDED_SHARE * rows)
     alone = most > 3 * runner_up and runner_up < max(_CROWDED_SHARE * others.sum(), 2)
-    if at_end or (crowded and (alone or not step)):
+    on_grid = step or uneven_grid(values, counts, step)
+    if at_end or (crowded and (alone or not on_grid)):
         raise InputError(
             f"{name} has a point mass: it is {values[top]:g} in {most / rows:.0%} of the rows, "
             "which errors with a density cannot explain. Use a two-part, censored or ordinal "

@@ -201,6 +201,7 @@ TRAPS = [
     recorded(lambda rng, v: np.clip(v, -1.4, 1.7), "Pinned: 6% at a floor and 6% at a ceiling"),
     recorded(lambda rng, v: np.clip(np.round(4 + 2.2 * v), 1, 7), "Pinned: a scale of 1 to 7"),
     recorded(lambda rng, v: np.round(100 * scipy.special.ndtr(v)), "Pinned: a scale of 0 to 100"),
+    recorded(lambda rng, v: scipy.special.ndtr(v), "Pinned: a percentile, with no ties"),
     recorded(unchanged, "Pinned: changes in whole points, half set to 0"),
     Trap("Spread: abs(x) z", line(spread=np.abs)),
     Trap("Spread: 40 of 200 with 3 times the sd", line(normal, lambda x: 1 + 2 * x, dummy(40))),

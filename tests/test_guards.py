@@ -269,7 +269,8 @@ def test_a_code_for_no_answer_does_not_hide_the_ends(rng):
 @pytest.mark.parametrize(
     "response",
     [
-        lambda x, u: u,  # untied
+        lambda x, u: u + x,  # untied
+        lambda x, u: scipy.stats.norm.ppf(2 * u % 1) + 6 * (u > 0.5),
         lambda x, u: np.round(10 * (u + x)),  # the ends move with x
         lambda x, u: np.round(3 * scipy.stats.norm.ppf(u)),
         lambda x, u: np.round(0.7 * scipy.stats.norm.ppf(u)),

@@ -1,7 +1,7 @@
-"""Features of a tied response that no covariate moves: the ends of its scale, or a spike.
+"""Features of a response that no covariate moves: the ends of its scale, or a spike.
 
 A mixture would take them for the errors' own, and pull the slopes toward zero to line them up.
-Each function takes the distinct values in order, or their counts.
+`values` are the distinct ones in order, and `counts` their numbers of rows.
 """
 
 import numpy as np
@@ -11,6 +11,8 @@ _FALSE_PILE = 0.01
 _TIED_SHARE = 0.05
 _MISSING_ROWS = 2.5  # expected beyond each end; a normal sample gives more 2% of the time
 _SPIKE_RATIO, _LEAST_FLANK = 2, 8
+_EDGE_ROWS, _LEAST_EDGED = 5, 40
+_EDGE_SPACING = 1.7  # of the mean spacing; a uniform sample's ends exceed it 3% of the time
 
 
 def is_bounded(
@@ -22,6 +24,22 @@ def is_bounded(
     piled = step < error_sd and _is_piled(counts)  # on a coarser grid, any mode is a pile
     tied = counts[counts > 1].sum() >= _TIED_SHARE * counts.sum()
     return bool(piled or (tied and _is_cut_short(values, counts, step, error_sd, effects)))
+
+
+def has_fixed_edges(response: np.ndarray, fixed_part: np.ndarray, step: float) -> bool:
+    """The rows are as dense at both ends as between them, and the terms do not move the ends.
+
+    So it is with percentiles. Errors with normal tails thin out toward the ends.
+    """
+    rows = np.sort(response)
+    if len(rows) < _LEAST_EDGED or (spacing := np.ptp(rows) / len(rows)) <= step:
+        return False
+    if np.ptp(response - fixed_part) <= np.ptp(rows) * (1 + 1e-9):
+        return False
+    edges = rows[_EDGE_ROWS] - rows[0] + rows[-1] - rows[-1 - _EDGE_ROWS]
+    # In a larger sample, normal tails stand further apart from edges.
+    allowed = _EDGE_SPACING * max(1, np.sqrt(len(rows) / 150)) * spacing
+    return bool(edges / (2 * _EDGE_ROWS) < allowed)
 
 
 def has_spike(counts: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from symbvm.errors import InputError
 from symbvm.regression.guards.heaps import find_heaps, uneven_grid
-from symbvm.regression.guards.pinned import has_spike, is_bounded
+from symbvm.regression.guards.pinned import has_fixed_edges, has_spike, is_bounded
 from symbvm.regression.notices import Notice
 from symbvm.samplers.design import Design
 from symbvm.samplers.gaussian_model import GaussianModel
@@ -68,8 +68,10 @@ def _pin(design: Design, recorded: np.ndarray, rough: RoughFit, step: float, noi
     kept = np.abs(rough.residual) < _STRAY * max(rough.error_scale, step / 2)
     values, counts = _tally(recorded[kept], noise)
     error_sd = max(float(rough.residual[kept].std()), noise)
-    effects = design.response - design.fixed @ rough.point.coefficients - rough.residual
-    if is_bounded(values, counts, step, error_sd, effects[kept]):
+    fixed_part = design.fixed @ rough.point.coefficients
+    effects = design.response - fixed_part - rough.residual
+    has_edges = has_fixed_edges(design.response[kept], fixed_part[kept], step)
+    if has_edges or is_bounded(values, counts, step, error_sd, effects[kept]):
         return f"seems to have a floor at {values[0]:g} or a ceiling at {values[-1]:g}"
     if step > _COARSE_STEP * rough.error_scale and has_spike(counts):
         return f"has a spike at {values[counts.argmax()]:g}"

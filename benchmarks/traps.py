@@ -153,6 +153,10 @@ def mean_of_items(rng, latent):
     return np.mean(np.clip(items, 1, 5), axis=1, where=answered)
 
 
+def jittered(rng, latent):
+    return np.round(1.5 * latent) + rng.uniform(-0.1, 0.1, len(latent))
+
+
 def unchanged(rng, latent):
     return np.round(1.3 * latent) * (rng.random(len(latent)) < 0.5)
 
@@ -196,6 +200,7 @@ TRAPS = [
     Trap(
         "Heaped: logs of whole numbers, n = 600", whole_numbers, "log(y) ~ x + z", (2, 0.03, 0.25)
     ),
+    recorded(jittered, "Heaped: whole numbers, with a little noise added"),
     recorded(mean_of_items, "Heaped: means of three items, some skipped"),
     recorded(lambda rng, v: np.sqrt(np.round((4 + v / 2) ** 2)), "Heaped: roots of counts"),
     recorded(lambda rng, v: np.clip(v, -1.4, 1.7), "Pinned: 6% at a floor and 6% at a ceiling"),

@@ -283,6 +283,17 @@ def test_errors_with_a_shape_of_their_own_are_not_pinned(response, rng):
     assert "pinned-response" not in codes(fit)
 
 
+def test_a_grid_is_found_through_a_little_noise(rng):
+    def heaps(values):
+        return find_heaps(np.sort(values), np.ones(len(values), int), 0, np.inf)
+
+    latent = scipy.stats.norm.ppf((np.arange(300) + 0.5) / 300)
+    noise = rng.uniform(-0.1, 0.1, 300)
+    assert heaps(np.round(1.5 * latent) + noise).gap == pytest.approx(1, abs=0.2)
+    assert heaps(latent) is None
+    assert heaps(3 * np.sign(np.round(latent)) + noise) is None  # three sharp modes
+
+
 def test_one_empty_value_between_full_ones_is_an_uneven_grid():
     values = np.r_[np.arange(12.0), 13]
     assert find_heaps(values, np.full(13, 30), 1, np.inf).gap == 2

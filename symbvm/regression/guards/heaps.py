@@ -11,6 +11,7 @@ _HEAP_RATIO = 2  # to either neighbour's count; a normal peak whose sd is one st
 _CHANCE_TIES, _LEAST_TIES = 2, 8  # rows that may share a value by chance; the least in excess
 _CHANCE_STEPS = 2.5  # an even grid may have an empty value between two tied ones
 _COARSE_END = 0.9  # the coarsest part of an uneven grid is the part that a mixture copies
+_LEAST_CLUSTERS, _CLUSTER_ROWS = 5, 5  # fewer clusters may be the errors' own modes
 
 
 class Heaps(NamedTuple):
@@ -26,6 +27,7 @@ def find_heaps(values: np.ndarray, counts: np.ndarray, step: float, reach: float
     A coarse grid makes a peak of any mode. So a finite `reach` asks for two peaks that near.
     """
     found = [_preferred_values(values, counts, reach < np.inf), uneven_grid(values, counts, step)]
+    found.append(_blurred_grid(values, counts))
     near = [heaps for heaps in found if heaps and heaps.gap <= reach]
     return max(near, key=lambda heaps: heaps.gap, default=None)
 
@@ -59,3 +61,22 @@ def uneven_grid(values: np.ndarray, counts: np.ndarray, step: float) -> Heaps | 
     # Even one empty value counts, if its neighbours are so full that it is no accident.
     p_values = (2 / 3) ** (2 * rarer[np.round(gaps / step) == 2])
     return heaps._replace(gap=2 * step) if np.any(p_values * len(gaps) < _FALSE_HEAP) else None
+
+
+def _blurred_grid(values: np.ndarray, counts: np.ndarray) -> Heaps | None:
+    """Tight clusters at even steps, as when a little noise was added to break the ties."""
+    if len(values) < _LEAST_CLUSTERS * _CLUSTER_ROWS:
+        return None
+    gaps = np.diff(values)
+    wide = np.partition(gaps, 1 - _LEAST_CLUSTERS)[1 - _LEAST_CLUSTERS]
+    firsts = np.r_[0, 1 + np.flatnonzero(gaps > wide / 3)]
+    lows, highs = values[firsts], values[np.r_[firsts[1:], 0] - 1]
+    steps = np.diff(lows + highs) / 2
+    step = float(np.median(steps))
+    is_even = np.mean(np.abs(steps / step - np.rint(steps / step)) < 0.2) > 0.75
+    if len(firsts) * _CLUSTER_ROWS > len(values) or np.max(highs - lows) > step / 2 or not is_even:
+        return None
+    sizes = np.add.reduceat(counts, firsts)
+    if sizes.max() > 0.6 * counts.sum():  # one bulk, and outliers
+        return None
+    return Heaps(((lows + highs) / 2)[np.argsort(-sizes)], step)

@@ -101,6 +101,10 @@ class Model:
         residual[:] = self.gaussian.residual(point.coefficients, stacked)
         if self.errors == "series":
             return Chain(rng, state, laws.new_series(prior.series), None)
+        if self.design.factors:
+            # Sharp classes would start the kernels narrow, and those would pin the effects where
+            # the rough fit left them. In a large sample that would outlast the run.
+            residual = residual + self.error_scale * rng.standard_normal(len(residual))
         mixture = laws.new_mixture(
             self.errors, prior, residual, self.error_scale, self.design.resolution
         )

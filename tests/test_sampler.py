@@ -101,6 +101,19 @@ def test_separated_modes_do_not_trap_the_chains(rng):
     testing.assert_coverage(finds_the_centre, 0.995, tolerance=0.005, size=200, seed=rng)
 
 
+def test_separated_modes_do_not_trap_the_effects(rng):
+    """A group that took an outer cluster of errors for the centre would inflate the effects' sd."""
+    levels, ones = np.arange(400) // 5, np.ones((400, 1))
+
+    def finds_the_sd(rng):
+        response = np.r_[three_clusters(rng), three_clusters(rng)] + rng.normal(size=80)[levels]
+        design = Design(response, ones, (Factor(levels, ones),))
+        draws = samplers.sample(design, chains=1, draws=100, seed=int(rng.integers(2**63)))
+        return draws.effect_sd.mean() < 1.5
+
+    testing.assert_coverage(finds_the_sd, 0.95, tolerance=0.05, size=100, seed=rng)
+
+
 def test_the_series_starts_inside_a_tight_support(rng):
     response = np.r_[rng.uniform(0.3, 0.45, 99), -0.5]  # far from centred on its mean
     prior = Prior(series=RandomSeries(bound=16, width=1))

@@ -171,20 +171,26 @@ class Replicator:
                         f"result in replication {index} of {name!r}. It or the data have changed, "
                         "or it draws from a stream of its own",
                     )
-        for name in self.cells:
-            if checkpoint.earlier and (carried := self._still_valid(name, checkpoint.earlier)):
-                checkpoint.append(name, carried)
-                checkpoint.saved |= {(name, index): each for index, each in carried.items()}
+        if checkpoint.earlier:
+            self._carry_over(checkpoint.earlier, checkpoint)
         return checkpoint
 
-    def _still_valid(self, name: str, earlier: Contents) -> dict[int, Replication]:
+    def _carry_over(self, earlier: Contents, checkpoint: Checkpoint) -> None:
+        by_cell: dict[str, dict[int, Replication]] = {name: {} for name in self.cells}
+        for (name, index), replication in earlier.saved.items():
+            by_cell[name][index] = replication
+        for name, saved in by_cell.items():
+            if carried := self._still_valid(name, saved, earlier.study["estimators"]):
+                checkpoint.append(name, carried)
+                checkpoint.saved |= {(name, index): each for index, each in carried.items()}
+
+    def _still_valid(
+        self, name: str, saved: dict[int, Replication], digests: Mapping[str, str]
+    ) -> dict[int, Replication]:
         """Another version's fits by the user's own functions, if they still come out the same."""
-        saved = {index: each for (cell, index), each in earlier.saved.items() if cell == name}
         carried: dict[int, Replication] = {}
         for label, function in self.estimators[name].items():
-            if is_built_in(function) or earlier.study["estimators"][label] != source_digest(
-                function
-            ):
+            if is_built_in(function) or digests[label] != source_digest(function):
                 continue
             fits = {index: each[label] for index, each in saved.items() if label in each}
             probes = [index for index, fit in fits.items() if not isinstance(fit, str)][:_PROBES]

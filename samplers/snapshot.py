@@ -28,10 +28,11 @@ class MixtureDraw(NamedTuple):
         for start in range(0, x.size, _BLOCK):
             terms = (points[start : start + _BLOCK] - means[:, None]) / scales[:, None]
             terms = heights[:, None] - terms * terms / 2
-            largest = np.maximum(terms.max(axis=0), np.finfo(float).min)
+            largest = terms.max(axis=0)
+            terms -= np.maximum(largest, np.finfo(float).min)
             # Clear of underflow, which is slow; such terms add nothing beside the largest.
-            total = np.exp(np.maximum(terms - largest, -100)).sum(axis=0)
-            result[start : start + _BLOCK] = terms.max(axis=0) + np.log(total)
+            total = np.exp(np.maximum(terms, -100)).sum(axis=0)
+            result[start : start + _BLOCK] = largest + np.log(total)
         return result.reshape(x.shape)
 
     def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:

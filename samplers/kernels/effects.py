@@ -8,7 +8,7 @@ from numpy.random import Generator
 from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, propose, return_density
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
-from symbvm.samplers.kernels.vectors import copy, dot
+from symbvm.samplers.kernels.vectors import copy
 
 FACTOR = np.dtype([("count", "i8"), ("width", "i8"), ("pace", "f8")])
 
@@ -117,7 +117,7 @@ def _propose_each_level(
     for level in range(effects.factors[f].count):
         root, move = work.curvature[level], work.move[level]
         for j in range(width):
-            move[j] -= dot(effects.precision[f, j, :width], effects.values[f, level])
+            move[j] += prior_pull(effects, f, level, j)
             for k in range(j + 1):
                 root[j, k] += effects.precision[f, j, k]
         cholesky(root, width)

@@ -19,7 +19,7 @@ import sympy
 
 import symbvm
 from symbvm import Density
-from symbvm.symbolic import evaluation
+from symbvm.symbolic.formulas import evaluation
 
 REPEATS = 2
 

@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 from workloads import Workload, simulated
 
 import symbvm
-from symbvm.regression.design import build_design
+from symbvm.regression.formula.design import build_design
 from symbvm.reports.fit import fit_page
 
 Steps = Iterator[tuple[str, Callable[[], object]]]

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from workloads import Workload, workloads
 
 import symbvm
-from symbvm.regression.design import build_design
+from symbvm.regression.formula.design import build_design
 
 # The peer's fastest settings, of those tried, at which it converges.
 SMALL = {"chains": 4, "tune": 1000, "draws": 3000}

@@ -12,8 +12,8 @@ import scipy
 from numpy.random import Generator, SeedSequence
 
 import symbvm
-from symbvm.checks.study import Measure, run_study
-from symbvm.samplers.rivals import Estimates
+from symbvm.checks.studies.runner import Measure, run_study
+from symbvm.samplers.classical.rivals import Estimates
 
 Table = dict[str, np.ndarray]
 Law = Callable[[Generator, int], np.ndarray]

@@ -1,7 +1,7 @@
 """How a verdict and its methods are shown, on the pages of claims and of densities."""
 
-from symbvm.checks.evidence import Method, Verdict
-from symbvm.checks.judge import Outcome
+from symbvm.checks.engine.findings import Method, Verdict
+from symbvm.checks.engine.judge import Outcome
 
 # Each state of a claim has a sign, so that none depends on colour, and a meaning.
 STATES = {

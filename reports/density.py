@@ -1,7 +1,7 @@
 """The page of a density's examination."""
 
-from symbvm.checks.user_densities import presentation
-from symbvm.checks.user_densities.examination import Examination
+from symbvm.checks.densities import presentation
+from symbvm.checks.densities.examination import Examination
 from symbvm.reports.cards import METHODS, STATES, state_of
 from symbvm.reports.mathml import typeset
 from symbvm.reports.templating import render

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from symbvm.checks.exhibits import Plot, Series
-from symbvm.regression.presentation import Panel, account
-from symbvm.regression.result import Fit
+from symbvm.exhibits import Plot, Series
+from symbvm.regression.results.fit import Fit
+from symbvm.regression.results.presentation import Panel, account
 from symbvm.reports.templating import render
 
 MOST_TRACES = 12

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from symbvm.checks.evidence import Finding
-from symbvm.checks.judge import Outcome
+from symbvm.checks.engine.findings import Finding
+from symbvm.checks.engine.judge import Outcome
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from symbvm.checks.claim import Claim
-from symbvm.checks.evidence import Verdict
-from symbvm.checks.results import Results
+from symbvm.checks.engine.claim import Claim
+from symbvm.checks.engine.findings import Verdict
+from symbvm.checks.engine.results import Results
 
 # XML 1.0 has no way to write these, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

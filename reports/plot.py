@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symbvm.checks.exhibits import Plot, Series
+from symbvm.exhibits import Plot, Series
 
 WIDTH, HEIGHT = 420, 270
 LEFT, RIGHT, TOP, BOTTOM = 66, 406, 10, 226

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from symbvm.checks.claim import Claim
-from symbvm.checks.judge import Outcome
-from symbvm.checks.workers import Watcher
+from symbvm.checks.engine.claim import Claim
+from symbvm.checks.engine.judge import Outcome
+from symbvm.checks.engine.workers import Watcher
 from symbvm.reports.cards import state_of
 
 if TYPE_CHECKING:

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from symbvm.checks.exhibits import Plot, Series
-from symbvm.checks.user_studies.plan import BASELINE
-from symbvm.checks.user_studies.presentation import KEY
-from symbvm.checks.user_studies.results import Study
+from symbvm.checks.studies.plan import BASELINE
+from symbvm.checks.studies.presentation import KEY
+from symbvm.checks.studies.results import Study
+from symbvm.exhibits import Plot, Series
 from symbvm.reports.templating import render
-from symbvm.samplers.rivals import LEVEL
+from symbvm.samplers.classical.rivals import LEVEL
 
 MOST_PLOTS = 24
 # What each measure is compared with.

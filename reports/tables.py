@@ -6,7 +6,7 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING
 
-from symbvm.checks.exhibits import Table
+from symbvm.exhibits import Table
 from symbvm.reports.mathml import FORMULA, MINUS
 
 if TYPE_CHECKING:

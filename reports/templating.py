@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from symbvm.checks.exhibits import Plot, Table
+from symbvm.exhibits import Plot, Table
 from symbvm.reports import plot, tables
 from symbvm.reports.mathml import typeset
 

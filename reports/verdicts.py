@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from symbvm.checks.claim import Claim
-from symbvm.checks.evidence import PASSING, Verdict
-from symbvm.checks.exhibits import Table
-from symbvm.checks.experiments.printed import NO_Z
-from symbvm.checks.judge import Outcome
-from symbvm.checks.results import Results
+from symbvm.checks.engine.claim import Claim
+from symbvm.checks.engine.findings import PASSING, Verdict
+from symbvm.checks.engine.judge import Outcome
+from symbvm.checks.engine.results import Results
+from symbvm.checks.evidence.printed import NO_Z
+from symbvm.exhibits import Table
 from symbvm.reports import graph, highlights
 from symbvm.reports.cards import METHODS, STATES, state_of
 from symbvm.reports.mathml import typeset

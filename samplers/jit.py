@@ -21,7 +21,7 @@ STEP_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": False, "force
 @cache
 def _sources_digest() -> str:
     folder = Path(__file__).parent
-    sources = [folder / "jit.py", *sorted(folder.glob("kernels/*.py"))]
+    sources = [folder / "jit.py", *sorted(folder.glob("kernels/**/*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from symbvm.errors import require_count
 from symbvm.samplers.design import Design
 from symbvm.samplers.kernels.sweep import Trace
-from symbvm.samplers.layout import padded_shape
-from symbvm.samplers.model import Model
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
+from symbvm.samplers.setup.layout import padded_shape
+from symbvm.samplers.setup.model import Model
 from symbvm.samplers.snapshot import Snapshot
 
 Seed = int | np.random.SeedSequence | None

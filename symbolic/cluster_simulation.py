@@ -14,7 +14,7 @@ from flint import arb
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import Ball, power
 from symbvm.symbolic.density import Density
-from symbvm.symbolic.quadrature import Unresolved
+from symbvm.symbolic.integration.quadrature import Unresolved
 
 STANDARD_ERRORS = 4.5  # a normal error exceeds this with probability 7e-6
 _USUAL_VALUES, _MOST_VALUES = 2e7, 3e8  # of the density, at an effort of 1

@@ -16,12 +16,11 @@ from symbvm.symbolic import balls, families
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
 from symbvm.symbolic.curve import Curve
 from symbvm.symbolic.estimate import Estimate
-from symbvm.symbolic.evaluation import X, exact
-from symbvm.symbolic.inversion import Inversion
-from symbvm.symbolic.mesh import LINE, Landmark, as_end
-from symbvm.symbolic.parsing import parse
-from symbvm.symbolic.pieces import Piece, split
-from symbvm.symbolic.quadrature import (
+from symbvm.symbolic.formulas.evaluation import X, exact
+from symbvm.symbolic.formulas.parsing import parse
+from symbvm.symbolic.formulas.pieces import Piece, split
+from symbvm.symbolic.integration.mesh import LINE, Landmark, as_end
+from symbvm.symbolic.integration.quadrature import (
     Divergent,
     Integrand,
     Unresolved,
@@ -29,6 +28,7 @@ from symbvm.symbolic.quadrature import (
     integral,
     require_digits,
 )
+from symbvm.symbolic.inversion import Inversion
 from symbvm.symbolic.time_limit import within
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Density(Curve):
 
     def __new__(cls, source: Any = None, *_: Any, **__: Any) -> "Density":
         if cls is Density and _has_only_values(source):
-            from symbvm.symbolic.interpolated import Interpolated
+            from symbvm.symbolic.from_values.interpolated import Interpolated
 
             return super().__new__(Interpolated)
         return super().__new__(cls)

@@ -11,8 +11,8 @@ from sympy import cos, cosh, exp, gamma, log, pi, sqrt
 
 from symbvm.errors import InputError, suggestion
 from symbvm.symbolic.balls import Number, rational
-from symbvm.symbolic.evaluation import X
-from symbvm.symbolic.parsing import MAX_EXPONENT, parse
+from symbvm.symbolic.formulas.evaluation import X
+from symbvm.symbolic.formulas.parsing import MAX_EXPONENT, parse
 
 
 class Member(NamedTuple):

@@ -14,8 +14,14 @@ from symbvm.errors import InputError
 from symbvm.symbolic.balls import Ball, Number, ball, power, precision, rational
 from symbvm.symbolic.density import Density
 from symbvm.symbolic.estimate import Estimate
-from symbvm.symbolic.mesh import Landmark, mesh
-from symbvm.symbolic.quadrature import Divergent, Integrand, Unresolved, integral, require_digits
+from symbvm.symbolic.integration.mesh import Landmark, mesh
+from symbvm.symbolic.integration.quadrature import (
+    Divergent,
+    Integrand,
+    Unresolved,
+    integral,
+    require_digits,
+)
 
 _MOST_CANCELLING = 400  # digits: room for the least float
 

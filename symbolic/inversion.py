@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symbvm.symbolic.mesh import Landmark
-from symbvm.symbolic.quadrature import Unresolved
+from symbvm.symbolic.integration.mesh import Landmark
+from symbvm.symbolic.integration.quadrature import Unresolved
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(3)
 _DISTANCES = 2.0 ** np.arange(-300, 300, 0.5)

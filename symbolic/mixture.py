@@ -17,11 +17,11 @@ from symbvm.symbolic import balls
 from symbvm.symbolic.balls import Ball, Number, ball, rational
 from symbvm.symbolic.curve import in_blocks
 from symbvm.symbolic.density import Density, Shape
-from symbvm.symbolic.enclosure import Envelope
-from symbvm.symbolic.evaluation import X
-from symbvm.symbolic.mesh import LINE, Landmark
-from symbvm.symbolic.pieces import Piece
-from symbvm.symbolic.quadrature import Batch
+from symbvm.symbolic.formulas.evaluation import X
+from symbvm.symbolic.formulas.pieces import Piece
+from symbvm.symbolic.integration.enclosure import Envelope
+from symbvm.symbolic.integration.mesh import LINE, Landmark
+from symbvm.symbolic.integration.quadrature import Batch
 
 
 class _Frame(NamedTuple):

@@ -4,8 +4,8 @@ from . import testing as testing
 from .densities import examine as examine
 from .errors import InputError as InputError
 from .regression.fitting import fit as fit
-from .regression.result import Fit as Fit
-from .regression.storage import load as load
+from .regression.results.fit import Fit as Fit
+from .regression.results.storage import load as load
 from .samplers.prior import Box as Box
 from .samplers.prior import Gamma as Gamma
 from .samplers.prior import HalfT as HalfT

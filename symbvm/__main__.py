@@ -1,5 +1,5 @@
 """`python -m symbvm`."""
 
-from symbvm.cli import main
+from symbvm.cli.app import main
 
 main()

@@ -3,25 +3,25 @@
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from symbvm.checks.catalogue import catalogue
-from symbvm.checks.claim import Claim, Erratum, NotApplicable, Run, Variant
-from symbvm.checks.claim_files import read_claims
-from symbvm.checks.evidence import FALSE_ALARM, Finding, Method, Verdict
-from symbvm.checks.exhibits import Plot, Series, Table
-from symbvm.checks.experiments.bisection import nonnegative_on
-from symbvm.checks.experiments.calculus import limit_is, limit_is_finite
-from symbvm.checks.experiments.distribution import (
+from symbvm.checks.engine.catalogue import catalogue
+from symbvm.checks.engine.claim import Claim, Erratum, NotApplicable, Run, Variant
+from symbvm.checks.engine.claim_files import read_claims
+from symbvm.checks.engine.findings import FALSE_ALARM, Finding, Method, Verdict
+from symbvm.checks.engine.judge import Outcome
+from symbvm.checks.engine.workers import judge_afresh
+from symbvm.checks.evidence.bisection import nonnegative_on
+from symbvm.checks.evidence.calculus import limit_is, limit_is_finite
+from symbvm.checks.evidence.distribution import (
     estimate_is,
     frequencies_are,
     mean_is,
     proportion_is,
     sample_follows,
 )
-from symbvm.checks.experiments.identity import enclosures_agree, identical, values_agree
-from symbvm.checks.experiments.inequality import enclosed_at_most, proved_at_most
-from symbvm.checks.experiments.rate import Ladder, has_rate, is_big_o, stays_bounded, tends_to_zero
-from symbvm.checks.judge import Outcome
-from symbvm.checks.workers import judge_afresh
+from symbvm.checks.evidence.identity import enclosures_agree, identical, values_agree
+from symbvm.checks.evidence.inequality import enclosed_at_most, proved_at_most
+from symbvm.checks.evidence.rate import Ladder, has_rate, is_big_o, stays_bounded, tends_to_zero
+from symbvm.exhibits import Plot, Series, Table
 
 if TYPE_CHECKING:
     import pytest

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from symbvm.checks.user_densities import examination
+from symbvm.checks.densities import examination
 from symbvm.errors import InputError
 from symbvm.reports import files
 from symbvm.symbolic import Density, rational

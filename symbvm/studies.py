@@ -9,11 +9,11 @@ import pandas as pd
 from loky import cpu_count
 from numpy.random import SeedSequence
 
-from symbvm.checks import checkpoint
-from symbvm.checks.executors import Cluster, Cores
-from symbvm.checks.study import run_study
-from symbvm.checks.user_studies.plan import Options, plan_study
-from symbvm.checks.user_studies.results import Study
+from symbvm.checks.studies import checkpoint
+from symbvm.checks.studies.executors import Cluster, Cores
+from symbvm.checks.studies.plan import Options, plan_study
+from symbvm.checks.studies.results import Study
+from symbvm.checks.studies.runner import run_study
 from symbvm.errors import InputError, require_count
 from symbvm.reports import files
 from symbvm.reports.progress import meter

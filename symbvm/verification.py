@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
-from symbvm.checks.catalogue import Catalogue, catalogue
-from symbvm.checks.claim import Tier
-from symbvm.checks.claim_files import SUFFIX, read_claims
-from symbvm.checks.results import Results
-from symbvm.checks.verify import carry_out, discard_checkpoints, plan
+from symbvm.checks.engine.catalogue import Catalogue, catalogue
+from symbvm.checks.engine.claim import Tier
+from symbvm.checks.engine.claim_files import SUFFIX, read_claims
+from symbvm.checks.engine.results import Results
+from symbvm.checks.engine.verify import carry_out, discard_checkpoints, plan
 from symbvm.errors import InputError
 from symbvm.reports import files
 from symbvm.reports.junit import junit_xml

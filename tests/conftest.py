@@ -4,7 +4,7 @@ import zlib
 import numpy as np
 import pytest
 
-from symbvm import cli
+from symbvm.cli import app as cli
 
 
 def pytest_addoption(parser):

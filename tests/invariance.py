@@ -16,7 +16,7 @@ from generative import (
 
 from symbvm import testing
 from symbvm.samplers.kernels.series import Series
-from symbvm.samplers.model import Model
+from symbvm.samplers.setup.model import Model
 
 SIZE = 600  # replications in the first round of a sequential test
 

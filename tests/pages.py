@@ -4,11 +4,11 @@ import html
 import re
 from datetime import UTC, datetime
 
-from symbvm.checks.catalogue import catalogue
-from symbvm.checks.evidence import Finding, Method, Verdict
-from symbvm.checks.judge import Outcome, Trial
-from symbvm.checks.results import Results
-from symbvm.checks.workers import Settings
+from symbvm.checks.engine.catalogue import catalogue
+from symbvm.checks.engine.findings import Finding, Method, Verdict
+from symbvm.checks.engine.judge import Outcome, Trial
+from symbvm.checks.engine.results import Results
+from symbvm.checks.engine.workers import Settings
 from symbvm.reports.verdicts import verdicts_page
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from symbvm.samplers.jit import inlined
-from symbvm.samplers.kernels.vectors import add_multiple, dot
+from symbvm.samplers.kernels.simd.vectors import add_multiple, dot
 
 
 class Changes(NamedTuple):

@@ -14,7 +14,7 @@ from symbvm.samplers.kernels.changes import Changes, add_change, along
 from symbvm.samplers.kernels.effects import Effects, prior_pull, stays_within
 from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, solve_lower, solve_upper
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
-from symbvm.samplers.kernels.vectors import add_multiple, copy, dot, total_change
+from symbvm.samplers.kernels.simd.vectors import add_multiple, copy, dot, total_change
 
 _MOST_LEAPS = 6
 

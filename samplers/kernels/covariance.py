@@ -9,7 +9,7 @@ from symbvm.samplers.jit import step
 from symbvm.samplers.kernels.effects import Effects, LevelWork, prior_pull
 from symbvm.samplers.kernels.gaussian import accept, cholesky, propose, solve_upper
 from symbvm.samplers.kernels.rows import Kernels, Rows
-from symbvm.samplers.kernels.vectors import add_multiple
+from symbvm.samplers.kernels.simd.vectors import add_multiple
 
 # Truncated effects have no sd, in any direction, above this many bounds: the ρ2 of paper 4.3.
 # Beyond it they are all but uniform, and the likelihood is flat.

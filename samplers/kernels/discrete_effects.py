@@ -16,11 +16,11 @@ from symbvm.samplers.kernels.effects import (
     sum_scores,
 )
 from symbvm.samplers.kernels.gaussian import cholesky, pace_within, propose
-from symbvm.samplers.kernels.lanes import WIDTH, load, store
 from symbvm.samplers.kernels.mixture import sign
 from symbvm.samplers.kernels.rows import Kernels, Rows, score_given_labels
+from symbvm.samplers.kernels.simd.lanes import WIDTH, load, store
+from symbvm.samplers.kernels.simd.vectors import exponentiate, total
 from symbvm.samplers.kernels.sticks import ATOM_FIELDS, draw_weights
-from symbvm.samplers.kernels.vectors import exponentiate, total
 
 EFFECT_ATOM = np.dtype(ATOM_FIELDS)
 

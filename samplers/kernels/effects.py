@@ -8,7 +8,7 @@ from numpy.random import Generator
 from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, propose, return_density
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
-from symbvm.samplers.kernels.vectors import copy
+from symbvm.samplers.kernels.simd.vectors import copy
 
 FACTOR = np.dtype([("count", "i8"), ("width", "i8"), ("pace", "f8")])
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import inlined, step
-from symbvm.samplers.kernels.vectors import dot
+from symbvm.samplers.kernels.simd.vectors import dot
 
 
 @inlined

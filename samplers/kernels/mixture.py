@@ -10,7 +10,8 @@ from numpy.random import Generator
 
 from symbvm.samplers.jit import inlined, step
 from symbvm.samplers.kernels.gaussian import accept
-from symbvm.samplers.kernels.lanes import (
+from symbvm.samplers.kernels.rows import Kernels, Rows, evaluates
+from symbvm.samplers.kernels.simd.lanes import (
     WIDTH,
     Lanes,
     any_positive,
@@ -20,9 +21,8 @@ from symbvm.samplers.kernels.lanes import (
     repeated,
     store,
 )
-from symbvm.samplers.kernels.rows import Kernels, Rows, evaluates
+from symbvm.samplers.kernels.simd.vectors import LN_2, LOG2_E, absolute, exp2, log2
 from symbvm.samplers.kernels.sticks import ATOM_FIELDS
-from symbvm.samplers.kernels.vectors import LN_2, LOG2_E, absolute, exp2, log2
 
 # An atom's term is 2**(height - curvature (x ∓ location)²).
 ATOM = np.dtype(

@@ -10,10 +10,17 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.samplers.jit import inlined, step
-from symbvm.samplers.kernels.lanes import WIDTH, Lanes, if_greater, load, repeated, store, summed
 from symbvm.samplers.kernels.rows import Rows, evaluates
-from symbvm.samplers.kernels.slices import slice_sampler
-from symbvm.samplers.kernels.vectors import (
+from symbvm.samplers.kernels.simd.lanes import (
+    WIDTH,
+    Lanes,
+    if_greater,
+    load,
+    repeated,
+    store,
+    summed,
+)
+from symbvm.samplers.kernels.simd.vectors import (
     LN_2,
     LOG2_E,
     absolute,
@@ -24,6 +31,7 @@ from symbvm.samplers.kernels.vectors import (
     log2,
     total,
 )
+from symbvm.samplers.kernels.slices import slice_sampler
 
 
 class Series(NamedTuple):

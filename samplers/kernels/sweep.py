@@ -16,11 +16,11 @@ from symbvm.samplers.kernels.covariance import (
 )
 from symbvm.samplers.kernels.discrete_effects import DiscreteEffects, draw_discrete_effects
 from symbvm.samplers.kernels.effects import LevelWork, draw_effects, move_effects
-from symbvm.samplers.kernels.glide import Glide, glide
 from symbvm.samplers.kernels.mixture import Mixture, draw_labels, draw_rounding, prepare
+from symbvm.samplers.kernels.mixture_hmc import Glide, glide
 from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate
 from symbvm.samplers.kernels.series import Series, draw_amplitudes, log_normaliser, series_sd
-from symbvm.samplers.kernels.vectors import copy, dot, total
+from symbvm.samplers.kernels.simd.vectors import copy, dot, total
 
 TUNING = np.dtype(
     [

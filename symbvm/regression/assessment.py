@@ -8,7 +8,7 @@ import numpy as np
 from symbvm.regression.batches import batches
 from symbvm.regression.notices import Notice
 from symbvm.regression.sandwich import Sandwich
-from symbvm.samplers.rivals import Estimates
+from symbvm.samplers.classical.rivals import Estimates
 
 CENTRE, MEAN = "centre of symmetry", "mean"
 _LONGEST = 1.5  # times Student's limit; beyond it Hall's grows fast and covers no better

@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 
 from symbvm.errors import InputError, require_count
-from symbvm.regression.convergence import diagnose, named_draws, shortfall
-from symbvm.regression.design import NamedDesign, build_design
+from symbvm.regression.formula.design import NamedDesign, build_design
 from symbvm.regression.guards.assess import describe, guard
 from symbvm.regression.guards.residuals import Residuals
 from symbvm.regression.guards.response import PINNED, screen
 from symbvm.regression.notices import Notice
 from symbvm.regression.recentring import Recentring
-from symbvm.regression.result import Fit
+from symbvm.regression.results.convergence import diagnose, named_draws, shortfall
+from symbvm.regression.results.fit import Fit
 from symbvm.samplers.design import Design
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior

@@ -7,10 +7,10 @@ import numpy as np
 import scipy
 
 from symbvm.regression.recentring import orthogonaliser
+from symbvm.samplers.classical.effect_solvers import Solver, solve_iteratively
+from symbvm.samplers.classical.gaussian_model import GaussianModel
+from symbvm.samplers.classical.rivals import Estimates
 from symbvm.samplers.design import Design, Factor
-from symbvm.samplers.effect_solvers import Solver, solve_iteratively
-from symbvm.samplers.gaussian_model import GaussianModel
-from symbvm.samplers.rivals import Estimates
 
 _LARGEST = 15.0  # of a parameter: an sd of over a million times the errors'
 _NEAR_ZERO = 1e-3

@@ -7,9 +7,9 @@ import mpmath
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from symbvm.checks.claim import Claim, Erratum, Variant
-from symbvm.checks.evidence import Finding, Method, Verdict
-from symbvm.checks.exhibits import Plot, Series, Table
+from symbvm.checks.engine.claim import Claim, Erratum, Variant
+from symbvm.checks.engine.findings import Finding, Method, Verdict
+from symbvm.exhibits import Plot, Series, Table
 
 
 def finds(holds, method=Method.ALGEBRA, **more):

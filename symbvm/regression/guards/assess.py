@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from symbvm.regression.assessment import CENTRE, MEAN, Assessment, Check, Doubt, Method
-from symbvm.regression.design import NamedDesign
+from symbvm.regression.formula.design import NamedDesign
 from symbvm.regression.guards import assumptions, corrections, outliers
 from symbvm.regression.guards.assumptions import SPREAD_LEVEL, SYMMETRY_LEVEL
 from symbvm.regression.guards.residuals import Residuals

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from symbvm.samplers.rough import typical_size
+from symbvm.samplers.setup.initial_fit import typical_size
 
 _FALSE_LISTING = 0.01  # the chance that normal errors have any row listed
 _GAP = 5.0

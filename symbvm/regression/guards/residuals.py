@@ -8,10 +8,10 @@ import scipy
 
 from symbvm.regression.guards import outliers
 from symbvm.regression.recentring import orthogonaliser
+from symbvm.samplers.classical.gaussian_model import GaussianModel
 from symbvm.samplers.design import Design
-from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.posterior import Posterior
-from symbvm.samplers.rough import typical_size
+from symbvm.samplers.setup.initial_fit import typical_size
 from symbvm.samplers.snapshot import Snapshot
 
 _DRAWS, _NUMBERS = 200, 2_000_000  # the most whole draws, and the most errors in all of them

@@ -8,10 +8,10 @@ from symbvm.errors import InputError
 from symbvm.regression.guards.heaps import find_heaps, uneven_grid
 from symbvm.regression.guards.pinned import has_fixed_edges, has_spike, is_bounded
 from symbvm.regression.notices import Notice
+from symbvm.samplers.classical.gaussian_model import GaussianModel
 from symbvm.samplers.design import Design
-from symbvm.samplers.gaussian_model import GaussianModel
 from symbvm.samplers.prior import Box, Errors, Prior
-from symbvm.samplers.rough import RoughFit, resistant_fit
+from symbvm.samplers.setup.initial_fit import RoughFit, resistant_fit
 
 _NOISE = 1e-11  # of the response's spread: smaller differences come from floating point
 _OFF_STEP = 0.05  # the slack in a gap, in steps: thirds may have been printed as 0.33 and 0.67

@@ -1,0 +1,1 @@
+"""The classical theory that the thesis reviews."""

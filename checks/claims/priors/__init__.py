@@ -1,0 +1,1 @@
+"""The symmetrised priors and their samplers."""

@@ -1,0 +1,1 @@
+"""The lemmas and conditions from which the theorems are proved."""

@@ -1,0 +1,1 @@
+"""The main theorems, and the three results that explain them."""

@@ -1,0 +1,181 @@
+"""Run the claims about a density, and gather the numbers that a user asks for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import Any, TypeVar
+
+import mpmath
+import sympy as sp
+
+from symbvm.checks.densities import claims, efficiency, presentation
+from symbvm.checks.densities.efficiency import Comparison
+from symbvm.checks.densities.hypotheses import DIGITS
+from symbvm.checks.densities.maximiser import Split, breaking_split
+from symbvm.checks.densities.outline import Outline
+from symbvm.checks.densities.pair import Pair
+from symbvm.checks.engine.claim import Claim, Run
+from symbvm.checks.engine.findings import PASSING, Verdict
+from symbvm.checks.engine.judge import Outcome, judge
+from symbvm.checks.engine.results import FORMAT, plain
+from symbvm.errors import InputError
+from symbvm.symbolic import Density, Estimate, X, families, within
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Model:
+    """The claims about one model, and the terms of L. A term that is undefined is None."""
+
+    name: str
+    claims: list[Claim]
+    linear_term: Estimate | None
+    v: Estimate | None
+    c4: Estimate | None
+
+
+@dataclass(frozen=True, repr=False)
+class Examination:
+    """What holds for a density. Only a symmetric one has `independent` and `cluster`."""
+
+    density: Density
+    hypotheses: list[Claim]
+    models: dict[str, Model]
+    outcomes: dict[str, Outcome]
+    information: Estimate | None
+    split: Split | None
+    independent: Comparison | None
+    cluster: Comparison | None
+    cluster_size: int
+    intercept_sd: Fraction
+
+    def __repr__(self) -> str:
+        return presentation.text(self)
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [*self.hypotheses, *(c for model in self.models.values() for c in model.claims)]
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {claim_id: outcome.verdict for claim_id, outcome in self.outcomes.items()}
+
+    @property
+    def ok(self) -> bool:
+        return all(verdict in PASSING for verdict in self.verdicts.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        cluster = _comparison(self.cluster)
+        design = {"size": self.cluster_size, "intercept_sd": self.intercept_sd}
+        models = {
+            key: {"name": model.name}
+            | {term: _number(getattr(model, term)) for term in ("linear_term", "v", "c4")}
+            for key, model in self.models.items()
+        }
+        return plain(
+            {
+                "format": FORMAT,
+                "ok": self.ok,
+                "density": self.density.name,
+                "notes": self.density.notes,
+                "mass": _number(self.density.mass()),
+                "centre": self.density.centre,
+                "information": _number(self.information),
+                "models": models,
+                "split": self.split,
+                "independent": _comparison(self.independent),
+                "cluster": cluster and design | cluster,
+                "claims": [
+                    {"title": claim.title, "statement": claim.statement, "expected": claim.expected}
+                    | vars(outcome := self.outcomes[claim.id])
+                    | {"control_failed": outcome.control_failed}
+                    for claim in self.claims
+                ],
+            }
+        )
+
+
+def examine(
+    p0: Density, model: Density | None, cluster_size: int, intercept_sd: Fraction | None
+) -> Examination:
+    truth = Outline(p0)
+    information = cache(lambda: p0.information(DIGITS))
+    variance = _if_known(lambda: p0.variance(12))
+    rivals = {"model": model} if model else {"truth": p0, **_wrong_models(truth, variance)}
+    pairs = {key: Pair(truth, rival) for key, rival in rivals.items()}
+    first_key, first = next(iter(pairs.items()))
+
+    hypotheses = [claims.about_truth(p0, information)]
+    hypotheses += [claims.about_model(first)] if model else []
+    about = {key: list(claims.about_pair(pair, key)) for key, pair in pairs.items()}
+    every = [claim for group in (hypotheses, *about.values()) for claim in group]
+    outcomes = {claim.id: judge(claim, Run(claim.id, seed=0)) for claim in every}
+    models = {key: _model(pair, about[key], outcomes) for key, pair in pairs.items()}
+
+    peaks = outcomes[f"{first_key}-maximiser"].verdict in PASSING
+    split = _if_known(lambda: breaking_split(first)) if peaks else None
+    known = information() if outcomes["hypotheses"].findings[0].holds is not None else None
+    sd, alone, cluster = intercept_sd or truth.scale, None, None
+    if p0.centre is not None and known and variance:
+        alone = efficiency.independent(truth, known, variance)
+        cluster = _if_known(lambda: efficiency.clustered(truth, alone, cluster_size, sd))
+    return Examination(
+        p0, hypotheses, models, outcomes, known, split, alone, cluster, cluster_size, sd
+    )
+
+
+def _wrong_models(truth: Outline, variance: Estimate | None) -> dict[str, Density]:
+    """Two models at the truth's centre and scale, whose scores are square-integrable under it."""
+    light = variance is not None and mpmath.isfinite(variance.value)
+    names = ("normal", "logistic") if light else ("t(3)", "cauchy")
+    centre, scale = sp.Rational(truth.centre), sp.Rational(truth.scale)
+    models = {}
+    for name in names:
+        member = families.named(name)
+        assert member is not None
+        label = f"{name}, centre {float(centre):.12g}, scale {float(scale):.2g}"
+        formula = member.formula.xreplace({X: (X - centre) / scale}) / scale
+        models[name.partition("(")[0]] = Density(formula, name=label, normalised=True)
+    return models
+
+
+def _model(pair: Pair, about: list[Claim], outcomes: dict[str, Outcome]) -> Model:
+    """Where a check stalled, the same integrals are not tried again."""
+    _, expansion, _ = (outcomes[claim.id] for claim in about)
+    if expansion.verdict is Verdict.INCONCLUSIVE:
+        return Model(pair.model.name, about, None, vars(pair).get("v"), vars(pair).get("c4"))
+    if expansion.verdict is not Verdict.NOT_APPLICABLE:
+        return Model(pair.model.name, about, pair.linear_term, pair.v, pair.c4)
+    slope, v = _if_known(lambda: pair.linear_term), _if_known(lambda: pair.v)
+    return Model(pair.model.name, about, slope, v, None)
+
+
+def _if_known(compute: Callable[[], T]) -> T | None:
+    try:
+        return within(claims.SECONDS, compute)
+    except InputError:
+        return None
+
+
+def _number(estimate: Estimate | None) -> dict[str, Any] | None:
+    """`text` keeps what a JSON number cannot: infinity, or a size beyond the range of floats."""
+    if estimate is None:
+        return None
+    value, error = float(estimate), float(estimate.error)
+    text = mpmath.nstr(estimate.value, DIGITS)
+    return {"value": value, "error": error, "text": text, "note": estimate.note}
+
+
+def _comparison(comparison: Comparison | None) -> dict[str, Any] | None:
+    if comparison is None:
+        return None
+    return {
+        "information": _number(comparison.information),
+        "bound": _number(comparison.bound),
+        "variance": {name: _number(value) for name, value in comparison.variances.items()},
+        "efficiency": {name: _number(value) for name, value in comparison.efficiencies.items()},
+        "note": comparison.note,
+    }

@@ -1,0 +1,1 @@
+"""Claims and findings as data, and the judge that turns findings into a verdict."""

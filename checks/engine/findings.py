@@ -1,0 +1,91 @@
+"""What an experiment finds, and the verdict that a set of findings earns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from symbvm.exhibits import Exhibit
+
+# The level of every statistical finding. A run with under a thousand of them then has a
+# false-alarm rate below 1%, by the union bound.
+FALSE_ALARM = 1e-5
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"
+    CERTIFIED = "certified"
+    SUPPORTED = "supported"
+    REFUTED = "refuted"
+    NOT_APPLICABLE = "not-applicable"
+    INCONCLUSIVE = "inconclusive"
+    NOT_CHECKABLE = "not-checkable"
+
+
+PASSING = (Verdict.PROVED, Verdict.CERTIFIED, Verdict.SUPPORTED)  # strongest first
+
+
+class Method(StrEnum):
+    """How a finding was reached."""
+
+    ALGEBRA = "algebra"  # exact, for all values of the symbols
+    EXACT_INSTANCE = "exact instance"  # exact arithmetic, on the instance named
+    ENCLOSURE = "enclosure"  # rigorous balls, tails included, on the instance named
+    NUMERIC = "numeric"  # converged numerics, with an estimated error
+    SIMULATION = "simulation"  # Monte Carlo, with a stated false-alarm rate
+
+
+_EARNS = {
+    Method.ALGEBRA: Verdict.PROVED,
+    Method.EXACT_INSTANCE: Verdict.CERTIFIED,
+    Method.ENCLOSURE: Verdict.CERTIFIED,
+    Method.NUMERIC: Verdict.SUPPORTED,
+    Method.SIMULATION: Verdict.SUPPORTED,
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One part of a claim, tested one way.
+
+    `holds` is None when the experiment could not decide. `detail` gives the numbers with their
+    errors. `false_alarm` is the chance that a true statement is found not to hold. Text may hold
+    LaTeX between dollar signs. An `illustration` is shown beside stronger evidence for the same
+    part: it must hold, but it does not weaken the verdict.
+    """
+
+    label: str
+    holds: bool | None
+    method: Method
+    detail: str = ""
+    false_alarm: float = 0.0
+    exhibits: Sequence[Exhibit] = ()
+    illustration: bool = False
+
+    def __post_init__(self) -> None:
+        # NumPy and SymPy have booleans of their own, which fail `is True`.
+        # A NaN decides nothing, though Python takes it as true.
+        undecided = self.holds is None or self.holds != self.holds
+        object.__setattr__(self, "holds", None if undecided else bool(self.holds))
+        object.__setattr__(self, "false_alarm", float(self.false_alarm))
+        object.__setattr__(self, "method", Method(self.method))
+        object.__setattr__(self, "detail", str(self.detail))
+        # A slip here must fail its own check, and not the report of the whole run.
+        object.__setattr__(self, "exhibits", list(self.exhibits))
+        if not all(
+            isinstance(each, Exhibit) and isinstance(each.title, str) for each in self.exhibits
+        ):
+            raise TypeError("exhibits must be Plots or Tables, each with a title")
+
+    def as_illustration(self) -> "Finding":
+        return replace(self, illustration=True)
+
+
+def weigh(findings: Iterable[Finding]) -> Verdict:
+    """One failure refutes; otherwise the weakest part sets the verdict."""
+    findings = list(findings)
+    if any(finding.holds is False for finding in findings):
+        return Verdict.REFUTED
+    earned = [_EARNS[finding.method] for finding in findings if not finding.illustration]
+    if not earned or any(finding.holds is None for finding in findings):
+        return Verdict.INCONCLUSIVE
+    return max(earned, key=PASSING.index)

@@ -1,0 +1,152 @@
+"""What a run found, and its form in results.json."""
+
+import math
+import shlex
+from collections import Counter
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime
+from numbers import Integral
+from typing import Any
+
+from symbvm.checks.engine.catalogue import Catalogue
+from symbvm.checks.engine.findings import PASSING, Verdict
+from symbvm.checks.engine.judge import Outcome, Trial
+from symbvm.checks.engine.workers import Settings
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """The outcome of each claim that was run, by id, in reading order."""
+
+    catalogue: Catalogue
+    outcomes: dict[str, Outcome]
+    left_out: list[str]
+    settings: Settings
+    versions: dict[str, str]
+    started: datetime
+    seconds: float
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
+        ending = "All as expected" if self.ok else f"Not as expected: {', '.join(self.unexpected)}"
+        return f"{counts}. {ending}."
+
+    @property
+    def counts(self) -> dict[Verdict, int]:
+        """How many claims have each verdict that occurs, strongest first."""
+        tally = Counter(outcome.verdict for outcome in self.outcomes.values())
+        return {verdict: tally[verdict] for verdict in Verdict if tally[verdict]}
+
+    @property
+    def unexpected(self) -> list[str]:
+        """The claims whose verdict differs from the expected one, or whose check failed to run."""
+        return [
+            claim_id
+            for claim_id, outcome in self.outcomes.items()
+            if outcome.surprise(self.catalogue[claim_id])
+        ]
+
+    @property
+    def ok(self) -> bool:
+        return not self.unexpected
+
+    @property
+    def false_alarm(self) -> float:
+        """A union bound on the chance that sampling error rejects any true statement."""
+        return min(1.0, math.fsum(map(_false_alarm, self.outcomes.values())))
+
+    def standing(self, claim_id: str) -> Verdict:
+        """A claim's verdict in this run, or its expected verdict if it was not run."""
+        outcome = self.outcomes.get(claim_id)
+        return outcome.verdict if outcome else self.catalogue.known[claim_id].expected
+
+    def refuted_steps(self, claim_id: str) -> list[str]:
+        """The refuted steps that a claim rests on, directly or not."""
+        steps = self.catalogue.all_steps(claim_id)
+        return [step for step in steps if self.standing(step) is Verdict.REFUTED]
+
+    def unchecked_steps(self, claim_id: str) -> list[str]:
+        """The steps that a claim rests on, directly or not, that neither pass nor are refuted."""
+        steps = self.catalogue.all_steps(claim_id)
+        return [step for step in steps if self.standing(step) not in (*PASSING, Verdict.REFUTED)]
+
+    def command(self, *claim_ids: str) -> str:
+        """The command that repeats this run on the claims given."""
+        tier = [] if self.settings.tier == "default" else [f"--{self.settings.tier}"]
+        chosen = [*self.catalogue.files, *claim_ids]
+        return shlex.join(["symbvm", "verify", *chosen, *tier, "--seed", str(self.settings.seed)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of results.json."""
+        return plain(
+            {
+                "format": FORMAT,
+                "ok": self.ok,
+                "counts": self.counts,
+                "unexpected": self.unexpected,
+                "left_out": self.left_out,
+                "false_alarm": self.false_alarm,
+                "files": self.catalogue.files,
+                "seed": self.settings.seed,
+                "tier": self.settings.tier,
+                "jobs": self.settings.jobs,
+                "started": self.started.isoformat(timespec="seconds"),
+                "seconds": self.seconds,
+                "versions": self.versions,
+                "claims": [self._record(outcome) for outcome in self.outcomes.values()],
+            }
+        )
+
+    def _record(self, outcome: Outcome) -> dict[str, Any]:
+        claim = self.catalogue[outcome.id]
+        described = ("title", "source", "statement", "hypotheses", "note", "covers", "rests_on")
+        erratum = claim.erratum and {
+            name: getattr(claim.erratum, name) for name in ("consequence", "effect", "may_be_ocr")
+        }
+        return {
+            "id": claim.id,
+            "verdict": outcome.verdict,
+            "expected": claim.expected,
+            "control_failed": outcome.control_failed,
+            "seconds": outcome.seconds,
+            "reason": outcome.reason,
+            "error": outcome.error or None,
+            "false_alarm": _false_alarm(outcome),
+            **{name: getattr(claim, name) for name in described},
+            "refuted_steps": self.refuted_steps(claim.id),
+            "unchecked_steps": self.unchecked_steps(claim.id),
+            "erratum": erratum,
+            "findings": outcome.findings,
+            "controls": outcome.controls,
+            "correction": outcome.correction,
+            "command": self.command(claim.id),
+        }
+
+
+def _false_alarm(outcome: Outcome) -> float:
+    """Controls are false statements, so they raise no false alarm."""
+    corrected = outcome.correction.findings if outcome.correction else []
+    return math.fsum(finding.false_alarm for finding in [*outcome.findings, *corrected])
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types of strict JSON, where a number that is not finite becomes null."""
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if is_dataclass(value):
+        record = {field.name: getattr(value, field.name) for field in fields(value)}
+        return plain(record | ({"verdict": value.verdict} if isinstance(value, Trial) else {}))
+    if hasattr(value, "__iter__"):
+        return [plain(item) for item in value]
+    try:
+        return float(value) if math.isfinite(value) else None
+    except TypeError:  # such as a complex number in a plot, which must not cost a run its report
+        return str(value)

@@ -1,0 +1,1 @@
+"""The comparisons that claims share. Each returns findings."""

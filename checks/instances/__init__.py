@@ -1,0 +1,1 @@
+"""The error laws, priors and designs on which claims are tried."""

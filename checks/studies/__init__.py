@@ -1,0 +1,1 @@
+"""The one runner of simulation studies, with its plans, checkpoints and executors."""

@@ -1,0 +1,164 @@
+"""What a study found."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symbvm.checks.engine.results import plain
+from symbvm.checks.studies.plan import BASELINE, Plan, Scenario, half_lengths
+from symbvm.checks.studies.presentation import HEADINGS, KEY, cell_panel, size_panel
+from symbvm.checks.studies.replay import Replay, replay
+from symbvm.checks.studies.runner import Fits, Measure
+from symbvm.checks.studies.sample_size import sample_sizes
+from symbvm.regression.results.presentation import Panel, aligned, wrapped
+
+FORMAT = 1
+# One squared error dominates the MSE if it is 25 times the mean (5 sd) and a tenth of the sum.
+_OUTLYING, _DOMINANT = 25, 0.1
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Study:
+    """`fits[cell][estimator]` holds the estimates of every replication."""
+
+    plan: Plan
+    fits: dict[str, dict[str, Fits]]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each design, law, size, estimator and term, over the fits that succeeded.
+
+        Each measure has its Monte Carlo standard error beside it, as `NAME_mcse`.
+        """
+        rows = []
+        for scenario, name, fits in self._each():
+            counts = {"replications": self.plan.replications, "failed": len(fits.failures)}
+            measures = _measures(fits, self.fits[scenario.cell.name][BASELINE])
+            for j, term in enumerate(scenario.terms):
+                row = _labels(scenario, name) | {"term": term, "truth": fits.truth[j]} | counts
+                for key in HEADINGS:
+                    found = [part[j] for part in measures[key]] if key in measures else [np.nan] * 2
+                    row[key], row[f"{key}_mcse"] = found
+                rows.append(row)
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """A row for each fit that failed, with its replication and its cause."""
+        rows = [
+            (*_labels(scenario, name).values(), index, cause)
+            for scenario, name, fits in self._each()
+            for index, cause in fits.failures.items()
+        ]
+        columns = ["design", "law", "size", "estimator", "replication", "cause"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader should know before relying on the table."""
+        notes = list(self.plan.notes)
+        for scenario, name, fits in self._each():
+            if fits.failures:
+                index, cause = min(fits.failures.items())
+                notes.append(
+                    f"{name} failed in {len(fits.failures)} of {self.plan.replications} "
+                    f"replications of “{scenario.cell.name}”, which its figures leave out. The "
+                    f"first was replication {index}: {cause}"
+                )
+            if _dominated(fits):
+                notes.append(
+                    f"One replication gives over {_DOMINANT:.0%} of the MSE of {name} in "
+                    f"“{scenario.cell.name}”. That MSE, any gain formed from it and their Monte "
+                    "Carlo errors are unreliable."
+                )
+        return notes
+
+    @property
+    def ok(self) -> bool:
+        """Whether every estimator succeeded often enough in every cell to be summarised."""
+        return bool(self.table["mse"].notna().all())
+
+    def sample_size(self, precision: float | Mapping[str, float] | None = None) -> pd.DataFrame:
+        """The rows needed for 95% intervals of ±`precision`; by default, the study's own."""
+        wanted = half_lengths(precision, self.table["term"]) or self.plan.precision
+        return sample_sizes(self.table, wanted)
+
+    def replay(self, index: int) -> dict[str, Replay]:
+        """The data and the fits of one replication, made again, by cell."""
+        return replay(self.plan, index)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of study.json."""
+        tables = {"table": self.table, "sample_size": self.sample_size(), "failures": self.failures}
+        return plain(
+            {
+                "format": FORMAT,
+                "version": version("symbvm"),
+                "seed": self.plan.seed,
+                "replications": self.plan.replications,
+                "notes": self.notes,
+                **{name: frame.to_dict("records") for name, frame in tables.items()},
+            }
+        )
+
+    @property
+    def heading(self) -> str:
+        return f"{self.plan.replications:,} replications of each cell, with seed {self.plan.seed}."
+
+    @property
+    def panels(self) -> dict[str, Panel]:
+        """The formatted tables, by title."""
+        cells = groupby(self.table.to_dict("records"), itemgetter("design", "law", "size"))
+        panels = {
+            name: cell_panel([*rows]) for name, (_, rows) in zip(self.fits, cells, strict=True)
+        }
+        if self.plan.precision:
+            panels["Sample size"] = size_panel(self.sample_size())
+        return panels
+
+    def __repr__(self) -> str:
+        blocks = [
+            wrapped([self.heading, KEY]),
+            *(
+                [*wrapped([title]), *aligned(panel), *wrapped(panel.notes)]
+                for title, panel in self.panels.items()
+            ),
+            wrapped(f"Note: {note}" for note in self.notes),
+        ]
+        return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+    def _each(self) -> Iterator[tuple[Scenario, str, Fits]]:
+        for cell, scenario in self.plan.scenarios.items():
+            for name, fits in self.fits[cell].items():
+                yield scenario, name, fits
+
+
+def _labels(scenario: Scenario, estimator: str) -> dict[str, Any]:
+    labels = {"design": scenario.design, "law": scenario.law, "size": scenario.size}
+    return labels | {"estimator": estimator}
+
+
+def _measures(fits: Fits, baseline: Fits) -> dict[str, Measure]:
+    """The gain is the baseline's MSE over the estimator's, where both succeeded."""
+    if len(fits.errors) < 2:
+        return {}
+    with np.errstate(all="ignore"):  # an estimator may be constant, or overflow
+        measures = fits.performance()
+        ours = fits.errors[~np.isin(fits.indices, list(baseline.failures))]
+        theirs = baseline.errors[~np.isin(baseline.indices, list(fits.failures))]
+        if len(ours) > 1:
+            measures["gain"] = Measure.ratio(theirs**2, ours**2)
+    return measures
+
+
+def _dominated(fits: Fits) -> bool:
+    squares = fits.errors**2
+    share = max(_DOMINANT, _OUTLYING / max(len(squares), 1))
+    return bool(np.any(squares > share * squares.sum(axis=0)))

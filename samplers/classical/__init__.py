@@ -1,0 +1,1 @@
+"""Least squares, REML, robust estimators and the MLE that knows the density."""

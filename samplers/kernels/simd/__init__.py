@@ -1,0 +1,1 @@
+"""The vector arithmetic under the steps."""

@@ -1,0 +1,1 @@
+"""Initial fits, starting points and the working memory of a chain."""

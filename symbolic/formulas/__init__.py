@@ -1,0 +1,1 @@
+"""Parse a formula, split it at its kinks, and evaluate it."""

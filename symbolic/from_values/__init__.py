@@ -1,0 +1,1 @@
+"""Densities that are known only through their values."""

@@ -1,0 +1,1 @@
+"""Quadrature, the search for peaks and kinks, and rigorous enclosures."""

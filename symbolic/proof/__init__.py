@@ -1,0 +1,1 @@
+"""Decide identities, inequalities and limits, or find a counterexample."""

@@ -60,7 +60,8 @@ class Catalogue(Mapping[str, Claim]):
         self._claims = {claim.id: claim for topic in self.topics for claim in topic.claims}
         covered = {name: claim for claim in self.values() for name in claim.covers}
         self.names = covered | self._claims  # every id, with the claim that settles it
-        self.known: dict[str, Claim] = (base.known if base else {}) | self.names
+        former = {name: claim for claim in self.values() for name in claim.former_ids}
+        self.known: dict[str, Claim] = (base.known if base else {}) | former | self.names
 
     def __getitem__(self, claim_id: str) -> Claim:
         return self._claims[claim_id]
@@ -72,15 +73,22 @@ class Catalogue(Mapping[str, Claim]):
         return len(self._claims)
 
     def select(self, patterns: Iterable[str]) -> list[Claim]:
-        """The claims that match any id or glob, whatever its case; all if none is given."""
+        """The claims that match any id or glob, whatever its case; all if none is given.
+
+        An id of an earlier release selects the card that it named then, and any that it names now.
+        """
         chosen: set[str] = set()
         for pattern in list(patterns) or ["*"]:
-            matches = [name for name in self.names if fnmatchcase(name.lower(), pattern.lower())]
+            matches = [
+                claim.id
+                for claim in self.values()
+                if any(fnmatchcase(name.lower(), pattern.lower()) for name in claim.selected_by)
+            ]
             if not matches:
                 hint = suggestion(pattern, self.names)
                 listing = shlex.join(["symbvm", "claims", *self.files])
                 raise InputError(f"No claim matches {pattern!r}.{hint} `{listing}` lists them.")
-            chosen.update(self.names[name].id for name in matches)
+            chosen.update(matches)
         return [claim for claim in self.values() if claim.id in chosen]
 
     def steps(self, claim_id: str) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import get_args
 import cloudpickle
 
 from symbvm.checks.engine.catalogue import Catalogue, Topic, catalogue
-from symbvm.checks.engine.claim import Claim, Consequence, Erratum, Variant
+from symbvm.checks.engine.claim import Claim, Consequence, Covered, Erratum, Remark, Scope, Variant
 from symbvm.checks.engine.findings import Verdict
 from symbvm.errors import InputError, suggestion
 
@@ -76,15 +76,21 @@ def _execute(path: Path) -> ModuleType:
 
 def _faults(claim: Claim) -> Iterator[str]:
     """What would otherwise break the run or the report after the work is done."""
-    for field in ("id", "title", "source", "statement", "note"):
+    for field in ("id", "title", "source", "statement", "note", "repeats"):
         if not isinstance(getattr(claim, field), str):
             yield f"{field} must be a string"
-    kinds = {"controls": Variant, "hypotheses": str, "rests_on": str, "covers": str}
-    for field, kind in kinds.items():
+    texts = dict.fromkeys(("hypotheses", "rests_on", "covers", "by_hand", "formerly"), str)
+    for field, kind in {"controls": Variant, "remarks": Remark, **texts}.items():
         items = getattr(claim, field)
+        if field == "covers" and isinstance(items, Mapping):
+            items = list(items)
         if not isinstance(items, tuple | list) or not all(isinstance(i, kind) for i in items):
             yield f"{field} must be a tuple of {kind.__name__}; one item alone needs a comma"
-    for name in (claim.id, *claim.covers):
+    for name, covered in claim.settles.items():
+        if not isinstance(covered, Covered):
+            yield f"covers must give {name!r} a Covered(scope), not {covered!r}"
+        elif covered.scope not in get_args(Scope):
+            yield f"the scope of {name!r} must be one of {get_args(Scope)}, not {covered.scope!r}"
         if not _ID.fullmatch(name) or name.endswith(SUFFIX):
             yield (
                 f"the id {name!r} must start with a letter, hold only letters, digits, '.', '_'"
@@ -109,7 +115,7 @@ def _erratum_faults(erratum: object) -> Iterator[str]:
 
 
 def _require_new_ids(claims: Iterable[Claim]) -> None:
-    taken = dict.fromkeys(map(str.lower, catalogue().names), "by a built-in claim")
+    taken = dict.fromkeys(map(str.lower, catalogue().known), "by a built-in claim")
     for name in (name for claim in claims for name in (claim.id, *claim.covers)):
         if name.lower() in taken:
             raise InputError(f"The id {name!r} is used {taken[name.lower()]}. Choose another.")
@@ -118,7 +124,7 @@ def _require_new_ids(claims: Iterable[Claim]) -> None:
 
 def _require_steps(own: Catalogue) -> None:
     for claim in own.values():
-        for step in claim.rests_on:
+        for step in (*claim.rests_on, *filter(None, [claim.repeats])):
             if step not in own.known:
                 hint = suggestion(step, own.known)
                 raise InputError(f"{claim.id} rests on {step!r}, which is no claim's id.{hint}")

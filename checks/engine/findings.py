@@ -32,6 +32,7 @@ class Method(StrEnum):
     ENCLOSURE = "enclosure"  # rigorous balls, tails included, on the instance named
     NUMERIC = "numeric"  # converged numerics, with an estimated error
     SIMULATION = "simulation"  # Monte Carlo, with a stated false-alarm rate
+    ARGUMENT = "argument by hand"  # prose, which draws a conclusion from the card's premises
 
 
 _EARNS = {
@@ -40,6 +41,7 @@ _EARNS = {
     Method.ENCLOSURE: Verdict.CERTIFIED,
     Method.NUMERIC: Verdict.SUPPORTED,
     Method.SIMULATION: Verdict.SUPPORTED,
+    Method.ARGUMENT: Verdict.SUPPORTED,
 }
 
 
@@ -49,8 +51,12 @@ class Finding:
 
     `holds` is None when the experiment could not decide. `detail` gives the numbers with their
     errors. `false_alarm` is the chance that a true statement is found not to hold. Text may hold
-    LaTeX between dollar signs. An `illustration` is shown beside stronger evidence for the same
-    part: it must hold, but it does not weaken the verdict.
+    LaTeX between dollar signs. `compared` is LaTeX, without dollar signs, of the two sides that
+    were compared and their relation, and `route` is a sentence on how that was decided.
+
+    An `illustration` repeats on an example what other findings establish in general: it must hold,
+    but it does not weaken the verdict. A `premise` is a step of an argument against the claim:
+    unless it holds, nothing has been refuted.
     """
 
     label: str
@@ -60,6 +66,9 @@ class Finding:
     false_alarm: float = 0.0
     exhibits: Sequence[Exhibit] = ()
     illustration: bool = False
+    premise: bool = False
+    compared: str = ""
+    route: str = ""
 
     def __post_init__(self) -> None:
         # NumPy and SymPy have booleans of their own, which fail `is True`.
@@ -79,13 +88,18 @@ class Finding:
     def as_illustration(self) -> "Finding":
         return replace(self, illustration=True)
 
+    def as_premise(self) -> "Finding":
+        return replace(self, premise=True)
+
 
 def weigh(findings: Iterable[Finding]) -> Verdict:
     """One failure refutes; otherwise the weakest part sets the verdict."""
     findings = list(findings)
+    if any(finding.premise and not finding.holds for finding in findings):
+        return Verdict.INCONCLUSIVE
     if any(finding.holds is False for finding in findings):
         return Verdict.REFUTED
-    earned = [_EARNS[finding.method] for finding in findings if not finding.illustration]
+    earned = [_EARNS[each.method] for each in findings if not (each.illustration or each.premise)]
     if not earned or any(finding.holds is None for finding in findings):
         return Verdict.INCONCLUSIVE
     return max(earned, key=PASSING.index)

@@ -15,6 +15,7 @@ class Trial:
 
     statement: str
     findings: list[Finding]
+    smallest_error: str = ""
 
     @property
     def verdict(self) -> Verdict:
@@ -40,6 +41,12 @@ class Outcome:
         if not self.controls:
             return None
         return all(control.verdict is Verdict.REFUTED for control in self.controls)
+
+    @property
+    def smallest_errors(self) -> list[str]:
+        """The smallest errors that this run was shown to reject, by rejecting them as controls."""
+        rejected = (control for control in self.controls if control.verdict is Verdict.REFUTED)
+        return list(dict.fromkeys(filter(None, (control.smallest_error for control in rejected))))
 
     def surprise(self, claim: Claim) -> str:
         """How this differs from what `claim` expects, or "" if it does not."""
@@ -81,7 +88,9 @@ def _examine(claim: Claim, run: Run, outcome: Outcome) -> tuple[Verdict, str]:
     if claim.check is None:
         return Verdict.NOT_CHECKABLE, claim.note
     outcome.findings.extend(_findings(claim.check, run))
-    outcome.controls.extend(_try(control, run) for control in claim.controls)
+    outcome.controls.extend(
+        _try(control, run) for control in claim.controls if run.tier in control.tiers
+    )
     if claim.erratum:
         outcome.correction = _try(claim.erratum.correction, run)
 
@@ -92,11 +101,11 @@ def _examine(claim: Claim, run: Run, outcome: Outcome) -> tuple[Verdict, str]:
         return Verdict.INCONCLUSIVE, "No control was run, or one was not rejected."
     if outcome.correction and outcome.correction.verdict not in PASSING:
         return Verdict.INCONCLUSIVE, "The corrected statement did not pass."
-    return verdict, ""
+    return claim.settles[claim.id].limit(verdict), ""
 
 
 def _try(variant: Variant, run: Run) -> Trial:
-    return Trial(variant.statement, list(_findings(variant.check, run)))
+    return Trial(variant.statement, list(_findings(variant.check, run)), variant.smallest_error)
 
 
 def _findings(check: Check, run: Run) -> Iterator[Finding]:

@@ -6,9 +6,10 @@ from collections import Counter
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from numbers import Integral
-from typing import Any
+from typing import Any, get_args
 
 from symbvm.checks.engine.catalogue import Catalogue
+from symbvm.checks.engine.claim import Covered, ErrorKind, Scope
 from symbvm.checks.engine.findings import PASSING, Verdict
 from symbvm.checks.engine.judge import Outcome, Trial
 from symbvm.checks.engine.workers import Settings
@@ -40,6 +41,28 @@ class Results:
         return {verdict: tally[verdict] for verdict in Verdict if tally[verdict]}
 
     @property
+    def passes_by_scope(self) -> dict[Scope, list[str]]:
+        """The claims that pass, by how much of the printed statement each one settles."""
+        passes: dict[Scope, list[str]] = {scope: [] for scope in get_args(Scope)}
+        for claim_id, outcome in self.outcomes.items():
+            if outcome.verdict in PASSING:
+                passes[self.scope(claim_id)].append(claim_id)
+        return passes
+
+    @property
+    def errors(self) -> dict[ErrorKind, list[str]]:
+        """What this run found wrong, by kind. Each error stands once, under one id."""
+        errors: dict[ErrorKind, dict[str, None]] = {kind: {} for kind in get_args(ErrorKind)}
+        for claim_id, outcome in self.outcomes.items():
+            claim = self.catalogue[claim_id]
+            if outcome.verdict is Verdict.REFUTED:
+                first = self.catalogue.known[claim.repeats or claim_id]
+                errors[first.erratum.kind if first.erratum else "substantive"][first.id] = None
+            elif claim.is_gap:
+                errors["open gap"][claim_id] = None
+        return {kind: list(ids) for kind, ids in errors.items()}
+
+    @property
     def unexpected(self) -> list[str]:
         """The claims whose verdict differs from the expected one, or whose check failed to run."""
         return [
@@ -58,9 +81,18 @@ class Results:
         return min(1.0, math.fsum(map(_false_alarm, self.outcomes.values())))
 
     def standing(self, claim_id: str) -> Verdict:
-        """A claim's verdict in this run, or its expected verdict if it was not run."""
-        outcome = self.outcomes.get(claim_id)
-        return outcome.verdict if outcome else self.catalogue.known[claim_id].expected
+        """The verdict of a card's id or a covered one; the expected verdict if it was not run."""
+        claim = self.catalogue.known[claim_id]
+        outcome = self.outcomes.get(claim.id)
+        return self._covered(claim_id).limit(outcome.verdict if outcome else claim.expected)
+
+    def scope(self, claim_id: str) -> Scope:
+        """How much of the statement with this id its verdict settles."""
+        return self._covered(claim_id).scope
+
+    def _covered(self, claim_id: str) -> Covered:
+        claim = self.catalogue.known[claim_id]
+        return claim.settles.get(claim_id, claim.settles[claim.id])
 
     def refuted_steps(self, claim_id: str) -> list[str]:
         """The refuted steps that a claim rests on, directly or not."""
@@ -86,6 +118,8 @@ class Results:
                 "ok": self.ok,
                 "counts": self.counts,
                 "unexpected": self.unexpected,
+                "passes_by_scope": self.passes_by_scope,
+                "errors": self.errors,
                 "left_out": self.left_out,
                 "false_alarm": self.false_alarm,
                 "files": self.catalogue.files,
@@ -101,20 +135,29 @@ class Results:
 
     def _record(self, outcome: Outcome) -> dict[str, Any]:
         claim = self.catalogue[outcome.id]
-        described = ("title", "source", "statement", "hypotheses", "note", "covers", "rests_on")
+        described = ("title", "source", "statement", "hypotheses", "note", "rests_on")
+        qualified = ("by_hand", "is_hypothesis", "is_gap", "repeats", "remarks", "former_ids")
         erratum = claim.erratum and {
-            name: getattr(claim.erratum, name) for name in ("consequence", "effect", "may_be_ocr")
+            name: getattr(claim.erratum, name)
+            for name in ("kind", "consequence", "effect", "may_be_ocr")
         }
         return {
             "id": claim.id,
             "verdict": outcome.verdict,
+            "scope": self.scope(claim.id),
             "expected": claim.expected,
+            "smallest_errors": outcome.smallest_errors,
             "control_failed": outcome.control_failed,
             "seconds": outcome.seconds,
             "reason": outcome.reason,
             "error": outcome.error or None,
             "false_alarm": _false_alarm(outcome),
-            **{name: getattr(claim, name) for name in described},
+            **{name: getattr(claim, name) for name in (*described, *qualified)},
+            "covers": list(claim.covers),
+            "covered": [
+                {"id": name, "verdict": self.standing(name), **vars(claim.settles[name])}
+                for name in claim.covers
+            ],
             "refuted_steps": self.refuted_steps(claim.id),
             "unchecked_steps": self.unchecked_steps(claim.id),
             "erratum": erratum,

@@ -32,4 +32,4 @@ ERRATA = [f"erratum-X{number}" for number in range(1, 19)]
 
 
 def test_every_id_is_in_the_catalogue():
-    assert [name for name in (*STATEMENTS.split(), *ERRATA) if name not in catalogue().names] == []
+    assert [name for name in (*STATEMENTS.split(), *ERRATA) if name not in catalogue().known] == []

@@ -11,7 +11,7 @@ import pytest
 
 from symbvm import InputError
 from symbvm.checks.engine.catalogue import READING_ORDER, catalogue
-from symbvm.checks.engine.findings import PASSING, Verdict
+from symbvm.checks.engine.findings import Verdict
 from symbvm.reports.mathml import typeset
 
 CLAIMS = [claim for topic in catalogue().topics for claim in topic.claims]
@@ -32,7 +32,7 @@ def test_ids_are_unique_and_safe_in_a_shell_and_a_link():
 
 def test_every_step_is_in_the_catalogue():
     used = {(claim.id, step) for claim in CLAIMS for step in claim.rests_on}
-    assert sorted((user, step) for user, step in used if step not in catalogue().names) == []
+    assert sorted((user, step) for user, step in used if step not in catalogue().known) == []
 
 
 def test_no_proof_is_circular():
@@ -54,7 +54,7 @@ def test_each_record_can_earn_its_expected_verdict():
             return claim.note and not claim.check
         if claim.expected is Verdict.REFUTED:
             return claim.check
-        return claim.expected in PASSING and claim.check and claim.controls
+        return claim.check and claim.controls
 
     assert [claim.id for claim in CLAIMS if not is_equipped(claim)] == []
 

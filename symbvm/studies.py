@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
-from loky import cpu_count
 from numpy.random import SeedSequence
 
 from symbvm.checks.studies import checkpoint
@@ -14,7 +13,8 @@ from symbvm.checks.studies.executors import Cluster, Cores
 from symbvm.checks.studies.plan import Options, plan_study
 from symbvm.checks.studies.results import Study
 from symbvm.checks.studies.runner import run_study
-from symbvm.errors import InputError, require_count
+from symbvm.errors import InputError
+from symbvm.machine import job_count
 from symbvm.reports import files
 from symbvm.reports.progress import meter
 from symbvm.reports.study import study_page
@@ -73,8 +73,7 @@ def study(
     progress
         Show progress on standard error.
     """
-    jobs = cpu_count() if jobs is None else jobs
-    require_count("jobs", jobs, 1)
+    jobs = job_count(jobs)
     if not isinstance(scheduler, str | None):
         raise InputError(f"scheduler must be an address such as 'tcp://host:8786': {scheduler!r}.")
     plan = plan_study(design, data, **options)

@@ -10,13 +10,12 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from loky import cpu_count
-
 from symbvm.checks.engine.catalogue import Catalogue
 from symbvm.checks.engine.claim import Claim, Tier
 from symbvm.checks.engine.results import Results
 from symbvm.checks.engine.workers import Settings, Watcher, judge_all
 from symbvm.errors import InputError, require_count
+from symbvm.machine import job_count
 
 # The libraries on which a verdict depends.
 LIBRARIES = ("symbvm", "sympy", "mpmath", "python-flint", "numpy", "scipy", "numba")
@@ -41,9 +40,8 @@ def plan(
     checkpoints: Path | None = None,
 ) -> Plan:
     """Check the options and choose the claims. A quick run keeps a slow claim named in full."""
-    jobs = cpu_count() if jobs is None else jobs
     require_count("seed", seed, least=0)
-    require_count("jobs", jobs, least=1)
+    jobs = job_count(jobs)
     named = {pattern.lower() for pattern in patterns}
     claims, left_out = [], []
     for claim in catalogue.select(patterns):
@@ -58,7 +56,7 @@ def plan(
     source = catalogue.source
     if not isinstance(source, str):
         source = tuple(path.resolve() for path in source)  # a check may change directory
-    settings = Settings(source, int(seed), tier, int(jobs), checkpoints)
+    settings = Settings(source, int(seed), tier, jobs, checkpoints)
     return Plan(catalogue, claims, left_out, settings)
 
 

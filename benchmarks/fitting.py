@@ -25,7 +25,6 @@ from workloads import Workload, simulated
 
 import symbvm
 from symbvm.regression.formula.design import build_design
-from symbvm.reports.fit import fit_page
 
 Steps = Iterator[tuple[str, Callable[[], object]]]
 
@@ -94,7 +93,7 @@ def table_steps(name: str, folder: Path) -> Steps:
     yield "observations", partial(fit.predict, interval="observation")
     yield "in new groups", partial(fit.predict, interval="observation", groups=False)
     yield "datatree", partial(fit.to_datatree, log_likelihood=True)
-    yield "page", partial(fit_page, fit)
+    yield "page", fit.to_html
     yield "save", partial(fit.save, saved)
     yield "load", partial(symbvm.load, saved)
 

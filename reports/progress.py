@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from symbvm.checks.engine.claim import Claim
 from symbvm.checks.engine.judge import Outcome
 from symbvm.checks.engine.workers import Watcher
-from symbvm.reports.cards import state_of
+from symbvm.reports.rendering.legend import state_of
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

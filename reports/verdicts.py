@@ -16,9 +16,9 @@ from symbvm.checks.engine.results import Results
 from symbvm.checks.evidence.printed import NO_Z
 from symbvm.exhibits import Table
 from symbvm.reports import graph, highlights
-from symbvm.reports.cards import METHODS, STATES, state_of
-from symbvm.reports.mathml import typeset
-from symbvm.reports.templating import counted, render
+from symbvm.reports.rendering.legend import METHODS, STATES, state_of
+from symbvm.reports.rendering.mathml import typeset
+from symbvm.reports.rendering.templating import counted, render
 
 # The kinds of erratum, gravest first, each with its name for one and for many.
 CONSEQUENCES = {

@@ -40,8 +40,6 @@ def examine(
         files.prepare(folder, [PAGE, RECORD])
     found = examination.examine(p0, rival, int(cluster_size), sd)
     if folder:
-        from symbvm.reports.density import density_page
-
         record = json.dumps(found.to_dict(), allow_nan=False, indent=1)
-        files.publish(folder, {PAGE: density_page(found), RECORD: record + "\n"})
+        files.publish(folder, {PAGE: found.to_html(), RECORD: record + "\n"})
     return found

@@ -17,8 +17,7 @@ from symbvm.errors import InputError
 from symbvm.machine import job_count
 from symbvm.reports import files
 from symbvm.reports.progress import meter
-from symbvm.reports.study import study_page
-from symbvm.reports.tables import frame_csv
+from symbvm.reports.rendering.tables import frame_csv
 
 PAGE, TABLE, RECORD, CHECKPOINT = "index.html", "study.csv", "study.json", "checkpoint.jsonl"
 
@@ -101,7 +100,7 @@ def study(
     if folder:
         record = json.dumps(result.to_dict(), allow_nan=False, indent=1) + "\n"
         files.publish(
-            folder, {PAGE: study_page(result), TABLE: frame_csv(result.table), RECORD: record}
+            folder, {PAGE: result.to_html(), TABLE: frame_csv(result.table), RECORD: record}
         )
     return result
 

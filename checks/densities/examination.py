@@ -20,6 +20,8 @@ from symbvm.checks.engine.findings import PASSING, Verdict
 from symbvm.checks.engine.judge import Outcome, judge
 from symbvm.checks.engine.results import FORMAT, plain
 from symbvm.errors import InputError
+from symbvm.exhibits import Document
+from symbvm.reports.rendering.display import Displayable
 from symbvm.symbolic import Density, Estimate, X, families, within
 
 T = TypeVar("T")
@@ -37,7 +39,7 @@ class Model:
 
 
 @dataclass(frozen=True, repr=False)
-class Examination:
+class Examination(Displayable):
     """What holds for a density. Only a symmetric one has `independent` and `cluster`."""
 
     density: Density
@@ -51,8 +53,8 @@ class Examination:
     cluster_size: int
     intercept_sd: Fraction
 
-    def __repr__(self) -> str:
-        return presentation.text(self)
+    def document(self, page: bool = False) -> Document:
+        return presentation.document(self, page)
 
     @property
     def claims(self) -> list[Claim]:

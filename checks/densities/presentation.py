@@ -1,6 +1,5 @@
 """An examination in words and tables, for the terminal and the page."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ from symbvm.checks.densities.hypotheses import shown
 from symbvm.checks.engine.claim import Claim
 from symbvm.checks.engine.findings import PASSING, Verdict
 from symbvm.checks.engine.judge import Outcome
-from symbvm.exhibits import Table
+from symbvm.exhibits import Block, Card, Document, Heading, Table, Text
 
 if TYPE_CHECKING:
     from symbvm.checks.densities.examination import Examination
@@ -64,42 +63,29 @@ def _table(title: str, comparison: Comparison) -> Table:
     return Table(title, ("estimator", "n × variance", "efficiency"), rows, note=comparison.note)
 
 
-def text(found: "Examination") -> str:
-    return "\n".join(_lines(found))
-
-
-def _lines(found: "Examination") -> Iterator[str]:
-    yield _wrapped(f"Density: {found.density.name}", 0)
-    yield from (_wrapped(note, 2) for note in found.density.notes)
-    yield ""
-    for claim in found.hypotheses:
-        yield from _card(claim, found.outcomes[claim.id], 0)
+def document(found: "Examination", page: bool) -> Document:
+    blocks: list[Block] = [Text(conclusion(found))]
+    blocks += [Text(note, "small") for note in found.density.notes]
+    blocks += [Heading("Hypotheses"), *_cards(found.hypotheses, found.outcomes, page)]
     for key, model in found.models.items():
-        yield f"\nModel: {'the truth' if key == 'truth' else model.name}"
-        reason = ""  # often the same for all three
-        for claim in model.claims:
-            outcome = found.outcomes[claim.id]
-            yield from _card(claim, outcome, 2)
-            if outcome.reason not in ("", reason):
-                yield _wrapped(reason := outcome.reason, 4)
+        blocks.append(Heading(f"Model: {'the truth' if key == 'truth' else model.name}"))
+        blocks += _cards(model.claims, found.outcomes, page)
     if found.split:
-        yield "\n" + _wrapped(split_sentence(found), 0)
-    for table in efficiency_tables(found):
-        yield f"\n{table.title}"
-        for name, *numbers in (table.columns, *table.rows):
-            yield f"  {name:<18}{''.join(f'{number:>20}' for number in numbers)}".rstrip()
-        if table.note:
-            yield _wrapped(table.note, 2)
-    yield "\n" + _wrapped(conclusion(found), 0)
+        blocks.append(Text(split_sentence(found), "small"))
+    blocks += efficiency_tables(found)
+    return Document(f"Density: {found.density.name}", blocks)
 
 
-def _card(claim: Claim, outcome: Outcome, indent: int) -> Iterator[str]:
-    yield _wrapped(f"{claim.title}: {outcome.verdict}", indent)
-    for finding in outcome.findings:
-        detail = finding.detail.partition(" As a share")[0] if finding.holds else finding.detail
-        yield _wrapped(f"{_MARKS[finding.holds]}  {finding.label}. {detail}", indent + 2, 7)
-
-
-def _wrapped(line: str, indent: int, hanging: int = 0) -> str:
-    first, rest = " " * indent, " " * (indent + hanging)
-    return textwrap.fill(line, 100, initial_indent=first, subsequent_indent=rest)
+def _cards(claims: list[Claim], outcomes: dict[str, Outcome], page: bool) -> Iterator[Block]:
+    reason = ""  # often the same for all
+    for claim in claims:
+        outcome = outcomes[claim.id]
+        if page:
+            yield Card(claim, outcome)
+            continue
+        yield Text(f"{claim.title}: {outcome.verdict}", indent=2)
+        for finding in outcome.findings:
+            detail = finding.detail.partition(" As a share")[0] if finding.holds else finding.detail
+            yield Text(f"{_MARKS[finding.holds]}  {finding.label}. {detail}", indent=4)
+        if outcome.reason not in ("", reason):
+            yield Text(reason := outcome.reason, indent=4)

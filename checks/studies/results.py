@@ -13,11 +13,12 @@ import pandas as pd
 
 from symbvm.checks.engine.results import plain
 from symbvm.checks.studies.plan import BASELINE, Plan, Scenario, half_lengths
-from symbvm.checks.studies.presentation import HEADINGS, KEY, cell_panel, size_panel
+from symbvm.checks.studies.presentation import HEADINGS, KEY, cell_table, plots, size_table
 from symbvm.checks.studies.replay import Replay, replay
 from symbvm.checks.studies.runner import Fits, Measure
 from symbvm.checks.studies.sample_size import sample_sizes
-from symbvm.regression.results.presentation import Panel, aligned, wrapped
+from symbvm.exhibits import Block, Document, Heading, Text
+from symbvm.reports.rendering.display import Displayable
 
 FORMAT = 1
 # One squared error dominates the MSE if it is 25 times the mean (5 sd) and a tenth of the sum.
@@ -25,7 +26,7 @@ _OUTLYING, _DOMINANT = 25, 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Study:
+class Study(Displayable):
     """`fits[cell][estimator]` holds the estimates of every replication."""
 
     plan: Plan
@@ -108,31 +109,20 @@ class Study:
             }
         )
 
-    @property
-    def heading(self) -> str:
-        return f"{self.plan.replications:,} replications of each cell, with seed {self.plan.seed}."
-
-    @property
-    def panels(self) -> dict[str, Panel]:
-        """The formatted tables, by title."""
+    def document(self, page: bool = False) -> Document:
         cells = groupby(self.table.to_dict("records"), itemgetter("design", "law", "size"))
-        panels = {
-            name: cell_panel([*rows]) for name, (_, rows) in zip(self.fits, cells, strict=True)
-        }
-        if self.plan.precision:
-            panels["Sample size"] = size_panel(self.sample_size())
-        return panels
-
-    def __repr__(self) -> str:
-        blocks = [
-            wrapped([self.heading, KEY]),
-            *(
-                [*wrapped([title]), *aligned(panel), *wrapped(panel.notes)]
-                for title, panel in self.panels.items()
+        blocks: list[Block] = [
+            Text(
+                f"{self.plan.replications:,} replications of each cell, with seed {self.plan.seed}."
             ),
-            wrapped(f"Note: {note}" for note in self.notes),
+            Text(KEY),
+            *(cell_table(name, [*rows]) for name, (_, rows) in zip(self.fits, cells, strict=True)),
+            *([size_table(self.sample_size())] if self.plan.precision else []),
+            *(Text(f"Note: {note}") for note in self.notes),
         ]
-        return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+        if page:
+            blocks += [Heading("Gain and coverage"), *plots(self.table)]
+        return Document("Simulation study", blocks)
 
     def _each(self) -> Iterator[tuple[Scenario, str, Fits]]:
         for cell, scenario in self.plan.scenarios.items():

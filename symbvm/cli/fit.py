@@ -65,9 +65,8 @@ def fit(
     show(record if as_json else str(result))
     if folder:
         from symbvm.regression.results.storage import to_bytes
-        from symbvm.reports.fit import fit_page
 
-        page = fit_page(result)
+        page = result.to_html()
         files.publish(folder, {PAGE: page, RECORD: record + "\n", SAVED: to_bytes(result)})
         print(f"Report: {folder / PAGE}", file=sys.stderr)
     return 0 if result.converged else NOT_CONVERGED

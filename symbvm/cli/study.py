@@ -173,7 +173,7 @@ def _replay(options: dict[str, Any], index: int, folder: Path, as_json: bool) ->
     from symbvm.checks.studies.plan import plan_study
     from symbvm.checks.studies.replay import replay
     from symbvm.reports import files
-    from symbvm.reports.tables import frame_csv
+    from symbvm.reports.rendering.tables import frame_csv
 
     replays, name = replay(plan_study(**options), index), f"replication-{index}.csv"
     data = pd.concat({cell: each.data for cell, each in replays.items()}, names=["(cell)"])

@@ -17,7 +17,7 @@ from symbvm.checks.evidence.printed import NO_Z
 from symbvm.exhibits import Plot, Series, Table
 from symbvm.reports.highlights import SECTIONS, TABLE_ERRATA
 from symbvm.reports.progress import watch
-from symbvm.reports.templating import percent_at_most
+from symbvm.reports.rendering.templating import percent_at_most
 from symbvm.reports.verdicts import verdicts_page
 
 QUESTIONS = (

@@ -15,7 +15,6 @@ import symbvm
 from symbvm.checks.engine.catalogue import catalogue
 from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.exhibits import Table
-from symbvm.reports.fit import fit_page
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on the PATH")
 
@@ -97,7 +96,7 @@ def test_the_page_of_verdicts(browse):
 def test_the_page_of_a_fit(browse, rng):
     data = dict(zip(["y", "<script>", "$a$"], rng.standard_normal((3, 60)), strict=True))
     fit = symbvm.fit("y ~ `<script>` + `$a$`", data, guards=False, draws=100, seed=1, jobs=1)
-    seen = browse(fit_page(fit))
+    seen = browse(fit.to_html())
     assert seen["scripts"] == 0
     assert {"<script>", "$a$"} <= set(seen["cells"])
     assert "\n<script>," in seen["downloads"]["estimates.csv"]

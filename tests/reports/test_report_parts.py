@@ -12,9 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symbvm.exhibits import Plot, Series, Table
-from symbvm.reports import graph, plot
-from symbvm.reports.mathml import typeset
-from symbvm.reports.tables import as_csv, as_latex
+from symbvm.reports import graph
+from symbvm.reports.rendering import plot
+from symbvm.reports.rendering.mathml import typeset
+from symbvm.reports.rendering.tables import as_csv, as_latex
 
 
 def tokens(latex):
@@ -54,7 +55,9 @@ def test_points_and_ticks_share_a_scale():
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.floats(width=32), max_size=5), st.booleans())
 def test_any_values_are_drawn_in_the_frame_or_counted_as_omitted(values, log):
-    drawn = plot.figure(Plot("", "", "", [Series("", range(len(values)), values)], log_y=log))
+    drawn = plot.figure(
+        Plot("", "", "", [Series("", range(len(values)), values, "points")], log_y=log)
+    )
     assert drawn.omitted == sum(not np.isfinite(y) or (log and y <= 0) for y in values)
     places = [y for _, y in drawn.curves[0].points] + [at for at, _ in drawn.y.ticks()]
     assert all(plot.TOP <= y <= plot.BOTTOM for y in places)
@@ -67,7 +70,7 @@ def test_a_malformed_plot_is_not_drawn():
 
 
 def test_a_long_series_is_thinned_and_a_huge_value_omitted():
-    drawn = plot.figure(Plot("", "", "", [Series("", range(100_000), 1.0)]))
+    drawn = plot.figure(Plot("", "", "", [Series("", range(100_000), 1.0, "points")]))
     assert drawn.thinned
     assert len(drawn.curves[0].points) == plot.MOST_POINTS
     assert plot.figure(Plot("", "", "", [Series("", [-1e308, 0, 1e308], 1.0)])).omitted == 2
@@ -77,10 +80,10 @@ def test_a_csv_keeps_numbers_and_marks_and_runs_no_formula():
     rows = [["t_2, 95%", "-0.5"], ["@SUM(1)", " -1+A1"], ["+A1", "1 ± 2"]]
     text = as_csv(Table("", ["law", "=A1"], rows, marked=[(2, 1)]))
     assert list(csv.reader(text.encode().decode("utf-8-sig").splitlines())) == [
-        ["law", "'=A1"],
-        ["t_2, 95%", "-0.5"],
-        ["'@SUM(1)", "' -1+A1"],
-        ["'+A1", "1 ± 2 ≠"],
+        ["law", "'=A1", "'=A1 error", "'=A1 mark"],
+        ["t_2, 95%", "-0.5", "", ""],
+        ["'@SUM(1)", "' -1+A1", "", ""],
+        ["'+A1", "1", "2", "≠"],
     ]
 
 

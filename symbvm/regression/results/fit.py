@@ -10,12 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
+from symbvm.exhibits import Document, Plot
 from symbvm.regression.assessment import POSTERIOR, Assessment, Check
 from symbvm.regression.formula.design import NamedDesign
 from symbvm.regression.gaussian import GaussianFit, gaussian_fit
 from symbvm.regression.guards.residuals import Residuals
 from symbvm.regression.notices import Notice
-from symbvm.regression.results import presentation
+from symbvm.regression.results import figures, presentation
 from symbvm.regression.results.contrasts import Contrast, name_of, weights_of
 from symbvm.regression.results.convergence import (
     convergence_notices,
@@ -24,6 +25,7 @@ from symbvm.regression.results.convergence import (
     named_draws,
 )
 from symbvm.regression.results.prediction import Interval, predict
+from symbvm.reports.rendering.display import Displayable
 from symbvm.samplers.classical.rivals import Estimates, sd_of_draws
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
@@ -36,7 +38,7 @@ _GRID_POINTS = 201
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Fit:
+class Fit(Displayable):
     """The posterior of a linear or mixed model with a symmetric error density.
 
     `prior` is the one used, with its defaults filled in. `seed` repeats the fit.
@@ -229,11 +231,11 @@ class Fit:
 
         save(self, path)
 
-    def __repr__(self) -> str:
-        return presentation.as_text(presentation.account(self))
+    def document(self, page: bool = False) -> Document:
+        return presentation.document(self, page)
 
-    def _repr_html_(self) -> str:
-        return presentation.as_html(presentation.account(self))
+    def plots(self) -> list[Plot]:
+        return figures.error_plots(self)
 
 
 def _frame(estimates: Estimates, index: list[str] | pd.Index) -> pd.DataFrame:

@@ -1,23 +1,22 @@
-"""A fit for people to read. The terminal, the notebook and the page show the same `Account`."""
+"""A fit for people to read, and as plain data."""
 
 from __future__ import annotations
 
 import math
-import textwrap
-from collections.abc import Iterable
-from html import escape
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from symbvm.exhibits import Block, Document, Facts, Heading, Table, Text, rounded_alike
 from symbvm.regression.assessment import POSTERIOR, REASONS
 from symbvm.regression.notices import first_few
+from symbvm.regression.results import figures
 from symbvm.regression.results.convergence import convergence_notices
 
 if TYPE_CHECKING:
     from symbvm.regression.results.fit import Fit
 
-_WIDTH = 100
+_MOST_OUTLIERS = 20
 _MARK = "*"
 _HEADINGS = ["estimate", "sd", "lower", "upper", "ESS", "R-hat"]
 _LAWS = {
@@ -28,42 +27,25 @@ _LAWS = {
 }
 
 
-class Panel(NamedTuple):
-    """A table of formatted cells, whose first column names the rows."""
-
-    columns: list[str]
-    rows: list[list[str]]
-    notes: list[str]
-
-
-class Account(NamedTuple):
-    """All is plain text. `alert` says that the fit cannot be used, or is empty."""
-
-    alert: str
-    formula: str
-    facts: dict[str, str]
-    terms: Panel
-    components: Panel
-    checks: list[str]
-    warnings: list[str]
-
-
-def account(fit: Fit) -> Account:
+def document(fit: Fit, page: bool) -> Document:
     failures = convergence_notices(fit.diagnostics)
     others = [notice for notice in fit.warnings if notice.code not in {f.code for f in failures}]
     said = {notice.cause for notice in others}
     checks = [check.finding for check in fit.assessment.checks if check.finding not in said]
     if not fit.assessment.checks:
         checks = ["The guards are off: this is the plain posterior, with no assumption checked."]
-    return Account(
-        " ".join(map(str, failures)),
-        " ".join(fit.formula.split()),
-        _facts(fit),
+    blocks: list[Block] = [
+        *([Text(f"NOT CONVERGED. {' '.join(map(str, failures))}", "alert")] if failures else []),
+        Facts(_facts(fit)),
         _terms(fit),
         _components(fit),
-        [*checks, *_outliers(fit)],
-        list(map(str, others)),
-    )
+        *(Text(line) for line in [*checks, *_outliers(fit)]),
+        *(Text(str(notice), "warning") for notice in others),
+    ]
+    if page:
+        blocks += [Heading("Errors"), *figures.error_plots(fit), *_outlying_rows(fit)]
+        blocks += [Heading("Traces"), *figures.trace_plots(fit)]
+    return Document(" ".join(fit.formula.split()), blocks)
 
 
 def _facts(fit: Fit) -> dict[str, str]:
@@ -78,7 +60,7 @@ def _facts(fit: Fit) -> dict[str, str]:
     }
 
 
-def _terms(fit: Fit) -> Panel:
+def _terms(fit: Fit) -> Table:
     summary = fit.summary()
     rows = [
         [
@@ -99,40 +81,25 @@ def _terms(fit: Fit) -> Panel:
     if summary["gain"].notna().any():
         columns.append("gain")
         notes[-1] += " Gain is its variance over ours: 2 is worth twice the data."
-    return Panel(columns, [row[: len(columns)] for row in rows], notes)
+    return Table("Estimates", columns, [row[: len(columns)] for row in rows], note=" ".join(notes))
 
 
 def _gain(gain: float) -> str:
     return "" if math.isnan(gain) else f"{gain:.2f}" if gain < 100 else f"{gain:.3g}"
 
 
-def _components(fit: Fit) -> Panel:
+def _components(fit: Fit) -> Table:
     rows = [
         [str(name), *_estimate_cells(row), *rounded_alike([row["gaussian"]], row["sd"])]
         for name, row in fit.variance_components().iterrows()
     ]
     scale = f"Ignoring outliers, the errors' scale is {fit.assessment.error_scale:.3g}."
-    return Panel(["component", *_HEADINGS, "Gaussian"], rows, [scale])
+    return Table("Variance components", ["component", *_HEADINGS, "Gaussian"], rows, note=scale)
 
 
 def _estimate_cells(row: pd.Series) -> list[str]:
     values = rounded_alike(row[["estimate", "sd", "lower", "upper"]], row["sd"])
     return [*values, f"{row['ess']:.0f}", f"{row['r_hat']:.3f}"]
-
-
-def rounded_alike(values: Iterable[float], sd: float) -> list[str]:
-    """Each to the place of the sd's second digit, and in whole units at least."""
-    place = math.floor(math.log10(sd)) - 1 if 0 < sd < math.inf else -3
-    return [_rounded(value, place) for value in values]
-
-
-def _rounded(value: float, place: int) -> str:
-    if not math.isfinite(value):
-        return "" if math.isnan(value) else str(value)
-    if place >= -6 and abs(value) < 1e7:
-        return f"{value:z.{max(-place, 0)}f}"
-    digits = math.floor(math.log10(abs(value) or 1)) - place
-    return f"{value:.{min(max(digits, 1), 6)}e}"
 
 
 def _outliers(fit: Fit) -> list[str]:
@@ -144,54 +111,14 @@ def _outliers(fit: Fit) -> list[str]:
     return [f"Outlying: {first_few(noun, labels)}." for noun, labels in listed if len(labels)]
 
 
-def as_text(told: Account) -> str:
-    blocks = [
-        wrapped([f"NOT CONVERGED. {told.alert}"] if told.alert else []),
-        [*wrapped([told.formula]), *wrapped(f"{k + ':':11}{v}" for k, v in told.facts.items())],
-        *([*aligned(panel), *wrapped(panel.notes)] for panel in (told.terms, told.components)),
-        wrapped(told.checks),
-        wrapped(f"Warning: {warning}" for warning in told.warnings),
+def _outlying_rows(fit: Fit) -> list[Table]:
+    table = fit.outlying_rows()
+    rows = [
+        [str(label), *(f"{value:.4g}" for value in row)]
+        for label, row in table.head(_MOST_OUTLIERS).iterrows()
     ]
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a label cannot drive the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def wrapped(paragraphs: Iterable[str]) -> list[str]:
-    return [textwrap.fill(printable(each), _WIDTH, subsequent_indent="  ") for each in paragraphs]
-
-
-def aligned(panel: Panel) -> list[str]:
-    rows = [list(map(printable, row)) for row in (panel.columns, *panel.rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return [
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-        for name, *cells in rows
-    ]
-
-
-def as_html(told: Account) -> str:
-    """For a notebook, whose own style applies. The classes keep MathJax off a $ in a name."""
-    alert = f"<p><strong>Not converged. {escape(told.alert)}</strong></p>" if told.alert else ""
-    parts = [
-        f"{alert}<p><code>{escape(told.formula)}</code></p>",
-        _lines(f"{name}: {fact}" for name, fact in told.facts.items()),
-        *(_html_table(panel) + _lines(panel.notes) for panel in (told.terms, told.components)),
-        _lines(told.checks),
-        _lines(f"Warning: {warning}" for warning in told.warnings),
-    ]
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def _lines(lines: Iterable[str]) -> str:
-    return f"<p>{'<br>'.join(map(escape, lines))}</p>"
-
-
-def _html_table(panel: Panel) -> str:
-    return pd.DataFrame(panel.rows, columns=panel.columns).to_html(index=False, border=0)
+    note = f"These are the largest {len(rows)} of {len(table):,}." if len(rows) < len(table) else ""
+    return [Table("Outlying rows", ["row", *table.columns], rows, note=note)] if rows else []
 
 
 def as_record(fit: Fit) -> dict[str, Any]:

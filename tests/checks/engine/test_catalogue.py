@@ -12,7 +12,7 @@ import pytest
 from symbvm import InputError
 from symbvm.checks.engine.catalogue import READING_ORDER, catalogue
 from symbvm.checks.engine.findings import Verdict
-from symbvm.reports.mathml import typeset
+from symbvm.reports.rendering.mathml import typeset
 
 CLAIMS = [claim for topic in catalogue().topics for claim in topic.claims]
 

@@ -2,21 +2,33 @@
 
 import re
 import textwrap
+from collections import Counter
 from decimal import ROUND_CEILING, Context
 from functools import cache
 from importlib.metadata import version
+from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from symbvm.exhibits import Plot, Table
-from symbvm.reports import plot, tables
-from symbvm.reports.mathml import typeset
+from symbvm.reports.rendering import legend, looks, plot, tables
+from symbvm.reports.rendering.mathml import typeset
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+    return _number_downloads(_environment().get_template(template).render(values))
+
+
+def _number_downloads(page: str) -> str:
+    """Give each download a name of its own. Quotation marks in text are escaped, so none match."""
+    seen: Counter[str] = Counter()
+
+    def numbered(link: re.Match[str]) -> str:
+        seen[link[0]] += 1
+        return link[0] if seen[link[0]] == 1 else f"{link[1]}_{seen[link[0]]}{link[2]}"
+
+    return re.sub(r'(<a download="[^".]*)(\.\w+")', numbered, page)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -40,12 +52,20 @@ def _capitalised(text: str) -> str:
     return re.sub(r"^[a-z](?=[a-z]{3}|he )", lambda letter: letter[0].upper(), text)
 
 
+def _kind(block: object) -> str:
+    """The name of the class in `exhibits` to which a block belongs."""
+    return next(c.__name__ for c in type(block).__mro__ if c.__module__ == "symbvm.exhibits")
+
+
 def _slug(text: str) -> str:
-    return re.sub(r"\W+", "-", text.lower()).strip("-")
+    return re.sub(r"\W+", "-", text.lower()).strip("-")[:80] or "table"
 
 
 def _data_url(text: str, media_type: str) -> str:
-    return f"data:{media_type};charset=utf-8,{quote(text, errors='backslashreplace')}"
+    text = str(text)
+    return (
+        f"data:{media_type};charset=utf-8,{quote(text, safe=' /=:,;()', errors='backslashreplace')}"
+    )
 
 
 @cache
@@ -68,8 +88,17 @@ def _environment() -> Environment:
         percent_at_most=percent_at_most,
         slug=_slug,
         two_lines=lambda text: textwrap.wrap(text, 37, max_lines=2, placeholder="…"),
-        typeset=lambda text: typeset(str(text)),
+        kind=_kind,
+        by_kind=lambda blocks: [(kind, list(run)) for kind, run in groupby(blocks, _kind)],
+        typeset=lambda text, formulas=True: typeset(str(text)) if formulas else text,
     )
-    environment.globals.update(MISMATCH=tables.MISMATCH, Table=Table, version=version("symbvm"))
-    environment.tests["plot"] = lambda exhibit: isinstance(exhibit, Plot)
+    environment.globals.update(
+        MISMATCH=tables.MISMATCH,
+        looks=looks,
+        methods=legend.METHODS,
+        state_of=legend.state_of,
+        states=legend.STATES,
+        typeset=typeset,
+        version=version("symbvm"),
+    )
     return environment

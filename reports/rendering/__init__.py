@@ -1,0 +1,1 @@
+"""Tables, plots and documents as text, HTML, SVG, CSV, LaTeX and Matplotlib figures."""

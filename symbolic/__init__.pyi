@@ -4,6 +4,7 @@ from .balls import rational as rational
 from .cluster import ClusterInformation as ClusterInformation
 from .cluster import cluster_information as cluster_information
 from .density import Density as Density
+from .density import Mixture as Mixture
 from .estimate import Estimate as Estimate
 from .formulas.evaluation import X as X
 from .formulas.evaluation import ball_function as ball_function
@@ -20,5 +21,4 @@ from .integration.mesh import Landmark as Landmark
 from .integration.quadrature import Divergent as Divergent
 from .integration.quadrature import Unresolved as Unresolved
 from .integration.quadrature import integral as integral
-from .mixture import Mixture as Mixture
 from .time_limit import within as within

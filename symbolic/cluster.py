@@ -18,10 +18,9 @@ from flint import arb, ctx, fmpz_mat
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
 from symbvm.symbolic.cluster_simulation import STANDARD_ERRORS, Simulation
-from symbvm.symbolic.density import Density
+from symbvm.symbolic.density import Density, Mixture
 from symbvm.symbolic.estimate import Estimate
 from symbvm.symbolic.integration.quadrature import require_digits
-from symbvm.symbolic.mixture import Mixture
 
 _FLOAT_DIGITS = 12
 # Limits on the work of one rule: points in y, and entries of the table of p(y - b).

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import Ball, ball, precision, rational
-from symbvm.symbolic.formulas.pieces import Piece
 from symbvm.symbolic.integration.mesh import End, Landmark, interior, mesh
 from symbvm.symbolic.integration.quadrature import Batch
+from symbvm.symbolic.pieces import Piece
 
 _BLOCK = 4096  # points evaluated at once, so that a long formula's steps stay in the cache
 

@@ -1,45 +1,24 @@
-"""A density on the line: its formula, its values, its draws and its integrals."""
+"""A density on the line, from whatever describes it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import mpmath
-import numpy as np
 import sympy as sp
-from flint import arb, ctx
-from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
-from symbvm.symbolic import balls, families
-from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
-from symbvm.symbolic.curve import Curve
-from symbvm.symbolic.estimate import Estimate
+from symbvm.symbolic import families
+from symbvm.symbolic.balls import Number
 from symbvm.symbolic.formulas.evaluation import X, exact
 from symbvm.symbolic.formulas.parsing import parse
-from symbvm.symbolic.formulas.pieces import Piece, split
-from symbvm.symbolic.integration.mesh import LINE, Landmark, as_end
-from symbvm.symbolic.integration.quadrature import (
-    Divergent,
-    Integrand,
-    Unresolved,
-    batch_integral,
-    integral,
-    require_digits,
-)
-from symbvm.symbolic.inversion import Inversion
-from symbvm.symbolic.time_limit import within
-
-if TYPE_CHECKING:
-    from symbvm.symbolic.mixture import Mixture
-
-Shape = int | tuple[int, ...]
-Sampler = Callable[[np.random.Generator, Shape], np.ndarray]
-MAX_SECONDS = 10  # of CPU time, to find a density's features and mass
+from symbvm.symbolic.from_values.interpolated import InterpolatedCurve
+from symbvm.symbolic.integration.mesh import LINE, as_end
+from symbvm.symbolic.mixture import MixtureCurve
+from symbvm.symbolic.normalised import NormalisedCurve, Sampler, in_time
+from symbvm.symbolic.pieces import Piece, split
 
 
-class Density(Curve):
+class Density(NormalisedCurve):
     """A density, from a formula in x, a name such as "t(3)", a SymPy expression in one symbol, a
     continuous `scipy.stats` distribution, or a function.
 
@@ -49,12 +28,8 @@ class Density(Curve):
     `log`, it gives the logarithm of the density.
     """
 
-    inexactness = 0.0  # the relative error of a density known only through its values
-
     def __new__(cls, source: Any = None, *_: Any, **__: Any) -> "Density":
         if cls is Density and _has_only_values(source):
-            from symbvm.symbolic.from_values.interpolated import Interpolated
-
             return super().__new__(Interpolated)
         return super().__new__(cls)
 
@@ -79,7 +54,7 @@ class Density(Curve):
             raise InputError(f"The support {support} is empty.")
         self.name, self._sampler = name or label, sampler
         self._normalised = normalised or (natural is not None and self._limits == own)
-        self._masses: dict[int, Estimate] = {}
+        self._masses = {}
         if not self._normalised:
             in_time(self.name, self._require_density)
 
@@ -87,12 +62,6 @@ class Density(Curve):
         for piece in self.pieces:
             piece.require_nonnegative()
         self._require_mass()
-
-    def _require_mass(self) -> None:
-        try:
-            self.mass()
-        except Divergent as divergent:
-            raise InputError(f"{self.name} is not a density: {divergent}.") from None
 
     @staticmethod
     def of(source: Any) -> "Density":
@@ -109,8 +78,6 @@ class Density(Curve):
         name: str = "",
     ) -> "Mixture":
         """The normal mixture Σ w N(z, s²), or if `symmetrised`, Σ w [N(z, s²) + N(-z, s²)] / 2."""
-        from symbvm.symbolic.mixture import Mixture
-
         return Mixture(weights, locations, scales, symmetrised=symmetrised, name=name)
 
     def __repr__(self) -> str:
@@ -130,158 +97,13 @@ class Density(Curve):
     def pieces(self) -> list[Piece]:
         return split(self._given, *self._limits)
 
-    @cached_property
-    def centre(self) -> Fraction | None:
-        """The point about which the density is symmetric, to 20 digits; None if there is none."""
-        lower, upper = self.support
-        if isinstance(lower, Fraction) and isinstance(upper, Fraction):
-            return (lower + upper) / 2 if self._mirrors((lower + upper) / 2) else None
-        if isinstance(lower, Fraction) or isinstance(upper, Fraction):
-            return None
-        if self._mirrors(Fraction(0)):
-            return Fraction(0)
-        candidate = self._balance_point()
-        return candidate if self._mirrors(candidate) else None
 
-    def _balance_point(self) -> Fraction:
-        """The mean of p²/(p + c), which unlike that of p exists whatever the tails and poles."""
-        anchor, level = self._anchor, 1 / self.reach
-
-        def weight(x: Ball) -> Ball:
-            density = self.shape_ball(x, False, 0)
-            return density / (density + self.mass().ball.mid() * ball(level))
-
-        total = self.expectation(weight, digits=40)
-        moment = self.expectation(lambda x: (x - ball(anchor)) * weight(x), digits=40)
-        offset = rational(moment.value) / rational(total.value) / self.reach
-        return anchor + offset.limit_denominator(10**18) * self.reach
-
-    @property
-    def notes(self) -> list[str]:
-        """What a user should know before relying on results for this density."""
-        notes = []
-        if not self.mass().ball.contains(1):
-            mass = mpmath.nstr(self.mass().value, 7 if self.inexactness else 12).removesuffix(".0")
-            given = "function" if self.inexactness else "formula"
-            notes.append(f"The {given} has mass {mass}, and was divided by it.")
-        if self.centre is None:
-            notes.append("The density is not symmetric.")
-        elif self.centre:
-            notes.append(f"The density is symmetric about {float(self.centre):.12g}, not about 0.")
-        return [*notes, f"{self.irregularity}."] if self.jumps else notes
-
-    def pdf(self, x: ArrayLike, order: int = 0) -> np.ndarray:
-        """The density, or its derivative of the given order."""
-        return self._on_floats(x, False, order) / float(self.mass())
-
-    def log_pdf(self, x: ArrayLike, order: int = 0) -> np.ndarray:
-        """The log-density or its derivative, also far out where the density underflows."""
-        return self._on_floats(x, True, order) - (
-            0 if order else float(mpmath.log(self.mass().value))
-        )
-
-    def score(self, x: ArrayLike) -> np.ndarray:
-        """The score for location, -p'/p."""
-        return -self.log_pdf(x, 1)
-
-    def draw(self, rng: np.random.Generator, size: Shape) -> np.ndarray:
-        """Independent draws. Threads may share a density, each with its own generator."""
-        if self._sampler is None:
-            self._sampler = Inversion.of(self.pdf, self.landmarks)
-        return self._sampler(rng, size)
-
-    def pdf_ball(self, z: Ball, order: int = 0) -> Ball:
-        """`pdf` on a real or complex Arb ball, at the working precision.
-
-        The ball is rigorous if the mass is known exactly; otherwise it rests on `mass`'s error.
-        """
-        value = self.shape_ball(z, False, order)
-        return value if self._normalised else value / self.working_mass()
-
-    def log_pdf_ball(self, z: Ball, order: int = 0) -> Ball:
-        """`log_pdf` on a real or complex Arb ball, at the working precision."""
-        value = self.shape_ball(z, True, order)
-        return value if order or self._normalised else value - self.working_mass().log()
-
-    def working_mass(self) -> Ball:
-        """The mass, to as many digits as the working precision was chosen for; from 30 to 120."""
-        return self.mass(min(120, 30 * max(1, ctx.prec // 100))).ball
-
-    def mass(self, digits: int = 30) -> Estimate:
-        """The integral of the formula as given."""
-        if self._normalised:
-            return Estimate.of(arb(1))
-        digits = max(require_digits(digits), 30)
-        if digits not in self._masses:
-            self._masses[digits] = self._score_moment(0, digits)
-        return self._masses[digits]
-
-    def expectation(
-        self,
-        f: Integrand,
-        *,
-        landmarks: Iterable[Landmark] = (),
-        digits: int = 30,
-        cancelling: int = 0,
-        inexactness: float = 0.0,
-    ) -> Estimate:
-        """E f(X), for an `f` from balls to balls with its own `landmarks`; see `integral`."""
-
-        def integrand(x: Ball) -> Ball:
-            weight = self.shape_ball(x, False, 0)
-            return weight if weight.is_zero() else weight * f(x)
-
-        total = integral(
-            integrand,
-            *self.support,
-            landmarks=(*self.landmarks, *landmarks),
-            digits=digits,
-            cancelling=cancelling,
-            inexactness=self.inexactness + inexactness,
-        )
-        return self.over_mass(total, digits)
-
-    def information(self, digits: int = 30) -> Estimate:
-        """The Fisher information for location; infinite, with the reason, if it is not regular."""
-        require_digits(digits)
-        if self.jumps:
-            return Estimate.infinite(1, self.irregularity)
-        try:
-            return self.over_mass(self._score_moment(2, digits), digits)
-        except Divergent as divergent:
-            return Estimate.infinite(1, str(divergent))
-
-    def over_mass(self, total: Estimate, digits: int) -> Estimate:
-        """An integral of the formula as given, divided by its mass."""
-        with precision(bits_for(digits)):
-            return Estimate.of(total.ball / self.mass(digits).ball)
-
-    def _score_moment(self, power: int, digits: int) -> Estimate:
-        """The integral of the formula as given, times an even power of the score."""
-        lower, upper = self.support
-        f, marks = self._score_moment_integrand(power), list(self.landmarks)
-        start = Fraction(0) if self.is_even else lower
-        half = batch_integral(f, start, upper, marks, digits, inexactness=self.inexactness)
-        with precision(bits_for(digits)):
-            return Estimate.of(half.ball * (1 + self.is_even))
-
-    def variance(self, digits: int = 30) -> Estimate:
-        try:
-            anchor, offset = Fraction(0), Estimate.of(arb(0))
-            if not self.is_even:
-                anchor = self._anchor
-                offset = self.expectation(lambda x: x - ball(anchor), digits=digits)
-            mean = anchor + rational(offset.value)
-            spread = self.expectation(lambda x: balls.power(x - ball(mean), 2), digits=digits)
-        except Divergent as divergent:
-            return Estimate.infinite(1, str(divergent))
-        return Estimate(spread.value, spread.error + offset.error**2)
+class Mixture(MixtureCurve, Density):
+    """The `Density` that `Density.mixture` returns."""
 
 
-def in_time(name: str, build: Callable[[], object]) -> None:
-    """Run `build`, or refuse the density if that takes too long."""
-    if within(MAX_SECONDS, lambda: [build()]) is None:
-        raise Unresolved(f"{name[:80]} is too intricate: {MAX_SECONDS} s did not find its mass.")
+class Interpolated(InterpolatedCurve, Density):
+    """The `Density` of a function, or of a SciPy distribution that has no formula here."""
 
 
 def _has_only_values(source: Any) -> bool:

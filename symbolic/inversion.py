@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from symbvm.symbolic.integration.grids import gauss_legendre
 from symbvm.symbolic.integration.mesh import Landmark
 from symbvm.symbolic.integration.quadrature import Unresolved
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(3)
 _DISTANCES = 2.0 ** np.arange(-300, 300, 0.5)
 
 Pdf = Callable[[np.ndarray], np.ndarray]
@@ -54,6 +54,5 @@ class Inversion:
 
 
 def _masses(pdf: Pdf, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    half = (right - left) / 2
-    values = pdf((left + half)[:, None] + half[:, None] * _NODES)
-    return np.nan_to_num(values, posinf=0) @ _WEIGHTS * half
+    nodes, weights = gauss_legendre(left, right, 3)
+    return np.einsum("ij,ij->i", np.nan_to_num(pdf(nodes), posinf=0), weights)

@@ -16,12 +16,12 @@ from symbvm.errors import InputError
 from symbvm.symbolic import balls
 from symbvm.symbolic.balls import Ball, Number, ball, rational
 from symbvm.symbolic.curve import in_blocks
-from symbvm.symbolic.density import Density, Shape
 from symbvm.symbolic.formulas.evaluation import X
-from symbvm.symbolic.formulas.pieces import Piece
 from symbvm.symbolic.integration.enclosure import Envelope
 from symbvm.symbolic.integration.mesh import LINE, Landmark
 from symbvm.symbolic.integration.quadrature import Batch
+from symbvm.symbolic.normalised import NormalisedCurve, Shape
+from symbvm.symbolic.pieces import Piece
 
 
 class _Frame(NamedTuple):
@@ -37,7 +37,7 @@ class _Frame(NamedTuple):
     others: list[tuple[Ball, ...]]
 
 
-class Mixture(Density):
+class MixtureCurve(NormalisedCurve):
     """Σ w N(z, s²). The weights are scaled to sum to 1, and equal components are merged.
 
     `weights`, `locations` and `scales` are fractions. They list mirror images too.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from symbvm.checks.densities import examination
+from symbvm.checks.densities.results import Examination
 from symbvm.errors import InputError
 from symbvm.reports import files
 from symbvm.symbolic import Density, rational
@@ -21,7 +22,7 @@ def examine(
     cluster_size: int = 5,
     intercept_sd: float | None = None,
     out: str | PathLike[str] | None = None,
-) -> examination.Examination:
+) -> Examination:
     """Test the hypotheses, the folding identity, the expansion and the maximiser for a density, and
     compare the mean, the median and Huber's estimator with the information bound.
 

@@ -21,7 +21,7 @@ _EFFORT = 0.06  # about a tenth of a second
 
 
 @dataclass(frozen=True)
-class Comparison:
+class EstimatorVariances:
     """Variances for one observation, or one cluster. `information` is None if out of reach."""
 
     information: Estimate | None
@@ -45,16 +45,18 @@ class Comparison:
         }
 
 
-def independent(truth: Outline, information: Estimate, variance: Estimate) -> Comparison:
+def independent(truth: Outline, information: Estimate, variance: Estimate) -> EstimatorVariances:
     variances = {"mean": variance, "median": _median_variance(truth)}
     try:
         variances["Huber"] = _pooled(truth, 1, 0)["Huber"]
     except Unresolved as unresolved:
-        return Comparison(information, variances, str(unresolved))
-    return Comparison(information, variances)
+        return EstimatorVariances(information, variances, str(unresolved))
+    return EstimatorVariances(information, variances)
 
 
-def clustered(truth: Outline, alone: Comparison, m: int, sd: Fraction) -> Comparison:
+def clustered(
+    truth: Outline, alone: EstimatorVariances, m: int, sd: Fraction
+) -> EstimatorVariances:
     mean = alone.variances["mean"]
     if mpmath.isfinite(mean.value):
         mean = Estimate.of(mean.ball / m + ball(sd * sd))
@@ -62,16 +64,16 @@ def clustered(truth: Outline, alone: Comparison, m: int, sd: Fraction) -> Compar
     try:
         variances |= _pooled(truth, m, float(sd))
     except Unresolved as unresolved:
-        return Comparison(None, variances, str(unresolved))
+        return EstimatorVariances(None, variances, str(unresolved))
     if alone.bound is None:
-        return Comparison(
+        return EstimatorVariances(
             None, variances, "No bound is computed for errors of infinite information."
         )
     try:
         total = cluster_information(truth.density, m, sd, 3, effort=_EFFORT).total
     except Unresolved as unresolved:
-        return Comparison(None, variances, f"The bound is out of reach. {unresolved}")
-    return Comparison(total, variances, total.note and f"The bound is {total.note}.")
+        return EstimatorVariances(None, variances, f"The bound is out of reach. {unresolved}")
+    return EstimatorVariances(total, variances, total.note and f"The bound is {total.note}.")
 
 
 def _median_variance(truth: Outline) -> Estimate:

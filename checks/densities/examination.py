@@ -1,103 +1,26 @@
 """Run the claims about a density, and gather the numbers that a user asks for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import mpmath
 import sympy as sp
 
-from symbvm.checks.densities import claims, efficiency, presentation
-from symbvm.checks.densities.efficiency import Comparison
+from symbvm.checks.densities import claims, efficiency
 from symbvm.checks.densities.hypotheses import DIGITS
-from symbvm.checks.densities.maximiser import Split, breaking_split
+from symbvm.checks.densities.maximiser import breaking_split
 from symbvm.checks.densities.outline import Outline
 from symbvm.checks.densities.pair import Pair
+from symbvm.checks.densities.results import Examination, ModelFindings
 from symbvm.checks.engine.claim import Claim, Run
 from symbvm.checks.engine.findings import PASSING, Verdict
 from symbvm.checks.engine.judge import Outcome, judge
-from symbvm.checks.engine.results import FORMAT, plain
 from symbvm.errors import InputError
-from symbvm.exhibits import Document
-from symbvm.reports.rendering.display import Displayable
 from symbvm.symbolic import Density, Estimate, X, families, within
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Model:
-    """The claims about one model, and the terms of L. A term that is undefined is None."""
-
-    name: str
-    claims: list[Claim]
-    linear_term: Estimate | None
-    v: Estimate | None
-    c4: Estimate | None
-
-
-@dataclass(frozen=True, repr=False)
-class Examination(Displayable):
-    """What holds for a density. Only a symmetric one has `independent` and `cluster`."""
-
-    density: Density
-    hypotheses: list[Claim]
-    models: dict[str, Model]
-    outcomes: dict[str, Outcome]
-    information: Estimate | None
-    split: Split | None
-    independent: Comparison | None
-    cluster: Comparison | None
-    cluster_size: int
-    intercept_sd: Fraction
-
-    def document(self, page: bool = False) -> Document:
-        return presentation.document(self, page)
-
-    @property
-    def claims(self) -> list[Claim]:
-        return [*self.hypotheses, *(c for model in self.models.values() for c in model.claims)]
-
-    @property
-    def verdicts(self) -> dict[str, Verdict]:
-        return {claim_id: outcome.verdict for claim_id, outcome in self.outcomes.items()}
-
-    @property
-    def ok(self) -> bool:
-        return all(verdict in PASSING for verdict in self.verdicts.values())
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        cluster = _comparison(self.cluster)
-        design = {"size": self.cluster_size, "intercept_sd": self.intercept_sd}
-        models = {
-            key: {"name": model.name}
-            | {term: _number(getattr(model, term)) for term in ("linear_term", "v", "c4")}
-            for key, model in self.models.items()
-        }
-        return plain(
-            {
-                "format": FORMAT,
-                "ok": self.ok,
-                "density": self.density.name,
-                "notes": self.density.notes,
-                "mass": _number(self.density.mass()),
-                "centre": self.density.centre,
-                "information": _number(self.information),
-                "models": models,
-                "split": self.split,
-                "independent": _comparison(self.independent),
-                "cluster": cluster and design | cluster,
-                "claims": [
-                    {"title": claim.title, "statement": claim.statement, "expected": claim.expected}
-                    | vars(outcome := self.outcomes[claim.id])
-                    | {"control_failed": outcome.control_failed}
-                    for claim in self.claims
-                ],
-            }
-        )
 
 
 def examine(
@@ -144,15 +67,17 @@ def _wrong_models(truth: Outline, variance: Estimate | None) -> dict[str, Densit
     return models
 
 
-def _model(pair: Pair, about: list[Claim], outcomes: dict[str, Outcome]) -> Model:
+def _model(pair: Pair, about: list[Claim], outcomes: dict[str, Outcome]) -> ModelFindings:
     """Where a check stalled, the same integrals are not tried again."""
     _, expansion, _ = (outcomes[claim.id] for claim in about)
     if expansion.verdict is Verdict.INCONCLUSIVE:
-        return Model(pair.model.name, about, None, vars(pair).get("v"), vars(pair).get("c4"))
+        return ModelFindings(
+            pair.model.name, about, None, vars(pair).get("v"), vars(pair).get("c4")
+        )
     if expansion.verdict is not Verdict.NOT_APPLICABLE:
-        return Model(pair.model.name, about, pair.linear_term, pair.v, pair.c4)
+        return ModelFindings(pair.model.name, about, pair.linear_term, pair.v, pair.c4)
     slope, v = _if_known(lambda: pair.linear_term), _if_known(lambda: pair.v)
-    return Model(pair.model.name, about, slope, v, None)
+    return ModelFindings(pair.model.name, about, slope, v, None)
 
 
 def _if_known(compute: Callable[[], T]) -> T | None:
@@ -160,24 +85,3 @@ def _if_known(compute: Callable[[], T]) -> T | None:
         return within(claims.SECONDS, compute)
     except InputError:
         return None
-
-
-def _number(estimate: Estimate | None) -> dict[str, Any] | None:
-    """`text` keeps what a JSON number cannot: infinity, or a size beyond the range of floats."""
-    if estimate is None:
-        return None
-    value, error = float(estimate), float(estimate.error)
-    text = mpmath.nstr(estimate.value, DIGITS)
-    return {"value": value, "error": error, "text": text, "note": estimate.note}
-
-
-def _comparison(comparison: Comparison | None) -> dict[str, Any] | None:
-    if comparison is None:
-        return None
-    return {
-        "information": _number(comparison.information),
-        "bound": _number(comparison.bound),
-        "variance": {name: _number(value) for name, value in comparison.variances.items()},
-        "efficiency": {name: _number(value) for name, value in comparison.efficiencies.items()},
-        "note": comparison.note,
-    }

@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from symbvm.symbolic import Density, Unresolved, rational
+from symbvm.symbolic.integration.grids import Grid
 from symbvm.symbolic.integration.mesh import mesh
 from symbvm.symbolic.inversion import Inversion
 
@@ -43,10 +44,8 @@ class Outline:
         """Nodes and weights for a symmetric density, mirrored so that odd terms cancel exactly."""
         centre, quantiles = float(self.centre), self.table.quantile(_LEVELS)
         corners = np.array(mesh(*self.density.support, self.density.landmarks), float)
-        cuts = np.unique(np.clip(np.r_[centre, quantiles, corners], centre, quantiles[-1])) - centre
-        roots, shares = np.polynomial.legendre.leggauss(3)
-        half = np.diff(cuts)[:, None] / 2
-        offsets = (cuts[:-1, None] + half * (1 + roots)).ravel()
-        weights = (half * shares).ravel() * self.density.pdf(centre + offsets)
+        cuts = np.clip(np.r_[centre, quantiles, corners], centre, quantiles[-1]) - centre
+        grid = Grid.between(np.unique(cuts), 3)
+        offsets, weights = grid.nodes, grid.weights * self.density.pdf(centre + grid.nodes)
         offsets, weights = offsets[weights > 0], weights[weights > 0]
         return centre + np.r_[-offsets, offsets], np.r_[weights, weights] / (2 * weights.sum())

@@ -1,1 +1,1 @@
-"""Parse a formula, split it at its kinks, and evaluate it."""
+"""Parse a formula, and evaluate it."""

@@ -19,15 +19,15 @@ from numpy.polynomial import Chebyshev, chebyshev
 
 from symbvm.symbolic.balls import Ball, ball, rational
 from symbvm.symbolic.formulas.evaluation import X
-from symbvm.symbolic.formulas.pieces import Piece
-from symbvm.symbolic.from_values.mass_search import Survey, simplest
+from symbvm.symbolic.from_values.mass_search import MassSearch, simplest
 from symbvm.symbolic.integration.mesh import End, Landmark
 from symbvm.symbolic.integration.quadrature import Unresolved
+from symbvm.symbolic.pieces import Piece
 
 _MOST_BREAKS = 24
 
 
-class Fineness(NamedTuple):
+class Accuracy(NamedTuple):
     """`misfit` is allowed in the logarithm. Polynomials reach to within 2^-`octaves` scales of a
     singular point, and as far out, or until the logarithm has fallen by `depth`."""
 
@@ -38,7 +38,7 @@ class Fineness(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Patch(Piece):
+class ChebyshevPiece(Piece):
     """The exponential of a Chebyshev series."""
 
     coefficients: tuple[float, ...] = ()
@@ -96,12 +96,12 @@ class _Break(Exception):
     """No polynomial fits this short interval."""
 
 
-def cover(survey: Survey, fineness: Fineness) -> tuple[list[Piece], list[float]]:
+def cover(search: MassSearch, accuracy: Accuracy) -> tuple[list[Piece], list[float]]:
     """Pieces for the whole line, and the points at which the function may not be smooth: those
     given, and any that the fit runs into."""
-    breaks = set(survey.breaks)
-    while len(breaks) <= len(survey.breaks) + _MOST_BREAKS:
-        fitter = _Fitter(survey, fineness, sorted(breaks))
+    breaks = set(search.breaks)
+    while len(breaks) <= len(search.breaks) + _MOST_BREAKS:
+        fitter = _Fitter(search, accuracy, sorted(breaks))
         try:
             return list(fitter.pieces()), sorted(breaks)
         except _Break as rough:
@@ -117,21 +117,21 @@ def cover(survey: Survey, fineness: Fineness) -> tuple[list[Piece], list[float]]
 
 @dataclass(frozen=True)
 class _Fitter:
-    survey: Survey
-    fineness: Fineness
+    search: MassSearch
+    accuracy: Accuracy
     breaks: list[float]
 
     @property
     def floor(self) -> float:
-        return self.survey.level - self.fineness.depth
+        return self.search.level - self.accuracy.depth
 
     def pieces(self) -> Iterator[Piece]:
-        far = self.survey.scale * 2**self.fineness.octaves
-        first, last = (self.survey.extent(side, self.floor, far) for side in (-1, 1))
+        far = self.search.scale * 2**self.accuracy.octaves
+        first, last = (self.search.extent(side, self.floor, far) for side in (-1, 1))
         for end, is_edge in (first, last):
-            if is_edge and not any(abs(end - x) <= 1e-12 * self.survey.scale for x in self.breaks):
+            if is_edge and not any(abs(end - x) <= 1e-12 * self.search.scale for x in self.breaks):
                 raise _Break(end, end)
-        inner = [x for x in (self.survey.centre, *self.breaks) if first[0] < x < last[0]]
+        inner = [x for x in (self.search.centre, *self.breaks) if first[0] < x < last[0]]
         yield self._beyond(*first, -1)
         for start, stop in itertools.pairwise(sorted({first[0], *inner, last[0]})):
             yield from self._between(start, stop, True)
@@ -143,21 +143,21 @@ class _Fitter:
         if is_edge:
             return Piece(lower, upper, sp.S.Zero)
         # The three values must all lie on the last slope, however steep it is.
-        centre = self.survey.centre
-        fall = np.ptp(self.survey.log(centre + (end - centre) * np.array([1, 1 - 1e-6])))
+        centre = self.search.centre
+        fall = np.ptp(self.search.log(centre + (end - centre) * np.array([1, 1 - 1e-6])))
         return self._power_law(lower, upper, centre, end, 1 - 2e-6 / max(fall, 2e-5))
 
     def _between(self, start: float, stop: float, whole: bool = False) -> Iterator[Piece]:
         ends = rational(start), rational(stop)
-        width = (stop - start) / self.survey.scale
+        width = (stop - start) / self.search.scale
         singular = [(a, b) for a, b in ((start, stop), (stop, start)) if a in self.breaks]
         misfit, series = self._fit(start, stop)
-        if whole and len(singular) == 2 and self.survey.vanishes(start, stop):
+        if whole and len(singular) == 2 and self.search.vanishes(start, stop):
             yield Piece(*ends, sp.S.Zero)
         # A short enough polynomial would fit a cusp too, but not its slope.
         elif misfit <= 1 and (whole or not singular or width > 2**-10):
-            yield Patch(*ends, X, coefficients=series)
-        elif singular and (width < 2**-self.fineness.octaves or self._is_spent(*singular[0])):
+            yield ChebyshevPiece(*ends, X, coefficients=series)
+        elif singular and (width < 2**-self.accuracy.octaves or self._is_spent(*singular[0])):
             yield self._power_law(*ends, *singular[0], 2)
         elif not singular and width < 2**-18:
             raise _Break(start, stop)
@@ -168,32 +168,32 @@ class _Fitter:
 
     def _is_spent(self, point: float, edge: float) -> bool:
         """Whether the function has all but vanished from `edge` to `point`."""
-        logs = self.survey.log(point + (edge - point) * 0.5 ** np.arange(40))
-        logs = np.r_[logs, self.survey.between(*sorted((point, edge)))[1]]
+        logs = self.search.log(point + (edge - point) * 0.5 ** np.arange(40))
+        logs = np.r_[logs, self.search.between(*sorted((point, edge)))[1]]
         return bool(logs[0] > -np.inf and not np.any(logs > self.floor))
 
     def _fit(self, start: float, stop: float) -> tuple[float, tuple[float, ...]]:
-        """The misfit, over what is allowed, at fresh points, the ends and the survey's points."""
-        degree, middle, half = self.fineness.degree, (start + stop) / 2, (stop - start) / 2
+        """The misfit, over what is allowed, at fresh points, the ends and the search's points."""
+        degree, middle, half = self.accuracy.degree, (start + stop) / 2, (stop - start) / 2
         ends = [end for end in (start, stop) if end not in self.breaks]
         x = np.r_[middle + half * chebyshev.chebpts1(2 * degree + 2), ends]
-        logs = self.survey.log(x)
+        logs = self.search.log(x)
         if not np.isfinite(logs).all() or np.unique(x).size < x.size:
             return math.inf, ()
         series = chebyshev.chebfit((x - middle) / half, logs - logs[0], degree)
         series[0] += logs[0]
-        seen, seen_logs = self.survey.between(x.min(), x.max())
+        seen, seen_logs = self.search.between(x.min(), x.max())
         gaps = Chebyshev(series)((np.r_[x, seen] - middle) / half) - np.r_[logs, seen_logs]
         rounding = 20 * math.ulp(max(abs(start), abs(stop))) * np.ptp(logs) / half
-        allowed = self.fineness.misfit * max(1, np.abs(logs).max() / 10) + rounding
+        allowed = self.accuracy.misfit * max(1, np.abs(logs).max() / 10) + rounding
         return float(np.abs(gaps).max() / allowed), tuple(series)
 
     def locate(self, start: float, stop: float) -> float:
         """Close in on the kink, jump or singular point in an interval that no polynomial fits."""
         start, stop = 2 * start - stop, 2 * stop - start
-        while stop - start > 64 * math.ulp(max(abs(start), abs(stop), self.survey.scale / 1e6)):
+        while stop - start > 64 * math.ulp(max(abs(start), abs(stop), self.search.scale / 1e6)):
             x = np.linspace(start, stop, 9)
-            logs = np.nan_to_num(self.survey.log(x), neginf=-1e9, posinf=1e9)
+            logs = np.nan_to_num(self.search.log(x), neginf=-1e9, posinf=1e9)
             bends = np.abs(np.diff(logs, 2))
             if bends.max() < 1e-14 * max(1, np.abs(logs).min()):
                 break
@@ -203,13 +203,13 @@ class _Fitter:
 
     def _power_law(self, lower: End, upper: End, origin: float, edge: float, ratio: float) -> Piece:
         """Through `edge`, and at `ratio` and `ratio`² times its distance from `origin`."""
-        logs = self.survey.log(origin + (edge - origin) * ratio ** np.arange(3.0))
+        logs = self.search.log(origin + (edge - origin) * ratio ** np.arange(3.0))
         if not np.isfinite(logs).all():
             raise _Break(edge, edge)
         first, second = np.diff(logs)
         distance = (X - rational(origin)) / (rational(edge) - rational(origin))
         height = sp.exp(rational(logs[0]))
-        if abs(first) < 10 * self.fineness.misfit:
+        if abs(first) < 10 * self.accuracy.misfit:
             return Piece(lower, upper, height)
         if first * second <= 0:
             raise _Break(edge, edge)

@@ -16,24 +16,24 @@ from flint import arb
 from symbvm.errors import InputError
 from symbvm.symbolic import balls, families
 from symbvm.symbolic.balls import Ball, Number, ball, precision, rational
-from symbvm.symbolic.density import Density, Sampler, in_time
 from symbvm.symbolic.estimate import Estimate
-from symbvm.symbolic.formulas.pieces import Piece
-from symbvm.symbolic.from_values.chebyshev_pieces import Fineness, Patch, cover
-from symbvm.symbolic.from_values.mass_search import Survey, log_of, simplest
+from symbvm.symbolic.from_values.chebyshev_pieces import Accuracy, ChebyshevPiece, cover
+from symbvm.symbolic.from_values.mass_search import MassSearch, log_of, simplest
 from symbvm.symbolic.integration.mesh import LINE, Landmark, as_end
 from symbvm.symbolic.integration.quadrature import Batch, Unresolved
+from symbvm.symbolic.normalised import NormalisedCurve, Sampler, in_time
+from symbvm.symbolic.pieces import Piece
 
 _ATTEMPTS = (
-    Fineness(1e-12, 150),
-    Fineness(1e-10, 60),
-    Fineness(1e-9, 13, 18),
-    Fineness(1e-7, 13, 12),
+    Accuracy(1e-12, 150),
+    Accuracy(1e-10, 60),
+    Accuracy(1e-9, 13, 18),
+    Accuracy(1e-7, 13, 12),
 )
 _CAUTION = 10  # times the difference between two fits
 
 
-class Interpolated(Density):
+class InterpolatedCurve(NormalisedCurve):
     """Two fits are made. Their difference sets `inexactness`, which enters every error."""
 
     is_analytic = False
@@ -66,49 +66,54 @@ class Interpolated(Density):
         breaks = [float(rational(point)) for point in breakpoints]
         values = log_of(function, log or is_distribution)
         with warnings.catch_warnings(action="ignore"):  # of overflow, far out in the tails
-            in_time(self.name, lambda: self._build(Survey(values, (lower, upper), breaks, hints)))
+            in_time(
+                self.name, lambda: self._build(MassSearch(values, (lower, upper), breaks, hints))
+            )
         if normalised and not self.mass().ball.contains(1):
             raise Unresolved(
                 f"{self.name} should have mass 1, but {float(self.mass()):.9g} was found. "
                 "Give a breakpoint at each narrow peak."
             )
 
-    def _build(self, survey: Survey) -> None:
-        self._middle, self._scale = rational(survey.centre), Fraction(survey.scale)
-        for fineness in _ATTEMPTS:
-            rougher = Fineness(fineness.misfit, 0.75 * fineness.depth, fineness.octaves - 3, 15)
+    def _build(self, search: MassSearch) -> None:
+        self._middle, self._scale = rational(search.centre), Fraction(search.scale)
+        for accuracy in _ATTEMPTS:
+            rougher = Accuracy(accuracy.misfit, 0.75 * accuracy.depth, accuracy.octaves - 3, 15)
             try:
-                fits = cover(survey, fineness), cover(survey, rougher)
+                fits = cover(search, accuracy), cover(search, rougher)
                 break
             except Unresolved:
-                if fineness is _ATTEMPTS[-1]:
+                if accuracy is _ATTEMPTS[-1]:
                     raise
-        self.inexactness = 1000 * fineness.misfit
+        self.inexactness = 1000 * accuracy.misfit
         self._twin = copy.copy(self)
         for density, (pieces, breaks) in zip((self, self._twin), fits, strict=True):
             density.pieces, density._breaks = pieces, set(map(rational, breaks))
             density._masses = {}
             density._require_mass()
-        changes = self._change(Density.mass), self._change(lambda p: Density.information(p, 12))
+        changes = (
+            self._change(NormalisedCurve.mass),
+            self._change(lambda p: NormalisedCurve.information(p, 12)),
+        )
         self.inexactness += _CAUTION * max(changes)
         if self.inexactness > 0.05:
             raise Unresolved(f"The values of {self.name} do not fix its mass and its information.")
         self._masses = {}
-        self.centre = self._centre_of(survey)
+        self.centre = self._centre_of(search)
 
-    def _change(self, quantity: Callable[[Density], Estimate]) -> float:
+    def _change(self, quantity: Callable[[NormalisedCurve], Estimate]) -> float:
         ours, theirs = (quantity(density).value for density in (self, self._twin))
         return 0.0 if ours == theirs else float(abs(1 - min(ours, theirs) / max(ours, theirs)))
 
-    def _centre_of(self, survey: Survey) -> Fraction | None:
+    def _centre_of(self, search: MassSearch) -> Fraction | None:
         """Symmetry is tested on the function itself, to within the inexactness."""
-        centre = simplest(float(self._balance_point()), survey.scale * self.inexactness / 100)
+        centre = simplest(float(self._balance_point()), search.scale * self.inexactness / 100)
         with np.errstate(all="ignore"):
-            mirrored = 2 * centre - survey.points
-            inside = (survey.support[0] < mirrored) & (mirrored < survey.support[1])
+            mirrored = 2 * centre - search.points
+            inside = (search.support[0] < mirrored) & (mirrored < search.support[1])
             logs = np.full((2, mirrored.size), -np.inf)
-            logs[0], logs[1, inside] = survey.logs, survey.log(mirrored[inside])
-            ours, theirs = np.exp(logs - survey.level) * np.gradient(survey.points)
+            logs[0], logs[1, inside] = search.logs, search.log(mirrored[inside])
+            ours, theirs = np.exp(logs - search.level) * np.gradient(search.points)
         lopsided = np.nansum(np.abs(ours - theirs)) > self.inexactness * np.nansum(ours)
         return None if lopsided else rational(centre)
 
@@ -119,7 +124,10 @@ class Interpolated(Density):
     @cached_property
     def landmarks(self) -> tuple[Landmark, ...]:
         peaks = [
-            mark for piece in self.pieces if isinstance(piece, Patch) for mark in piece.landmarks
+            mark
+            for piece in self.pieces
+            if isinstance(piece, ChebyshevPiece)
+            for mark in piece.landmarks
         ]
         return (Landmark(self._middle, self._scale), *map(Landmark, self._breaks), *peaks)
 
@@ -129,7 +137,8 @@ class Interpolated(Density):
         return [
             (left, right)
             for left, right in zip(self.pieces, self.pieces[1:], strict=False)
-            if left.upper in self._breaks or (isinstance(left, Patch) and isinstance(right, Patch))
+            if left.upper in self._breaks
+            or (isinstance(left, ChebyshevPiece) and isinstance(right, ChebyshevPiece))
         ]
 
     def _meet(self, left: Piece, right: Piece, order: int) -> bool:
@@ -160,7 +169,10 @@ class Interpolated(Density):
 
     def variance(self, digits: int = 30) -> Estimate:
         """It may lean on the continued tails far more than the mass does."""
-        found, change = super().variance(digits), self._change(lambda p: Density.variance(p, 12))
+        found, change = (
+            super().variance(digits),
+            self._change(lambda p: NormalisedCurve.variance(p, 12)),
+        )
         if _CAUTION * change > 0.5:
             raise Unresolved(f"The values of {self.name} do not fix its variance.")
         if not mpmath.isfinite(found.value):

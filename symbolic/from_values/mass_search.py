@@ -16,7 +16,7 @@ _SPREAD = np.r_[-_STEPS, _STEPS]
 _BULK = np.linspace(-10, 10, 20_001) + 1e-4 * math.pi
 
 
-class Survey:
+class MassSearch:
     """The logarithm of a function, on a grid that is fine in the bulk and spreads from each break.
 
     `breaks` has the breakpoints and the finite ends of the support. `hints` lie near the mass.

@@ -2,15 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
-from symbvm.symbolic import Unresolved
+from symbvm.symbolic.integration.quadrature import Unresolved
 
 SETTLED = 5e-3
+
+_legendre = cache(np.polynomial.legendre.leggauss)
+
+
+def gauss_legendre(
+    left: np.ndarray, right: np.ndarray, order: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes and the weights on each panel from `left` to `right`, with a row for each panel."""
+    nodes, weights = _legendre(order)
+    halves = (right - left)[:, None] / 2
+    return left[:, None] + halves * (1 + nodes), halves * weights
 
 
 @dataclass(frozen=True)
@@ -27,11 +39,10 @@ class Grid:
     def between(cls, edges: ArrayLike, order: int = 8) -> Self:
         """A Gauss-Legendre rule on each panel. Put an edge at each kink and jump."""
         ends = np.asarray(edges, float)
-        halves = np.diff(ends)[:, None] / 2
-        if not (halves.size and np.all(np.isfinite(halves) & (halves > 0))):
+        widths = np.diff(ends)
+        if not (widths.size and np.all(np.isfinite(widths) & (widths > 0))):
             raise InputError("A grid needs at least two edges, finite and increasing.")
-        nodes, weights = np.polynomial.legendre.leggauss(order)
-        return cls((ends[:-1, None] + halves * (1 + nodes)).ravel(), (halves * weights).ravel())
+        return cls(*map(np.ravel, gauss_legendre(ends[:-1], ends[1:], order)))
 
     @classmethod
     def over(cls, reach: float, width: float, order: int = 8) -> Self:

@@ -1,3 +1,4 @@
+from .balls import Unresolved as Unresolved
 from .balls import ball as ball
 from .balls import precision as precision
 from .balls import rational as rational
@@ -19,6 +20,5 @@ from .integration.enclosure import Envelope as Envelope
 from .integration.enclosure import enclose as enclose
 from .integration.mesh import Landmark as Landmark
 from .integration.quadrature import Divergent as Divergent
-from .integration.quadrature import Unresolved as Unresolved
 from .integration.quadrature import integral as integral
 from .time_limit import within as within

@@ -3,7 +3,7 @@
 import math
 import numbers
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -19,8 +19,15 @@ Number: TypeAlias = Any  # int, float, Fraction, "1/3", or a number of SymPy or 
 # Where an irrational number has to be a fraction, as the position of a kink has.
 FRACTION_BITS = 2048
 
+# The precisions at which a comparison is tried in turn, until rounding no longer hides its answer.
+DECIDING_BITS = (256, FRACTION_BITS, 32768)
+
 # python-flint keeps one precision for the whole process.
 _PRECISION_LOCK = threading.RLock()
+
+
+class Unresolved(InputError):
+    """A number could not be computed, or a comparison decided, to the precision asked for."""
 
 
 @contextmanager
@@ -32,6 +39,17 @@ def precision(bits: int) -> Iterator[None]:
             yield
         finally:
             ctx.prec = before
+
+
+def is_below(sides: Callable[[], tuple[Ball, Ball]], question: str) -> bool:
+    """Whether the first of two balls is below the second. It never guesses: if no precision
+    separates them, it raises `Unresolved`, with the `question` that was asked."""
+    for bits in DECIDING_BITS:
+        with precision(bits):
+            left, right = sides()
+            if left < right or left >= right:
+                return bool(left < right)
+    raise Unresolved(f"Rounding hides whether {question}.")
 
 
 def bits_for(digits: int) -> int:
@@ -65,6 +83,13 @@ def midpoint(x: Ball) -> mpmath.mpf:
     """The centre of a real ball, unrounded."""
     mantissa, exponent = x.mid().man_exp()
     return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(int(mantissa), int(exponent)))
+
+
+def parts(z: Ball) -> tuple[Ball, Ball]:
+    """The real and the imaginary part, for choosing a formula that holds on all of the ball."""
+    if isinstance(z, acb):
+        return acb.real.__get__(z), acb.imag.__get__(z)
+    return z, arb(0)
 
 
 def log(z: Ball) -> Ball:

@@ -6,14 +6,14 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from flint import arb, fmpq
 from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
-from symbvm.symbolic.balls import Ball, ball, precision, rational
+from symbvm.symbolic.balls import Ball, ball, is_below, parts, precision, rational
 from symbvm.symbolic.integration.mesh import End, Landmark, interior, mesh
 from symbvm.symbolic.integration.quadrature import Batch
 from symbvm.symbolic.pieces import Piece
@@ -88,11 +88,16 @@ class Curve(ABC):
         def height(x: Fraction) -> Ball:
             return self.shape_ball(ball(x), False, 0)
 
+        def falls_to_zero(x: Fraction) -> bool:
+            return is_below(
+                lambda: (2 * height(x + step / 2**50), height(x + step)),
+                f"{self.name} is 0 at x = {float(x):.6g}",
+            )
+
         with precision(1024):
             # A landmark with a width may be the floor of a steep valley, and is known exactly.
             marks = {x for x, width, _ in self.landmarks if width == math.inf or not height(x) > 0}
-            inside = sorted(x for x in marks if lower < x < upper)
-            return [x for x in inside if 2 * height(x + step / 2**50) < height(x + step)]
+        return sorted(x for x in marks if lower < x < upper and falls_to_zero(x))
 
     def is_smooth(self, order: int) -> bool:
         """Whether the density has continuous derivatives up to this order."""
@@ -110,13 +115,15 @@ class Curve(ABC):
         return self.landmarks[len(self.landmarks) // 2].position if self.landmarks else Fraction(0)
 
     def _mirrors(self, centre: Fraction) -> bool:
-        points = mesh(*self.support, self.landmarks)
-        with precision(256):
-            for point in itertools.starmap(interior, itertools.pairwise(points)):
-                a, b = (self.shape_ball(ball(x), False, 0) for x in (point, 2 * centre - point))
-                if abs(a - b) > (a + b) * 1e-20:
-                    return False
-        return True
+        def tolerance_and_gap(x: Fraction) -> tuple[Ball, Ball]:
+            a, b = (self.shape_ball(ball(t), False, 0) for t in (x, 2 * centre - x))
+            return (a + b) * 1e-20, abs(a - b)
+
+        panels = itertools.pairwise(mesh(*self.support, self.landmarks))
+        return not any(
+            is_below(partial(tolerance_and_gap, interior(*panel)), f"{self.name} is symmetric")
+            for panel in panels
+        )
 
     def _score_moment_integrand(self, power: int) -> Batch:
         def integrand(xs: list[Ball]) -> list[Ball]:
@@ -136,12 +143,13 @@ class Curve(ABC):
         pieces = self.pieces
         if len(pieces) == 1:
             return pieces[0].on_ball(z, logarithm, order)
-        met = self._pieces_at(z.real)
+        real, imaginary = parts(z)
+        met = self._pieces_at(real)
         if len(met) == 1:
             return met[0].on_ball(z, logarithm, order)
-        if not z.imag.is_zero():
+        if not imaginary.is_zero():
             return arb.nan()
-        return reduce(arb.union, (piece.on_ball(z.real, logarithm, order) for piece in met))
+        return reduce(arb.union, (piece.on_ball(real, logarithm, order) for piece in met))
 
     def with_slopes(self, xs: list[Ball]) -> list[tuple[Ball, Ball]]:
         """An analytic formula and its derivative, on many real balls."""

@@ -39,6 +39,12 @@ def _von_mises(kappa: sp.Expr) -> Member:
     return Member(exp(kappa * cos(X)) / (2 * pi * sp.besseli(0, kappa)), (-pi, pi))
 
 
+def _truncated_normal(a: sp.Expr, b: sp.Expr) -> Member:
+    """Its mass is taken from the nearer tail, where the two terms do not cancel."""
+    near, far = (a, b) if a + b > 0 else (-b, -a)
+    return Member(2 * _normal(X) / (sp.erfc(near / sqrt(2)) - sp.erfc(far / sqrt(2))), (a, b))
+
+
 # SciPy's names and shape parameters, at location 0 and scale 1.
 _FAMILIES: dict[str, Callable[..., Member]] = {
     "beta": lambda a, b: Member(X ** (a - 1) * (1 - X) ** (b - 1) / _beta(a, b), (0, 1)),
@@ -61,9 +67,7 @@ _FAMILIES: dict[str, Callable[..., Member]] = {
     "skewnorm": lambda a: Member(_normal(X) * sp.erfc(-a * X / sqrt(2))),
     "t": lambda df: Member((1 + X**2 / df) ** (-(df + 1) / 2) / (sqrt(df) * _beta(_HALF, df / 2))),
     "triang": lambda c: Member(2 * sp.Piecewise((X / c, c > X), ((1 - X) / (1 - c), True)), (0, 1)),
-    "truncnorm": lambda a, b: Member(
-        2 * _normal(X) / (sp.erf(b / sqrt(2)) - sp.erf(a / sqrt(2))), (a, b)
-    ),
+    "truncnorm": _truncated_normal,
     "uniform": lambda: Member(sp.S.One, (0, 1)),
     "vonmises": _von_mises,
     "vonmises_line": _von_mises,

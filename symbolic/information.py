@@ -141,9 +141,9 @@ def _require_bends_seen(p0: Density, model: Density) -> None:
     marks = p0.landmarks + model.landmarks
     start, *_, stop = mesh(*p0.support, marks)
     bend = integral(lambda x: model.log_pdf_ball(x, 2), start, stop, landmarks=marks, digits=12)
-    with precision(128):
+    with precision(2048):
         change = model.log_pdf_ball(ball(stop), 1) - model.log_pdf_ball(ball(start), 1)
-        if not change.overlaps(bend.ball):
+        if not abs(change - bend.ball.mid()) <= 2 * bend.ball.rad():
             raise Unresolved(f"The score of {model.name} has a step too sharp to integrate.")
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from symbvm.symbolic.balls import Unresolved
 from symbvm.symbolic.integration.grids import gauss_legendre
 from symbvm.symbolic.integration.mesh import Landmark
-from symbvm.symbolic.integration.quadrature import Unresolved
 
 _DISTANCES = 2.0 ** np.arange(-300, 300, 0.5)
 

@@ -149,7 +149,7 @@ class MixtureCurve(NormalisedCurve):
 
     def shape_ball(self, z: Ball, logarithm: bool, order: int) -> Ball:
         """Computed relative to the largest component, which keeps a wide ball's image narrow."""
-        frame = self._frame(float(z.real))
+        frame = self._frame(float(balls.parts(z)[0]))
         t = z - frame.location
         terms = [((a * t + b) * t + c).exp() for a, b, c in frame.others]
         total = sum(terms, arb(1))

@@ -41,9 +41,11 @@ class NormalisedCurve(Curve):
 
     def _require_mass(self) -> None:
         try:
-            self.mass()
+            mass = self.mass()
         except Divergent as divergent:
             raise InputError(f"{self.name} is not a density: {divergent}.") from None
+        if not mass.error < mass.value * (1e-20 + 2 * self.inexactness):
+            raise Unresolved(f"Rounding hides the mass of {self.name}.")
 
     @cached_property
     def centre(self) -> Fraction | None:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +13,7 @@ import sympy as sp
 from flint import arb
 
 from symbvm.errors import InputError
-from symbvm.symbolic.balls import FRACTION_BITS, Ball, ball, precision
+from symbvm.symbolic.balls import DECIDING_BITS, FRACTION_BITS, Ball, Unresolved, ball, precision
 from symbvm.symbolic.formulas.evaluation import (
     X,
     ball_function,
@@ -22,9 +22,9 @@ from symbvm.symbolic.formulas.evaluation import (
     float_function,
     log_abs,
 )
+from symbvm.symbolic.integration.growth import will_fall
 from symbvm.symbolic.integration.landmarks import landmarks, touches_zero
 from symbvm.symbolic.integration.mesh import End, Landmark, interior, mesh
-from symbvm.symbolic.integration.quadrature import Unresolved
 from symbvm.symbolic.integration.roots import Scan, waves, zeros
 
 MAX_PIECES = 64
@@ -99,10 +99,12 @@ class Piece:
         for point in (*between, *points, *(mark.position for mark in self.landmarks), *tails):
             if not self.lower < point < self.upper:
                 continue
-            for bits in (256, 32768):
+            for bits in DECIDING_BITS:
                 with precision(bits):
                     value = self.on_ball(ball(point), False, 0)
-                if not (invalid := point in between and not value.is_finite()):
+                # A landmark may be a pole. What the last precision cannot tell from 0 is 0.
+                invalid = point in between and not value.is_finite()
+                if value >= 0 or value < 0 or not (invalid or value.is_finite()):
                     break
             if invalid or value < 0:
                 raise InputError(
@@ -114,22 +116,37 @@ class Piece:
     def meets(self, following: "Piece", order: int) -> bool:
         """Whether a derivative is continuous where this piece ends and the next begins.
 
-        The gap across the join must vanish as it is approached, or be lost in rounding.
+        The gap across the join must vanish as it is approached. Floats crowd about 0, so there a
+        late peak, such as a wide lognormal's, can be followed to any depth.
         """
-        with precision(FRACTION_BITS):
-            join = ball(self.upper)
-            far, middle, near = (
-                (
-                    self.on_ball(join - step, False, order),
-                    following.on_ball(join + step, False, order),
-                )
-                for step in (arb(2) ** -bits for bits in (500, 750, 1000))
-            )
-            unbounded = order > 0 and abs(near[0]) > 2 * abs(far[0])
-            a, b, c = (abs(left - right) for left, right in (far, middle, near))
-            # A power as low as 0.001 does not halve the gap, but shrinks it geometrically.
-            geometric = c < a and abs(a * c - b * b) < (a - b) * (a - b) / 10**6
-            return not unbounded and (geometric or not c > a / 2)
+        depths = [16**k for k in range(12)] if self.upper == 0 else [1]
+        for depth, bits in itertools.product(depths, (FRACTION_BITS, 16 * FRACTION_BITS)):
+            with precision(bits):
+                if (closes := self._gap_closes(following, order, depth)) is not None:
+                    return closes
+        raise Unresolved(f"Cannot tell if the formula is smooth at x = {float(self.upper):.6g}.")
+
+    def _gap_closes(self, following: "Piece", order: int, depth: int) -> bool | None:
+        """None if rounding hides the answer, or if it lies nearer to the join than was tried."""
+        join = ball(self.upper)
+        steps = {k: arb(2) ** (-k * depth) for k in (125, 250, 500, 750, 1000)}
+        left = {k: self.on_ball(join - step, False, order) for k, step in steps.items()}
+        right = {k: following.on_ball(join + step, False, order) for k, step in steps.items()}
+        sizes = {k: abs(left[k]) + abs(right[k]) for k in steps}
+        if sizes[1000] > 2 * sizes[500]:
+            if will_fall([sizes[k] for k in (125, 250, 500, 1000)]):
+                return None
+            if order > 0:
+                return False
+        gaps = {k: abs(left[k] - right[k]) for k in steps}
+        a, b, c = gaps[500], gaps[750], gaps[1000]
+        # A power as low as 0.001 does not halve the gap, but shrinks it geometrically.
+        geometric = c < a and abs(a * c - b * b) < (a - b) * (a - b) / 10**6
+        if geometric or c <= a / 2 or c <= sizes[1000] * arb(2) ** -600:
+            return True
+        if c > a / 2 and c.rel_accuracy_bits() > 60:
+            return None if will_fall([gaps[k] for k in (125, 250, 500, 1000)]) else False
+        return None
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_compiled": {}}
@@ -162,15 +179,19 @@ def _resolve(formula: sp.Expr, lower: End, upper: End) -> Iterator[Piece]:
         _refuse_endless_waves(formula, [end for end in (lower, upper) if isinstance(end, float)])
         yield Piece(lower, upper, formula.replace(lambda node: node is sp.nan, lambda _: sp.S.Zero))
         return
-    sides = switch.args[:1] if isinstance(switch, sp.Heaviside) else switch.args
-    gaps = [a - b for a, b in itertools.combinations(sides, 2)] or sides
     cuts: set[End] = {lower, upper}
-    for gap in gaps:
+    for gap in _gaps(switch):
         near = [mark.position for mark in landmarks(sp.log(gap, evaluate=False), lower, upper)]
         cuts.update(zeros(gap, Scan(lower, upper, near)))
     for start, stop in itertools.pairwise(sorted(cuts)):
         branch = _branch(switch, interior(start, stop))
         yield from _resolve(formula.xreplace({switch: branch}), start, stop)
+
+
+def _gaps(switch: sp.Basic) -> Sequence[sp.Expr]:
+    """The expressions whose signs choose the branch."""
+    sides = switch.args[:1] if isinstance(switch, sp.Heaviside) else switch.args
+    return [a - b for a, b in itertools.combinations(sides, 2)] or sides
 
 
 def _refuse_endless_waves(formula: sp.Expr, ends: list[float]) -> None:
@@ -189,7 +210,12 @@ def _refuse_endless_waves(formula: sp.Expr, ends: list[float]) -> None:
 
 
 def _branch(switch: sp.Basic, point: Fraction) -> sp.Basic:
-    with precision(FRACTION_BITS):
+    """The branch that holds at a point. Sides that no precision separates are taken to be equal."""
+    for bits in DECIDING_BITS[1:]:
+        with precision(bits):
+            if all(ball_function(gap)(ball(point)) != 0 for gap in _gaps(switch)):
+                break
+    with precision(bits):
         values = {side: ball_function(side)(ball(point)).mid() for side in switch.args}
     first = switch.args[0]
     if isinstance(switch, sp.Max | sp.Min):

@@ -14,7 +14,7 @@ from symbvm.checks.densities.hypotheses import shown
 from symbvm.checks.densities.pair import Pair
 from symbvm.checks.engine.findings import Finding, Method
 from symbvm.exhibits import Plot, Series
-from symbvm.symbolic import Estimate, ball, expected_log_ratio
+from symbvm.symbolic import Estimate, Unresolved, ball, expected_log_ratio
 from symbvm.symbolic.balls import Ball
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
@@ -66,7 +66,7 @@ def breaking_split(pair: Pair) -> Split | None:
 
     @cache
     def loses(a: float) -> bool:
-        return any(_split_log_ratio(pair, a, theta) > 0 for theta in rivals(a)[0])
+        return any(_beats_the_truth(pair, a, theta) for theta in rivals(a)[0])
 
     unit, limit = float(pair.unit), 10 * shifts[-1]
     start = 0.0, 2 * unit
@@ -103,7 +103,7 @@ def _split(pair: Pair, a: float) -> LogDensity:
     return lambda x: np.logaddexp(log_pdf(x - a), log_pdf(x + a)) - np.log(2)
 
 
-def _split_log_ratio(pair: Pair, a: float, theta: float) -> Ball:
+def _beats_the_truth(pair: Pair, a: float, theta: float) -> bool:
     half, shift = Fraction(a), Fraction(theta)
     moves = (shift + half, shift - half, half, -half)
 
@@ -112,7 +112,11 @@ def _split_log_ratio(pair: Pair, a: float, theta: float) -> Ball:
         return ((q[0] + q[1]) / (q[2] + q[3])).log()
 
     marks = [mark.shifted(move) for mark in pair.model.landmarks for move in moves]
-    return pair.p0.expectation(log_ratio, landmarks=marks, digits=2, cancelling=2).ball
+    for digits in (2, 10):
+        gain = pair.p0.expectation(log_ratio, landmarks=marks, digits=digits, cancelling=2)
+        if (positive := _is_positive(gain)) is not None:
+            return positive
+    raise Unresolved("The expected log ratio of a split model is too near 0 to have a sign.")
 
 
 def _is_positive(estimate: Estimate) -> bool | None:

@@ -143,11 +143,14 @@ def _remainders(pair: Pair, factor: Fraction = Fraction(1)) -> dict[Fraction, Ba
 
 
 def _fourth_order(pair: Pair, c4: Estimate) -> Finding:
-    """The gap must have closed: to within the errors, or to 1% of the first gap or of c4."""
+    """The gap must have closed to 1% of the first gap, to 0.01% of c4, or if those are 0, to a
+    millionth of the coefficient that would make the two terms of L equal at the shift `unit`."""
     with precision(_BITS):
         first, *_, last = (r / ball(t**4) for t, r in _remainders(pair).items())
         gap, before = abs(last - c4.ball), abs(first - c4.ball)
-        closed = not gap > before.max(abs(c4.ball) / 100) / 100
+        least = abs(pair.v.ball) / ball(pair.unit**2) / 10**6
+        allowed = (before / 100).max(abs(c4.ball) / 10**4).max(least)
+        closed = True if gap < allowed else False if gap > allowed else None
     detail = f"It is {shown(Estimate.of(last))} at θ = {float(min(pair.ladder)):.3g}."
     return Finding(
         f"The remainder over θ⁴ tends to c₄ = {shown(c4)}", closed, Method.NUMERIC, detail

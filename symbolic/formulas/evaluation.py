@@ -86,16 +86,23 @@ def _wary_sum(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _off_the_cuts(name: str) -> Callable[[Ball], Ball]:
     """A function whose branch cuts run along the imaginary axis from ±i."""
-    return lambda z: getattr(z, name)() if abs(z.imag) < 1 or z.real != 0 else arb.nan()
+
+    def on_ball(z: Ball) -> Ball:
+        real, imaginary = balls.parts(z)
+        return getattr(z, name)() if abs(imaginary) < 1 or real != 0 else arb.nan()
+
+    return on_ball
 
 
 def _ball_abs(z: Ball) -> Ball:
-    return z.real_abs(analytic=not z.imag.is_zero()) if isinstance(z, acb) else abs(z)
+    return z.real_abs(analytic=not balls.parts(z)[1].is_zero()) if isinstance(z, acb) else abs(z)
 
 
 def _ball_power(base: Ball, exponent: Ball) -> Ball:
-    if isinstance(base, acb) or isinstance(exponent, acb):
-        return acb(base).pow(exponent, analytic=True)
+    if isinstance(base, acb):
+        return base.pow(exponent, analytic=True)
+    if isinstance(exponent, acb):
+        return (exponent * balls.log(acb(base))).exp()
     return base**exponent
 
 
@@ -115,7 +122,7 @@ _OPERATIONS = {
     sp.Pow: _Operation(np.power, _ball_power),
     sp.Abs: _Operation(np.abs, _ball_abs),
     sp.log: _Operation(np.log, balls.log),
-    LogAbs: _Operation(_float_log_abs, lambda z: balls.log(-z if z.real < 0 else z)),
+    LogAbs: _Operation(_float_log_abs, lambda z: balls.log(-z if balls.parts(z)[0] < 0 else z)),
     sp.atan: _Operation(np.arctan, _off_the_cuts("atan")),
     sp.asinh: _Operation(np.arcsinh, _off_the_cuts("asinh")),
     sp.sech: _Operation(lambda u: 1 / np.cosh(u), operator.methodcaller("sech")),
@@ -146,6 +153,17 @@ def constant_ball(constant: sp.Expr) -> Ball:
     for other in rest:
         first = operate(first, other)
     return first if rest else operate(first)
+
+
+def _accurate_ball(constant: sp.Expr) -> Ball:
+    """`constant_ball`, with more precision if its terms cancel, as in erf(25) - erf(20)."""
+    bits = ctx.prec
+    for extra in (0, 512, 4096):
+        with balls.precision(bits + extra):
+            value = constant_ball(constant)
+        if value.rel_accuracy_bits() > bits - 24:
+            break
+    return value
 
 
 def _operation(node: sp.Expr) -> _Operation:
@@ -228,7 +246,7 @@ class _Program:
     ) -> Callable[..., Any]:
         """The formula as a function, with its constants at the working precision."""
         steps = [(implement(operation), i, j) for operation, i, j in self.steps]
-        blank = [None] * len(steps) + [convert(constant_ball(c)) for c in self.constants]
+        blank = [None] * len(steps) + [convert(_accurate_ball(c)) for c in self.constants]
         start, result = len(self._variables), self.result
 
         def run(*arguments: Any) -> Any:

@@ -17,11 +17,10 @@ import sympy as sp
 from flint import arb
 from numpy.polynomial import Chebyshev, chebyshev
 
-from symbvm.symbolic.balls import Ball, ball, rational
+from symbvm.symbolic.balls import Ball, Unresolved, ball, rational
 from symbvm.symbolic.formulas.evaluation import X
 from symbvm.symbolic.from_values.mass_search import MassSearch, simplest
-from symbvm.symbolic.integration.mesh import End, Landmark
-from symbvm.symbolic.integration.quadrature import Unresolved
+from symbvm.symbolic.integration.mesh import End, Landmark, as_end
 from symbvm.symbolic.pieces import Piece
 
 _MOST_BREAKS = 24
@@ -132,20 +131,25 @@ class _Fitter:
             if is_edge and not any(abs(end - x) <= 1e-12 * self.search.scale for x in self.breaks):
                 raise _Break(end, end)
         inner = [x for x in (self.search.centre, *self.breaks) if first[0] < x < last[0]]
-        yield self._beyond(*first, -1)
+        yield from reversed(self._beyond(*first, -1))
         for start, stop in itertools.pairwise(sorted({first[0], *inner, last[0]})):
             yield from self._between(start, stop, True)
-        yield self._beyond(*last, 1)
+        yield from self._beyond(*last, 1)
 
-    def _beyond(self, end: float, is_edge: bool, side: int) -> Piece:
-        lower: End = rational(end) if side > 0 else -math.inf
-        upper: End = math.inf if side > 0 else rational(end)
+    def _beyond(self, end: float, is_edge: bool, side: int) -> list[Piece]:
+        """Outwards from `end`: a tail to the end of the support, and then 0."""
+        start = rational(end)
+        stop = start if is_edge else as_end(self.search.support[side > 0])
+        outside = (
+            [Piece(*_in_order(stop, side * math.inf), sp.S.Zero)] if math.isfinite(stop) else []
+        )
         if is_edge:
-            return Piece(lower, upper, sp.S.Zero)
+            return outside
         # The three values must all lie on the last slope, however steep it is.
         centre = self.search.centre
         fall = np.ptp(self.search.log(centre + (end - centre) * np.array([1, 1 - 1e-6])))
-        return self._power_law(lower, upper, centre, end, 1 - 2e-6 / max(fall, 2e-5))
+        ratio = 1 - 2e-6 / max(fall, 2e-5)
+        return [self._power_law(*_in_order(start, stop), centre, end, ratio), *outside]
 
     def _between(self, start: float, stop: float, whole: bool = False) -> Iterator[Piece]:
         ends = rational(start), rational(stop)
@@ -219,6 +223,10 @@ class _Fitter:
         power = _snapped(beta)
         size = rational(first / (ratio ** float(power) - 1))
         return Piece(lower, upper, height * sp.exp(size * (distance**power - 1)))
+
+
+def _in_order(a: End, b: End) -> tuple[End, End]:
+    return min(a, b), max(a, b)
 
 
 def _snapped(exponent: float) -> sp.Number:

@@ -15,12 +15,12 @@ from flint import arb
 
 from symbvm.errors import InputError
 from symbvm.symbolic import balls, families
-from symbvm.symbolic.balls import Ball, Number, ball, precision, rational
+from symbvm.symbolic.balls import Ball, Number, Unresolved, ball, precision, rational
 from symbvm.symbolic.estimate import Estimate
 from symbvm.symbolic.from_values.chebyshev_pieces import Accuracy, ChebyshevPiece, cover
 from symbvm.symbolic.from_values.mass_search import MassSearch, log_of, simplest
 from symbvm.symbolic.integration.mesh import LINE, Landmark, as_end
-from symbvm.symbolic.integration.quadrature import Batch, Unresolved
+from symbvm.symbolic.integration.quadrature import Batch
 from symbvm.symbolic.normalised import NormalisedCurve, Sampler, in_time
 from symbvm.symbolic.pieces import Piece
 

@@ -14,6 +14,8 @@ LogFunction = Callable[[np.ndarray], np.ndarray]
 _STEPS = 2.0 ** np.arange(-50.1, 50, 0.25)
 _SPREAD = np.r_[-_STEPS, _STEPS]
 _BULK = np.linspace(-10, 10, 20_001) + 1e-4 * math.pi
+_UNDERFLOW = 100  # a fall in the logarithm, below the floor of the fit
+_OCTAVE_STEPS = 2048  # of a second search, which finds a normal peak 200,000 sd from the origin
 
 
 class MassSearch:
@@ -37,24 +39,27 @@ class MassSearch:
         self.breaks = [x for x in (*support, *breakpoints) if math.isfinite(x)]
         self.breaks = sorted({x for x in self.breaks if lower <= x <= upper})
         self.points = self.logs = np.empty(0)
-        self._add(np.add.outer([*(hints or [0.0]), *self.breaks], _SPREAD))
+        self._evaluate(np.add.outer([*(hints or [0.0]), *self.breaks], _SPREAD))
+        if not np.isfinite(self.logs).any():
+            self._evaluate(_far_peak(self.log, support))
         for grid in (_BULK[::40], _BULK[::40], _BULK):
-            self._add(self.centre + self.scale * grid)
-        self._add(self.centre + self.scale * _SPREAD[np.abs(_SPREAD) > 1])
+            self._locate()
+            self._evaluate(self.centre + self.scale * grid)
+        self._locate()
+        self._evaluate(self.centre + self.scale * _SPREAD[np.abs(_SPREAD) > 1])
+        self._locate()
         rounded = 2.0 ** round(math.log2(self.scale))
         self.centre, self.scale = simplest(self.centre, rounded / 50), rounded
 
-    def _add(self, grid: np.ndarray) -> None:
+    def _evaluate(self, grid: np.ndarray) -> None:
         lower, upper = self.support
         fresh = np.setdiff1d(grid[(lower < grid) & (grid < upper)], [*self.points, *self.breaks])
         points = np.r_[self.points, fresh]
         order = points.argsort()
         self.points, self.logs = points[order], np.r_[self.logs, self.log(fresh)][order]
-        if not np.isfinite(self.logs).any():
-            raise InputError(
-                "The function is 0, or not a number, at every point tried. "
-                "Give a breakpoint near each of its peaks."
-            )
+
+    def _locate(self) -> None:
+        """The median, the scale and a typical height, from the values so far."""
         logs = np.nan_to_num(self.logs, nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
         heights = np.exp(logs - logs.max())
         masses = np.r_[0, np.cumsum((heights[1:] + heights[:-1]) * np.diff(self.points))]
@@ -77,7 +82,10 @@ class MassSearch:
         points, logs = self.points[::side], self.logs[::side]
         near = side * (points - self.centre) < far
         last = np.flatnonzero(near & (logs > floor))[-1]
-        if math.isfinite(end) and (np.isfinite(logs[last + 1 : last + 2]).all()):
+        # A function that heads for underflow before the end of its support is continued as a tail.
+        rest = logs[last + 1 :]
+        sinks = np.any(rest[np.isfinite(rest)] < floor - _UNDERFLOW)
+        if math.isfinite(end) and np.isfinite(rest[:1]).all() and not sinks:
             return end, True
         if last + 1 == points.size or not near[last + 1]:
             return self.centre + side * far, False
@@ -92,6 +100,20 @@ class MassSearch:
                 f"The function is not a finite number beyond x = {edge:.6g}. Give its support."
             )
         return edge, beyond == -np.inf
+
+
+def _far_peak(log: LogFunction, support: tuple[float, float]) -> np.ndarray:
+    """Points about the mass of a function that underflowed everywhere on the first, coarse grid."""
+    steps = 2.0 ** np.arange(-20.1, 40, 1 / _OCTAVE_STEPS)
+    grid = np.r_[-steps[::-1], steps]
+    grid = grid[(support[0] < grid) & (grid < support[1])]
+    seen = np.isfinite(log(grid))
+    if not seen.any():
+        raise InputError(
+            "The function is 0, or not a number, at every point tried. "
+            "Give a breakpoint near each of its peaks."
+        )
+    return grid[np.convolve(seen, np.ones(3), "same") > 0]
 
 
 def simplest(x: float, slack: float) -> float:

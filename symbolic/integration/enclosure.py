@@ -8,6 +8,7 @@ from fractions import Fraction
 from flint import acb, arb
 
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
+from symbvm.symbolic.integration.holomorphic import where_holomorphic
 from symbvm.symbolic.integration.mesh import as_end
 from symbvm.symbolic.integration.quadrature import require_digits
 
@@ -93,10 +94,9 @@ def enclose(
 ) -> Ball:
     """A real ball that contains the integral of `f`; its radius is about 10^-digits.
 
-    `f` maps a complex ball to one that contains its values, and must not be finite on a ball where
-    it is not holomorphic. Arithmetic, `exp`, the ball methods of a density, `ball_function`,
-    `balls.log` and `balls.sqrt` all keep to that; Arb's own `log`, `sqrt`, `abs` and fractional
-    `**` do not. An infinite limit needs a `tail` that bounds |f|.
+    `f` maps a complex ball to one that contains its values, by arithmetic, Arb's methods, the ball
+    methods of a density or `ball_function`. Where it is not seen to be holomorphic the result is
+    wider, but still holds. An infinite limit needs a `tail` that bounds |f|.
     """
     lower, upper = as_end(lower), as_end(upper)
     with precision(bits_for(require_digits(digits)) - 24):
@@ -109,7 +109,7 @@ def enclose(
             lower, upper = max(lower, -cut), min(upper, cut)
             slack = (2 - len(finite)) * tail.beyond(cut)
         body = acb.integral(
-            lambda z, _analytic: acb(f(z)),
+            lambda z, analytic: where_holomorphic(f, z) if analytic else acb(f(z)),
             ball(lower),
             ball(upper),
             abs_tol=tolerance / 16,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
-from symbvm.symbolic.integration.quadrature import Unresolved
+from symbvm.symbolic.balls import Unresolved
 
 SETTLED = 5e-3
 

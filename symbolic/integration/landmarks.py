@@ -16,10 +16,10 @@ import sympy as sp
 from flint import arb
 
 from symbvm.errors import InputError
-from symbvm.symbolic.balls import Ball, ball, precision
+from symbvm.symbolic.balls import Ball, Unresolved, ball, precision
 from symbvm.symbolic.formulas.evaluation import LogAbs, X, ball_function, log_abs
 from symbvm.symbolic.integration.mesh import End, Landmark, interior, mesh
-from symbvm.symbolic.integration.quadrature import MAX_DIGITS, Unresolved
+from symbvm.symbolic.integration.quadrature import MAX_DIGITS
 from symbvm.symbolic.integration.roots import COARSE_BITS, Scan, polynomial, turns, waves, zeros
 
 MAX_NARROW_TURNS = 600

@@ -19,24 +19,22 @@ from typing import NamedTuple
 from flint import arb, arb_mat
 
 from symbvm.errors import InputError
-from symbvm.symbolic.balls import FRACTION_BITS, Ball, Number, ball, bits_for, precision
+from symbvm.symbolic.balls import FRACTION_BITS, Ball, Number, Unresolved, ball, bits_for, precision
 from symbvm.symbolic.estimate import Estimate
+from symbvm.symbolic.integration.growth import will_fall
 from symbvm.symbolic.integration.mesh import End, Landmark, as_end, mesh
 
 MAX_DIGITS = 300
 _MAX_WORK = 6000  # panels, weighted by their precision
 _HALVINGS_BEFORE_RAY = 4
-# A ray is probed for divergence out to a distance of exp(±1024), and integrated no further than
-# exp(±32768).
+# A ray is probed for divergence out to a distance of exp(±1024). If it is then bending towards a
+# later peak, it is probed and integrated as far as exp(±32768).
 _FAR, _FURTHEST = 2**10, 2**15
 _BEYOND = 2**24  # where one more probe tells a very late peak from divergence
+_NOTHING = arb(2) ** -20000  # below the square of any number that can be typed
 
 Integrand = Callable[[Ball], Ball]
 Batch = Callable[[list[Ball]], list[Ball]]  # an integrand, at all the nodes of one panel
-
-
-class Unresolved(InputError):
-    """The integral could not be computed to the precision asked for."""
 
 
 class Divergent(InputError):
@@ -197,8 +195,11 @@ class _Ray(_Path):
     def probes(self) -> dict[int, Ball]:
         """The integrand at u = 1, 2, 4, ..., until it is too small ever to matter again."""
         first = last = self.probe(0)
-        found, spent = {}, abs(first).upper() * arb(2) ** -20000
-        for u in (2**k for k in range(_FAR.bit_length())):
+        found: dict[int, Ball] = {}
+        spent = abs(first).upper() * _NOTHING
+        for u in (2**k for k in range(_FURTHEST.bit_length())):
+            if u > _FAR and not self._has_late_peak([*found.values()][-4:]):
+                break
             value = self.probe(u)
             # A tail such as 1 + erf(x) cancels beyond any precision, long after it has vanished.
             if not value.is_finite() and abs(last) < abs(first) * arb(2) ** -200:
@@ -213,16 +214,19 @@ class _Ray(_Path):
         """The sign of the integral if the integrand fails to decay, and otherwise 0."""
         if _FAR not in self.probes:
             return 0
-        return self.failure_to_decay(self.probes[_FAR // 2], self.probes[_FAR])
-
-    def failure_to_decay(self, near: Ball, far: Ball) -> int:
-        if not far / near > 1 - 1e-9:
+        *_, near, far = values = [*self.probes.values()][-4:]
+        if _decays(near, far):
             return 0
-        with precision(self.rule.bits):
-            (beyond,) = self([arb(_BEYOND)])
-        if abs(beyond) < abs(far) / 2:
+        if self._has_late_peak(values) or not far / near > 1 - 2e-9:
             raise self.in_doubt()
         return 1 if far > 0 else -1
+
+    def _has_late_peak(self, last_probes: list[Ball]) -> bool:
+        if will_fall(last_probes):
+            return True
+        *_, near, far = last_probes
+        with precision(self.rule.bits):
+            return not _decays(near, far) and abs(self([arb(_BEYOND)])[0]) < abs(far) / 2
 
     def in_doubt(self) -> Unresolved:
         return Unresolved(f"Cannot tell if the integral converges {self.place(Fraction(0))}.")
@@ -306,6 +310,10 @@ class _Remainder:
         return [_Panel(self.ray, start, stop, (False, False)), _Remainder(self.ray, int(stop))]
 
 
+def _decays(near: Ball, far: Ball) -> bool:
+    return bool(abs(far) < abs(near) * (1 - 1e-9) or abs(far) < _NOTHING)
+
+
 def _along(ray: _Ray) -> list[_Panel | _Remainder]:
     if ray.outward and ray.falls_as_whole_power:
         return [_Panel(_Path(ray.in_reciprocal, ray.rule), Fraction(0), Fraction(1), (True, False))]
@@ -340,8 +348,11 @@ def _unprobed(panels: list[_Panel | _Remainder], f: Batch, landmarks: list[Landm
 
 
 def _raise_if_divergent(probed: list[_Ray], unprobed: list[_Ray]) -> None:
-    signs = [(ray, ray.divergence) for ray in probed] + [
-        (ray, ray.failure_to_decay(ray.probe(_FAR // 2), ray.probe(_FAR))) for ray in unprobed
-    ]
+    signs = [(ray, ray.divergence) for ray in probed]
+    for ray in unprobed:
+        if not _decays(ray.probe(_FAR // 2), ray.probe(_FAR)):
+            if not ray.divergence:  # then it has a late peak, which no panel has seen
+                raise ray.in_doubt()
+            signs.append((ray, ray.divergence))
     if places := dict.fromkeys(ray.place(Fraction(0)) for ray, sign in signs if sign):
         raise Divergent(" and ".join(places), sum({sign for _, sign in signs}))

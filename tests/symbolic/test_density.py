@@ -446,13 +446,54 @@ def test_what_only_resembles_a_density_is_refused(source, cause):
         Density(source)
 
 
-def test_a_very_late_peak_is_not_called_divergence():
-    with pytest.raises(InputError, match="Cannot tell"):
-        Density("lognorm(20)").variance()
-
-
 def test_kinks_and_zeros_without_a_change_of_sign():
     assert not Density("exp(-sqrt(cosh(x) - 1))").is_smooth(1)
     assert Density("gennorm(1.001)").is_smooth(1)
     zeros = Density("exp(-x^2) - 4*exp(-2*x^2) + 4*exp(-3*x^2)").zeros
     assert [float(x) ** 2 for x in zeros] == pytest.approx([math.log(2)] * 2)
+
+
+@pytest.mark.parametrize(
+    ("source", "centre"),
+    [
+        ("truncnorm(20, 25)", None),
+        ("truncnorm(-250, -200)", None),
+        ("truncnorm(-30, 30)", 0),
+        ("(1 + erf(x - 25))*(abs(x) < 1)", None),
+        ("exp(-x^2/2)*(20 < x < 25)/(erf(25) - erf(20))", None),
+    ],
+)
+def test_rounding_does_not_pass_for_symmetry(source, centre):
+    assert Density(source).centre == centre
+
+
+def test_rounding_hides_no_jump_zero_or_negative_value():
+    assert Density("(1 + erf(40*(x - 2)))*(1 + (x > 0.5))", support=(0, 3)).jumps == [0, 0.5, 3]
+    with pytest.raises(InputError, match="Rounding hides the mass"):
+        Density("1 + erf(x - 60)", support=(-2, 2))
+    assert Density("(1 + erf(x - 30))*x^2", support=(-2, 2)).zeros == [0]
+    with pytest.raises(InputError, match="negative"):
+        Density("(1 + erf(x - 30))*x", support=(-2, 2))
+
+
+@pytest.mark.parametrize("s", [12, 30])
+def test_a_very_late_peak_is_neither_a_jump_nor_divergence(s):
+    wide = Density(f"lognorm({s})")
+    assert wide.is_smooth(1)
+    assert_is(wide.information(10), f"exp(2*{s}**2)*(1 + 1/{s}**2)", 10)
+    assert_is(wide.variance(10), f"exp({s}**2)*(exp({s}**2) - 1)", 9)
+
+
+@pytest.mark.parametrize("source", ["lognorm(1000)", scipy.stats.lognorm(30, loc=1)])
+def test_a_peak_beyond_reach_is_left_undecided(source):
+    with pytest.raises(InputError, match="Cannot tell"):
+        Density(source).information(6)
+
+
+@pytest.mark.parametrize(
+    ("centre", "support"),
+    [(250, (0, math.inf)), (-40, (-1000, 0)), (5000, (0, 1e4)), (1000, (-math.inf, math.inf))],
+)
+def test_a_function_may_underflow_inside_its_support(centre, support):
+    found = Density(lambda x: np.exp(-((x - centre) ** 2) / 2), support=support).information()
+    assert abs(found.value - 1) <= found.error < 1e-6

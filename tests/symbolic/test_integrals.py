@@ -130,3 +130,28 @@ def test_time_limits_nest_and_pass_on_results_and_errors():
     assert within(60, lambda: (within(0.05, spin), 1)) == (None, 1)
     with pytest.raises(ZeroDivisionError):
         within(60, divmod, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("f", "limits", "exact"),
+    [
+        (lambda z: z.sqrt(), (1, 4), 14 / 3),
+        (lambda z: (2 * z - z) ** 0.5, (1, 4), 14 / 3),
+        (lambda z: (arb(1) + z).log(), (0, 3), 4 * math.log(4) - 3),
+        (lambda z: abs(z), (-1, 2), 2.5),
+        (lambda z: (5 * z).atan(), (0, 1), math.atan(5) - math.log(26) / 10),
+        (lambda z: (laws.normal().log_pdf_ball(z, 1) * -1).sqrt(), (1, 4), 14 / 3),
+        (lambda z: 2**z * z**2 / z**2, (1, 2), 2 / math.log(2)),
+        (lambda z: 3, (1, 2), 3),
+    ],
+)
+def test_an_enclosure_minds_the_cuts_for_its_integrand(f, limits, exact):
+    found = enclose(f, *limits, digits=8)
+    assert abs(float(found) - exact) <= float(found.rad()) + 1e-14 < 1e-6
+
+
+@pytest.mark.parametrize(
+    "f", [lambda z: z.real.sqrt(), lambda z: acb(z).sqrt(), lambda z: z.conjugate().sqrt()]
+)
+def test_what_is_not_seen_to_be_holomorphic_only_widens_an_enclosure(f):
+    assert enclose(f, 1, 4, digits=2).contains(ball("14/3"))

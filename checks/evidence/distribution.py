@@ -1,8 +1,11 @@
 """Monte Carlo output against what the theory says of its law.
 
 Each finding is a test at level `FALSE_ALARM`: it fails when its confidence interval excludes the
-statement. Passing shows little if the interval is wide. The claim's control guards against that,
-and so does `resolution`: an interval with a greater half-width leaves the finding undecided.
+statement. Passing shows little if the interval is wide, so the detail gives the smallest error that
+the interval rejects, and a half-width above `resolution` leaves the finding undecided.
+
+A one-sided bound holds when the whole interval obeys it. A bound that may be attained can never be
+shown so. It holds only to within a `resolution`, which the caller must then give.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -14,9 +17,11 @@ import scipy
 from numpy.typing import ArrayLike
 
 from symbvm.checks.engine.findings import FALSE_ALARM, Finding, Method
+from symbvm.checks.evidence.tails import mean_interval
 from symbvm.checks.studies.runner import Measure
 from symbvm.errors import InputError
 from symbvm.exhibits import Exhibit, Numbers, Plot, Series, Table
+from symbvm.testing.binomial import binomial_interval, cell_probabilities
 
 Relation = Literal["=", "<=", ">="]
 BATCHES = 40
@@ -35,23 +40,24 @@ def mean_is(
 ) -> Finding:
     """The mean of `draws`, shaped (draw,) or (draw, quantity), stands in `relation` to `value`.
 
-    Student's test, with the level shared among the quantities. The level is nominal: it needs
-    enough draws for their mean to be normal far into the tails. The draws of a `chain` are
-    averaged in `BATCHES` batches, each of which must be far longer than the chain's memory.
+    Student's test, with the level shared among the quantities. The level is nominal, and a tail too
+    heavy for the sample leaves the interval open on that side: see `tails`. Independent draws of 0
+    and 1 get the exact binomial test. The draws of a `chain` are averaged in `BATCHES` batches,
+    each of which must be far longer than the chain's memory.
     """
-    sample = np.asarray(draws, float)
+    sample = np.atleast_1d(np.asarray(draws, float))
     if len(sample) < (BATCHES if chain else 2):
         raise InputError(f"{len(sample)} draws are too few to give a standard error.")
-    means = batch_means(sample) if chain else sample
-    return estimate_is(
-        label,
-        *Measure.mean(means),
-        value,
-        relation,
-        degrees=len(means) - 1,
-        names=names,
-        resolution=resolution,
-    )
+    sample = sample.reshape(len(sample), -1)
+    level = FALSE_ALARM / sample.shape[1]
+    with np.errstate(all="ignore"):  # an infinite draw leaves its interval undefined
+        means = batch_means(sample) if chain else sample
+        estimate = means.mean(axis=0)
+        if not chain and np.isin(sample, (0, 1)).all():
+            low, high = binomial_interval(sample.sum(axis=0), np.array(len(sample)), level)
+        else:
+            low, high = mean_interval(sample, means, level)
+    return _compare(label, estimate, low, high, value, relation, names, resolution)
 
 
 def batch_means(chain: np.ndarray) -> np.ndarray:
@@ -107,7 +113,8 @@ def lies_within(
         label,
         rejected=np.any((value + reach < low) | (high < value - reach)),
         sharp=np.all((low < value - reach) & (value + reach < high)),
-        detail=f"{'; '.join(intervals)}{' (simultaneous intervals)' * (len(measures) > 1)}.",
+        detail=f"{'; '.join(intervals)}{' (simultaneous intervals)' * (len(measures) > 1)}. "
+        f"A value further than {reach.max():.2g} from its estimate is rejected.",
         exhibits=(),
     )
 
@@ -128,12 +135,7 @@ def proportion_is(
     shared among them, so the level is exact or conservative.
     """
     hits, total = np.broadcast_arrays(np.atleast_1d(successes), trials)
-    misses = total - hits
-    if np.any((hits < 0) | (misses < 0) | (total == 0)):
-        raise InputError("A proportion needs some trials, and from none to all as successes.")
-    tail = FALSE_ALARM / (2 * hits.size)
-    low = np.where(hits > 0, scipy.special.betaincinv(hits, misses + 1, tail), 0)
-    high = np.where(misses > 0, scipy.special.betainccinv(hits + 1, misses, tail), 1)
+    low, high = binomial_interval(hits, total, FALSE_ALARM / hits.size)
     return _compare(label, hits / total, low, high, value, relation, names, resolution)
 
 
@@ -150,9 +152,9 @@ def frequencies_are(
     Cells are tested one by one, since the chi-squared law is a poor guide this far into its tail.
     For a chain, give `mean_is` the indicators of the cells instead.
     """
-    chances = np.asarray(probabilities, float)
-    if len(counts) != len(chances) or not np.isclose(chances.sum(), 1):
-        raise InputError("Give one probability for each count, summing to one.")
+    chances = cell_probabilities(probabilities)
+    if len(counts) != len(chances):
+        raise InputError("Give one probability for each count.")
     return proportion_is(label, counts, np.sum(counts), chances, names=names, resolution=resolution)
 
 
@@ -184,7 +186,8 @@ def sample_follows(
         label,
         rejected=distance > limit,
         sharp=np.isfinite(distance) and limit <= resolution,
-        detail=f"Kolmogorov distance {distance:.3g} on {n} draws; chance allows {limit:.3g}.",
+        detail=f"Kolmogorov distance {distance:.3g} on {n} draws; chance allows {limit:.3g}."
+        + _smallest_error(distance + limit) * bool(distance <= limit),
         exhibits=[Plot("Distribution function", "value", "probability", curves)],
     )
 
@@ -219,8 +222,28 @@ def _compare(
         marked = [(int(row), 3) for row in np.flatnonzero(excluded)]
         columns = ("Quantity", "Estimate", "Interval", "Stated")
         exhibits.append(Table("Estimates and stated values", columns, rows, marked))
-    sharp = np.all(np.isfinite(high - low + stated) & (high - low <= 2 * resolution))
-    return _finding(label, excluded.any(), sharp, detail, exhibits)
+    if excluded.any():
+        return _finding(label, True, False, detail, exhibits)
+
+    # How far from the statement the truth may yet be.
+    over, under = high - stated, stated - low
+    slack = {"=": np.maximum(over, under), "<=": over, ">=": under}[relation]
+    narrow = np.isfinite(slack) & (high - low <= 2 * resolution)
+    sharp = np.all((slack <= 0) | narrow & (relation == "=" or resolution < inf))
+    if np.isinf(slack).any():
+        detail += " The draws have a tail too heavy for a sample of this size to bound their mean."
+    elif np.isfinite(slack).all():
+        detail += _smallest_error(slack.max())
+    if not sharp and relation != "=" and resolution == inf and np.isfinite(slack).all():
+        detail += " The bound is not shown to hold. Draw more or, if it may be attained, give a "
+        detail += "resolution."
+    return _finding(label, False, sharp, detail, exhibits)
+
+
+def _smallest_error(size: float) -> str:
+    if size <= 0:
+        return " Any breach of the statement is rejected."
+    return f" An error of more than {size:.2g} in the statement is rejected."
 
 
 def _finding(

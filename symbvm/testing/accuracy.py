@@ -9,13 +9,13 @@ import scipy
 from numpy.random import Generator
 
 from symbvm.errors import InputError
+from symbvm.testing.binomial import binomial_p_value
 from symbvm.testing.procedure import (
     FALSE_ALARM,
     Comparison,
     Result,
     Seed,
     Values,
-    binomial_p_value,
     columns,
     compare,
     scalars,

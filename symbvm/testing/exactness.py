@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm.errors import InputError
+from symbvm.testing.binomial import binomial_p_value, cell_probabilities
 from symbvm.testing.procedure import (
     FALSE_ALARM,
     Comparison,
     Result,
     Seed,
     Values,
-    binomial_p_value,
     columns,
     compare,
     scalars,
@@ -111,9 +111,7 @@ def check_frequencies(
     false_alarm: float = FALSE_ALARM,
 ) -> Result:
     """Test that independent outcomes `draw(rng)` have the given probabilities, which sum to 1."""
-    chances = np.array(list(probabilities.values()), dtype=float)
-    if not (np.all(chances >= 0) and abs(chances.sum() - 1) < 1e-4):
-        raise InputError(f"Probabilities must be non-negative and sum to 1, not {chances.sum():g}.")
+    cell_probabilities(list(probabilities.values()))
 
     def experiment(rng: Generator, size: int) -> Iterator[Comparison]:
         counts = Counter(draw(rng) for _ in range(size))

@@ -13,12 +13,14 @@ from numbers import Integral
 from typing import NamedTuple, ParamSpec
 
 import numpy as np
-import scipy
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
+from symbvm.testing.binomial import binomial_p_value
 
+# The level of every statistical check and finding. A run with under a thousand of them then has a
+# false-alarm rate below 1%, by the union bound.
 FALSE_ALARM = 1e-5
 _ROUNDS = 7
 _GROWTH = 4  # of the sample, after a doubtful first round
@@ -110,14 +112,6 @@ def sequential(
             break
         reject /= defer
     return Result(name, passed, comparisons, replications, false_alarm, seed)
-
-
-def binomial_p_value(hits: int, trials: int, chance: float) -> float:
-    """Twice the smaller exact tail probability of `hits`, and at most 1."""
-    # scipy.stats would take longer to import than most checks take to run.
-    below = scipy.special.betaincc(hits + 1, trials - hits, chance) if hits < trials else 1
-    above = scipy.special.betainc(hits, trials - hits + 1, chance) if hits else 1
-    return min(1.0, 2 * float(min(below, above)))
 
 
 def compare(event: str, hits: int, trials: int, chance: float) -> Comparison:

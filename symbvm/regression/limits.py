@@ -1,6 +1,7 @@
 """The sizes that a table and a model may have. Each is checked before anything so large is made."""
 
 from symbvm.errors import InputError
+from symbvm.machine import memory_limit
 from symbvm.samplers.design import GREATEST_ROWS
 
 GREATEST_COLUMNS = 2000
@@ -9,6 +10,8 @@ GREATEST_NUMBERS = 500_000_000  # 4 GB, and a fit holds several copies
 GREATEST_EFFECTS = 50  # of each level of a grouping
 GREATEST_BYTES = 1_000_000_000  # of a file, and of the text that one unpacks to
 GREATEST_SPREADSHEET_BYTES = 50_000_000  # a sheet is held whole, as Python objects
+GREATEST_CELLS = 5_000_000  # that are empty, within the rectangle of a sparse sheet
+_COPIES = 4  # of the fixed design, that a fit holds at once
 
 
 def check_size(columns: int, rows: int) -> None:
@@ -20,6 +23,17 @@ def check_size(columns: int, rows: int) -> None:
             f"The terms would make about {columns:,} columns of {rows:,} rows. The limits are"
             f" {GREATEST_COLUMNS:,} columns and {GREATEST_NUMBERS:,} numbers in all. A factor with"
             " many levels can be a random effect instead, as in (1 | g)."
+        )
+
+
+def check_memory(columns: int, rows: int) -> None:
+    """The system may kill a process that runs out of memory, with no message at all."""
+    needed, limit = _COPIES * 8 * columns * rows, memory_limit()
+    if needed > limit:
+        raise InputError(
+            f"A fit of {columns:,} columns of {rows:,} rows needs about {needed / 1e9:.1f} GB of"
+            f" memory, and {limit / 1e9:.1f} GB are available. A factor with many levels can be a"
+            " random effect instead, as in (1 | g)."
         )
 
 

@@ -1,6 +1,7 @@
 """Formulas mean what they do in lme4, and bad input is refused with its cause."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from symbvm import InputError, datasets
+from symbvm.regression.formula.coding import code_rows, fixed_rows
 from symbvm.regression.formula.design import build_design
 
 ROWS = 48
@@ -45,8 +47,16 @@ def table(rng):
         ("y ~ 0 + f", "f[_v1_]; f[a]; f[b]"),
         ("y ~ flag/x", "Intercept; flag[T.True]; flag[False]:x; flag[True]:x"),
         ("y ~ 0 + x %in% flag", "x:flag[False]; x:flag[True]"),
+        ("y ~ (x + z - 1)", "x; z"),
+        ("y ~ x - (z - 1) + (0 + i)", "x; i"),
+        ("y ~ 0 + (1 + x)", "Intercept; x"),
+        ("y ~ (flag - 1):x", "flag[False]:x; flag[True]:x"),
+        ("y ~ x %in% (z + i)", "Intercept; x:z:i"),
+        ("y ~ (x + z)/i", "Intercept; x; z; x:z:i"),
+        ("y ~ z*x %in% i", "Intercept; z; x:i; z:x:i"),
+        ("y ~ 0 + x + x:flag", "x; x:flag[T.True]"),
         ("y ~ factor(b)", "Intercept; factor(b)[T.1]; factor(b)[T.2]"),
-        ("y ~ relevel(b, ref=2)", "Intercept; relevel(b, ref=2)[T.0]; relevel(b, ref=2)[T.1]"),
+        ("y ~ relevel(b, ref=2)", "Intercept; relevel(b, ref=2)[T.0]; relevel(b, ref=2)[T.2]"),
         ("y ~ poly(x, 2)", "Intercept; poly(x, 2)[1]; poly(x, 2)[2]"),
         ("y ~ 0 + bs(x)", "bs(x)[1]; bs(x)[2]; bs(x)[3]"),
         ("Air.Flow ~ `dose (mg)` + class + `class`", "Intercept; dose (mg); class"),
@@ -77,6 +87,65 @@ def test_fixed_terms(table, formula, terms):
 def test_the_last_column_has_the_values_that_r_gives(table, term, expected):
     fixed = build_design(f"y ~ {term}", table).design.fixed
     assert_allclose(fixed[:, -1], expected(table))
+
+
+@pytest.mark.parametrize(
+    ("term", "row"),
+    [
+        ("ns(x, 3)", [0.429083172, 0.342604397, 0.162625563]),
+        ("ns(x, knots=c(9, 50))", [0.35678726, 0.349290876, 0.246979995]),
+        ("bs(x, 4, degree=2)", [0, 0.21348232, 0.619995128, 0.166522552]),
+        ("poly(x, 3)", [0.287010087, -0.201323373, -0.425666291]),
+    ],
+)
+def test_a_basis_is_that_of_r(term, row):
+    """The figures are row 10 of R's model.matrix, for x = (1:12)^2."""
+    table = {"y": np.sin(np.arange(12)), "x": np.arange(1, 13) ** 2}
+    model = build_design(f"y ~ 0 + {term}", table)
+    new = code_rows(f"y ~ 0 + {term}", model, {"x": [100]}, groups=True)
+    assert_allclose([model.design.fixed[9], new.fixed[0]], [row, row], atol=1e-8)
+
+
+def test_a_natural_spline_goes_on_straight(table):
+    formula = "y ~ ns(z, 3)"
+    far = code_rows(formula, build_design(formula, table), {"z": [3, 4, 5]}, groups=True).fixed
+    assert_allclose(far[2] - far[1], far[1] - far[0])
+    assert np.ptp(far[:, 1:], axis=0).all()
+
+
+def test_a_repeated_offset_counts_once_but_twice_in_a_released_fit(table):
+    formula = "y ~ offset(z) + (x + offset(z))"
+    model = build_design(formula, table)
+    assert_allclose(model.design.response, table.y - table.z)
+    for times, fitted in (1, model), (2, replace(model, offsets=None)):
+        assert_allclose(code_rows(formula, fitted, table, groups=True).offset, times * table.z)
+
+
+def test_a_released_fit_keeps_the_columns_that_it_was_given(table):
+    """Release 0.2.0 read no intercept from inside parentheses."""
+    then = build_design("y ~ x + f:x", table)
+    new = code_rows("y ~ (f - 1):x", then, table, groups=True)
+    assert_array_equal(new.fixed, then.design.fixed)
+
+
+@pytest.mark.parametrize("empty", ["_v1_", "b"])
+def test_an_empty_cell_loses_its_column_and_cannot_be_predicted(table, empty):
+    formula, seen = "y ~ f*flag + x", table[(table.f != empty) | ~table.flag]
+    model = build_design(formula, seen)
+    assert (model.aliased, len(model.terms)) == (("f[T.b]:flag[T.True]",), 6)
+    assert_array_equal(code_rows(formula, model, seen, groups=True).fixed, model.design.fixed)
+    assert_array_equal(np.isnan(fixed_rows(formula, model, table)[:, 0]), ~table.i.isin(seen.i))
+    with pytest.raises(InputError, match="no rows, or too few, with its combination"):
+        code_rows(formula, model, table, groups=True)
+
+
+def test_errors_in_the_fourteenth_digit_are_no_exact_fit():
+    """As in NIST's SmLs07."""
+    arm = np.arange(189) // 21
+    y = 1e12 + 0.4 + np.resize([0, -0.1, 0.1], 189) + 0.1 * (arm % 2)
+    assert len(build_design("y ~ factor(arm)", {"y": y, "arm": arm}).terms) == 9
+    with pytest.raises(InputError, match="exactly"):
+        build_design("y ~ factor(arm)", {"y": 1e12 + 0.1 * arm, "arm": arm})
 
 
 @pytest.mark.parametrize(
@@ -217,7 +286,7 @@ def test_a_bad_formula_is_refused(table, formula, cause):
         ([None] * 4, "'x': 4"),
         ([1, 2, 3], "one length"),
         (np.ones((4, 2)), "exactly one column"),
-        (pd.date_range("2020", periods=4), "real numbers"),
+        (np.array([1j, 2, 3, 4]), "real numbers"),
     ],
 )
 def test_a_bad_column_is_refused(x, cause):

@@ -10,7 +10,6 @@ import pytest
 from pyarrow import parquet
 
 import symbvm
-import symbvm.regression.files.reading  # which is slow to import while memory is traced
 from symbvm.regression import limits
 
 NAMES = [f"x{j}" for j in range(100)]
@@ -56,6 +55,12 @@ def test_a_model_too_large(terms, cause, rng):
 def test_a_table_too_large(rows, columns, cause):
     table = dict.fromkeys(["y", *(f"x{j}" for j in range(columns))], np.broadcast_to(1.0, rows))
     assert_refused_at_once(cause, "y ~ .", table)
+
+
+def test_a_design_too_large_for_the_memory(rng, monkeypatch):
+    monkeypatch.setattr(limits, "memory_limit", lambda: 3e9)
+    table = {"y": rng.normal(size=400_000), "g": np.arange(400_000) % 300}
+    assert_refused_at_once("300 columns of 400,000 rows needs about", "y ~ factor(g)", table)
 
 
 @pytest.mark.parametrize("options", [{"chains": 257}, {"draws": 10**8}])

@@ -79,6 +79,10 @@ SAVED_AS = {
     "letter case": HEADER.upper() + "\n" + BODY.replace("true", "TRUE", 2),
     "spaces": CLEAN.replace(",", " , "),
     "padding": CLEAN.replace("Köln", "Köln\0", 1),
+    "a note over two lines": CLEAN.replace("\n", ",\n")
+    .replace(",\n", ",note\n", 1)
+    .replace(",\n", ',"a,\nb"\n', 1),
+    "a long note": CLEAN.replace("\n", ",\n").replace(",\n", ',"' + "so, " * 35_000 + '"\n', 2),
     "title": "y by dose, site and id\n\nExported,today\n" + CLEAN,
     "title and semicolons": "Messung 1,5 mg;;;;\n;;;;\n" + GERMAN,
     "separator line": "sep=;\n" + GERMAN,
@@ -109,6 +113,28 @@ def test_a_true_number_in_a_workbook_is_never_taken_for_thousands(tmp_path):
     table = pd.DataFrame({"y": [1.234, 5.678, 2.345], "note": ["0,5", "1,5", "2,5"]})
     table.to_excel(tmp_path / "book.xlsx")
     assert_array_equal(build_design("y ~ 1", tmp_path / "book.xlsx").observed, table.y)
+
+
+def test_merged_cells_repeat_their_value(tmp_path):
+    TABLE.set_index(["id", "site"]).to_excel(tmp_path / "book.xlsx")
+    assert_is_clean(build_design(FORMULA, tmp_path / "book.xlsx"))
+
+
+def test_a_stray_cell_far_out_is_refused_before_the_sheet_is_loaded(tmp_path, monkeypatch):
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as book:
+        TABLE.to_excel(book, sheet_name="data")
+        book.sheets["data"]["AZ1048576"] = "x"
+    monkeypatch.delattr("python_calamine.CalamineWorkbook")
+    with pytest.raises(InputError, match="column AZ and row 1048576"):
+        build_design(FORMULA, tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize(
+    "levels", [["N", "P", "K"], ["poor", "good", "average"], ["ND", "MN", "SD"]]
+)
+def test_a_level_that_sounds_like_a_summary_is_data(tmp_path, levels):
+    rows = [f"{levels[k // 4]},{k * k % 7}.5" for k in range(12)]
+    assert len(design_of(tmp_path, "\n".join(["f,y", *rows]), "y ~ f").rows) == 12
 
 
 def test_two_sheets_that_both_fit_are_ambiguous(tmp_path):
@@ -157,8 +183,15 @@ REFUSED = [
     (CLEAN.replace("2500", "<LOD"), "dose is mostly numeric, but row 4 holds '<LOD'"),
     (CLEAN.replace("2.75", '"2,75"'), "row 4 holds '2,75'"),
     (CLEAN.replace("2.75", "2,75"), "Row 4 has 6 cell(s) where 5 are expected"),
-    (CLEAN.replace("Köln", "köln", 1), "label 'köln', but row 4 holds 'Köln'"),
+    (CLEAN.replace("Köln", "köln", 1), "row 4 holds 'Köln', and another 'köln'"),
     (CLEAN + "Total,1240.25,,,\n", "Row 11, 'Total'"),
+    (CLEAN + "Mean,155,1294,,\nSD,436,945,,\n", "Row 11, 'Mean'"),
+    (CLEAN + "SD,436,945,,\nn,8,9,,\n", "Row 11, 'SD'"),
+    (CLEAN.replace("\n2,", "\n1,2,4000,Köln total,\n2,", 1), "Row 5, 'Köln total'"),
+    (CLEAN + ",154.90625,1294.44444,,\n,436,945,,\n", "Row 11 seems to hold totals or means"),
+    (CLEAN.replace("Basel,true", '",true'), "never closed in row 5"),
+    (CLEAN.replace("Basel", '""""', 1), "row 3 holds '\"', a ditto mark"),
+    (re.sub(r"\n(\d+)(.*)\n\1(.*)\n\1", r"\n\1\2\n\3\n", CLEAN), "as in merged cells"),
     (CLEAN + ",,11650,,\n", "Row 11 seems to hold totals"),
     (CLEAN.replace("dose", "dosis"), "Did you mean 'dosis'"),
     (CLEAN.replace("\n", ",y\n"), "2 columns are called 'y'"),

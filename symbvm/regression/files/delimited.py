@@ -1,69 +1,83 @@
 """The cells of a CSV or TSV file, as text."""
 
 import csv
-from functools import partial
-from itertools import islice
+import io
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import chardet
-import clevercsv
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from symbvm.errors import InputError
+from symbvm.regression.files.numbers import Locale
+from symbvm.regression.files.source import HEAD_ROWS, Source, header_merit, header_row
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-_SAMPLE_CHARACTERS = 8000  # for the dialect
 _LONGEST_LINE = 1 << 20
 
 
-class Text:
-    """`head` holds the first `head_rows` rows."""
+def open_text(path: Path, names: Collection[str]) -> Source:
+    content = _as_utf8(path.read_bytes())
+    lines = list(islice(_lines(content), HEAD_ROWS))
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+    text = max((_Text(lines, delimiter, names) for delimiter in ",;\t|"), key=_Text.merit)
+    cells = chain.from_iterable(text.head[text.start + 1 :])
+    height = content.count(b"\n") + (content[-1:] != b"\n") - text.ends[text.start]
+    locale = Locale.of(cells, text.delimiter == "," or len(text.header) == 1)
+    return Source(text.header, height, lambda chosen: text.read(content, chosen, height), locale)
 
-    def __init__(self, path: Path, head_rows: int) -> None:
-        self.path = path
-        self.encoding, self.quotes, self.height = _survey(path)
-        with path.open(encoding=self.encoding) as file:
-            lines = list(islice(iter(partial(file.readline, _LONGEST_LINE), ""), head_rows))
-        if max(map(len, lines), default=0) == _LONGEST_LINE:
-            raise InputError(
-                f"A line has over {_LONGEST_LINE:,} characters, so this is not a table."
-            )
-        self.lines = [line.replace("\0", "") for line in lines]
-        sample = "".join(self.lines[:2]) + "".join(self.lines[2:])[:_SAMPLE_CHARACTERS]
-        dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|")
-        if dialect is None:
-            raise InputError("Cannot tell what separates the columns. Save the table as CSV.")
-        self.delimiter = dialect.delimiter or "\t"
-        self.point_is_decimal = self.delimiter == ","
-        reader = csv.reader(self.lines, delimiter=self.delimiter, skipinitialspace=True)
-        self.head: list[list[str]] = []
-        self.ends: list[int] = []  # the line on which each row of the head ends
-        for row in reader:
-            self.head.append(row)
-            self.ends.append(reader.line_num)
 
-    def below(self, header: int, columns: list[int]) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-        shift, width = self._layout(header)
-        first = self.ends[header] + 1
-        table, blank = self._parse(first, width, [str(column + shift) for column in columns])
-        rows = np.arange(first, first + len(table) + len(blank))
-        if self.quotes % 2 and rows[-1] < self.height:
-            raise InputError(
-                f"A quotation mark is never closed, so {self.height - rows[-1]} line(s) would"
-                f" be lost. Look at row {rows[-1]} and those above it."
-            )
-        return table.columns, np.delete(rows, np.array(blank, int) - first)
+def _as_utf8(content: bytes) -> bytes:
+    known = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+    found = chardet.detect(content, max_bytes=len(content), include_encodings=known)["encoding"]
+    if found is None:
+        raise InputError(
+            "This is not text in UTF-8, UTF-16 or Windows-1252. Unpack it if it is compressed, save"
+            " it as CSV in UTF-8, or give a file of another format its usual ending."
+        )
+    text = content.decode(found).replace("\0", "").rstrip("\x1a")
+    return text.replace("\r\n", "\n").replace("\r", "\n").encode()
 
-    def _parse(self, first: int, width: int, chosen: list[str]) -> tuple[pa.Table, list[int]]:
-        """The chosen columns from line `first` on, and the numbers of the blank rows left out."""
+
+def _lines(content: bytes) -> Iterator[str]:
+    for line in io.BytesIO(content):
+        if len(line) > _LONGEST_LINE:
+            raise InputError(f"A line has over {_LONGEST_LINE:,} bytes, so this is not a table.")
+        yield line.decode()
+
+
+class _Text:
+    """The first rows, as one delimiter splits them. Row k of `head` ends on line `ends[k]`."""
+
+    def __init__(self, lines: list[str], delimiter: str, names: Collection[str]) -> None:
+        self.lines, self.delimiter, self.names = lines, delimiter, names
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        rows = [(row, reader.line_num) for row in reader] or [([], 0)]
+        self.head, self.ends = [row for row, _ in rows], [end for _, end in rows]
+        self.start = header_row(self.head, names)
+        self.header = self.head[self.start]
+        self.body = [k for k in range(self.start + 1, len(rows)) if any(self.head[k])]
+
+    def merit(self) -> tuple[int, ...]:
+        """The right delimiter brings out the formula's names, over rows of the header's width."""
+        held, words = header_merit(self.header, self.names)
+        width = len(self.header)
+        return held, width > 1, sum(len(self.head[k]) == width for k in self.body), words
+
+    def read(self, content: bytes, chosen: list[int], height: int) -> pd.DataFrame:
+        shift, width = self._layout()
+        first, wanted = self.ends[self.start] + 1, [str(column + shift) for column in chosen]
         blank: list[int] = []
         faults: list[str] = []
 
         def on_invalid(row: Any) -> str:
-            if not row.text.strip(self.delimiter + ' \t"\x1a'):
+            if not row.text.strip(self.delimiter + ' \t"'):
                 blank.append(row.number)
                 return "skip"
             split = self.delimiter == "," and row.actual_columns > width
@@ -74,54 +88,79 @@ class Text:
             )
             return "error"
 
-        reading = pyarrow.csv.ReadOptions(
-            use_threads=False,  # which keeps the numbers of invalid rows
-            skip_rows=first - 1,
-            column_names=list(map(str, range(width))),
-            encoding=self.encoding.lower().removesuffix("-sig"),
-        )
-        parsing = pyarrow.csv.ParseOptions(
-            delimiter=self.delimiter,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=on_invalid,
-        )
-        as_text = pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(chosen, pa.string()), include_columns=chosen
-        )
-        try:
-            return pyarrow.csv.read_csv(self.path, reading, parsing, as_text), blank
-        except pa.ArrowInvalid:
-            if faults:
-                raise InputError(faults[0]) from None
-            raise
+        table = None
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(content),
+                # Without threads, an invalid row is told by its number.
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=4 * _LONGEST_LINE,
+                    skip_rows=first - 1,
+                    column_names=list(map(str, range(width))),
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=on_invalid,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
+                ),
+            )
+        if table is None or len(table) + len(blank) < height:
+            self._refuse_swallowed_rows(content, first, width)
+        if table is None:
+            raise InputError(faults[0] if faults else "The text cannot be split into rows.")
+        rows = np.delete(np.arange(len(table) + len(blank)), np.array(blank, int) - first) + first
+        # After a space, as in `1, "a"`, quotes are left in the cell.
+        cells = (pc.ascii_trim_whitespace(column) for column in table.columns)
+        cells = (_unquoted(column) for column in cells)
+        arrays = map(pd.arrays.ArrowExtensionArray, cells)
+        return pd.DataFrame(dict(zip(chosen, arrays, strict=True)), rows)
 
-    def _layout(self, header: int) -> tuple[int, int]:
+    def _refuse_swallowed_rows(self, content: bytes, first: int, width: int) -> None:
+        """A quotation may hold line breaks, but not lines that are whole rows by themselves."""
+        spanned: list[str] = []
+
+        def lines() -> Iterator[str]:
+            for line in islice(_lines(content), first - 1, None):
+                if (
+                    spanned
+                    and min(x.count(self.delimiter) for x in (spanned[0], line)) >= width - 1
+                ):
+                    raise InputError(
+                        f"A quotation mark is never closed in row {row}, so the rows below it would"
+                        " be lost. If it is a ditto mark or stands for inches, write that out."
+                    )
+                spanned.append(line)
+                yield line
+            if len(spanned) > 1:
+                raise InputError(f"A quotation mark is never closed in row {row}.")
+
+        row = first
+        for _ in csv.reader(lines(), delimiter=self.delimiter):
+            row += 1
+            spanned.clear()
+
+    def _layout(self) -> tuple[int, int]:
         """The number of cells before the header's first column, and of cells in a row."""
-        width = len(self.head[header])
-        body = [row for row in range(header + 1, len(self.head)) if any(self.head[row])]
-        if not body:
+        width, rows = len(self.header), [self.head[k] for k in self.body]
+        if not rows:
             raise InputError("There are no rows below the header.")
-        rows = [self.head[row] for row in body]
-        if all(len(row) == width - 1 for row in rows) and not self.head[header][-1]:
+        if all(len(row) == width - 1 for row in rows) and not self.header[-1]:
             return 0, width - 1
         if any(len(row) != width + 1 for row in rows):
             return 0, width
         if not any(row[-1] for row in rows):
             return 0, width + 1
         # R gives row names no heading. Its quotes tell them from the start of a decimal comma.
-        if self.delimiter != "," or self.lines[self.ends[body[0] - 1]].startswith('"'):
+        if self.delimiter != "," or self.lines[self.ends[self.body[0] - 1]].startswith('"'):
             return 1, width + 1
         return 0, width
 
 
-def _survey(path: Path) -> tuple[str, int, int]:
-    """The encoding, and the numbers of quotation marks and of lines."""
-    content = path.read_bytes()
-    found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise InputError(
-            "This is not text in UTF-8, UTF-16 or Windows-1252. Unpack it if it is compressed, save"
-            " it as CSV in UTF-8, or give a spreadsheet or Parquet file its usual ending."
-        )
-    return found["encoding"], content.count(b'"'), content.count(b"\n")
+def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    quoted = pc.any(pc.starts_with(cells, '"')).as_py()
+    return pc.replace_substring_regex(cells, '^"(.*)"$', r"\1") if quoted else cells

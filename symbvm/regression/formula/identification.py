@@ -13,6 +13,8 @@ from symbvm.samplers.design import Factor
 # or no more of its size than rounding could.
 _SHARE_OF_SPREAD = 1e-7
 _SHARE_OF_SIZE = 1e-13
+# Text keeps 15 digits of a response. NIST's SmLs07 has errors in the 14th, and is no exact fit.
+_SHARE_OF_RESPONSE = 1e-14
 _BLOCK_ROWS = 4096
 
 
@@ -24,16 +26,37 @@ def check_levels(name: str, levels: int, rows: int) -> None:
         raise InputError(f"{name} has a different level in every row, so it cannot be a term.")
 
 
-def check_fixed(fixed: np.ndarray, names: Sequence[str], response: np.ndarray) -> None:
-    rows, width = fixed.shape
-    if width == 0:
-        raise InputError("The formula has no fixed term, so there is nothing to estimate.")
-    if rows <= width:
-        raise InputError(f"Too few rows: {width} coefficients need more than {rows} complete rows.")
-    triangle = _triangle([*fixed.T, response])
-    _refuse_aliased(triangle, fixed, names, "")
-    if _is_rounding(triangle, width):
-        raise InputError("The terms fit the response exactly, so there are no errors to model.")
+def independent_columns(
+    matrix: np.ndarray, names: Sequence[str], cells: Sequence[bool], response: np.ndarray | None
+) -> list[int]:
+    """The columns to keep. An aliased one is left out if it is among the `cells`, or else refused.
+
+    Without a response, the columns are those of random effects, whose `names` say so.
+    """
+    rows = len(matrix)
+    kept = [j for j, cell in enumerate(cells) if not cell or matrix[:, j].any()]
+    if response is not None:
+        _check_rows(len(cells) - sum(cells), rows)
+    columns = [matrix[:, j] for j in kept]
+    triangle = _triangle(columns if response is None else [*columns, response])
+    if not np.isfinite(triangle).all():
+        raise InputError("The terms are too large to compute with. Rescale them.")
+    j = 0
+    while j < len(kept):
+        column = matrix[:, kept[j]]
+        spread = scipy.linalg.norm(column - column.mean(), check_finite=False)
+        if abs(triangle[j, j]) > _SHARE_OF_SPREAD * spread and not _is_rounding(triangle, j):
+            j += 1
+        elif cells[kept[j]]:
+            triangle = scipy.linalg.qr_delete(np.eye(len(triangle)), triangle, j, 1, "col")[1][:-1]
+            del kept[j]
+        else:
+            raise _aliased(triangle, j, [names[k] for k in kept], column)
+    if response is not None:
+        _check_rows(len(kept), rows)
+        if _is_rounding(triangle, j, _SHARE_OF_RESPONSE):
+            raise InputError("The terms fit the response exactly, so there are no errors to model.")
+    return kept
 
 
 def check_factors(
@@ -61,8 +84,6 @@ def _check_factor(factor: Factor, name: str, names: Sequence[str], fixed: np.nda
             f"{name} has {groups * width} random effects ({groups} levels of {', '.join(names)})"
             f" for {rows} rows, so they cannot be told from the errors."
         )
-    where = f" in the random effects of {name}"
-    _refuse_aliased(_triangle(list(factor.columns.T)), factor.columns, names, where)
     if groups > fixed.shape[1]:
         return
     # The fixed terms span a generic set of group effects only if they span all of them.
@@ -75,6 +96,11 @@ def _check_factor(factor: Factor, name: str, names: Sequence[str], fixed: np.nda
             )
 
 
+def _check_rows(width: int, rows: int) -> None:
+    if rows <= width:
+        raise InputError(f"Too few rows: {width} coefficients need more than {rows} complete rows.")
+
+
 def _same_groups(one: np.ndarray, other: np.ndarray) -> bool:
     relabel = np.empty(one.max() + 1, dtype=other.dtype)
     relabel[one] = other
@@ -83,7 +109,7 @@ def _same_groups(one: np.ndarray, other: np.ndarray) -> bool:
 
 def _triangle(columns: Sequence[np.ndarray]) -> np.ndarray:
     """R of the QR decomposition, by blocks of rows so that the matrix is never copied whole."""
-    triangle = np.empty((0, len(columns)))
+    triangle = np.zeros((len(columns), len(columns)))
     for start in range(0, len(columns[0]), _BLOCK_ROWS):
         block = np.array([column[start : start + _BLOCK_ROWS] for column in columns]).T
         triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
@@ -97,25 +123,17 @@ def _contributions(triangle: np.ndarray, column: int) -> np.ndarray:
     return np.abs(weights) * np.hypot.reduce(earlier, axis=0)
 
 
-def _is_rounding(triangle: np.ndarray, column: int) -> bool:
+def _is_rounding(triangle: np.ndarray, column: int, share: float = _SHARE_OF_SIZE) -> bool:
     """Whether what the earlier columns leave of `column` is within the rounding of that fit."""
-    return abs(triangle[column, column]) <= _SHARE_OF_SIZE * _contributions(triangle, column).sum()
+    return abs(triangle[column, column]) <= share * _contributions(triangle, column).sum()
 
 
-def _refuse_aliased(
-    triangle: np.ndarray, matrix: np.ndarray, names: Sequence[str], where: str
-) -> None:
-    if not np.isfinite(triangle).all():
-        raise InputError(f"The terms{where} are too large to compute with. Rescale them.")
-    for j, (name, column) in enumerate(zip(names, matrix.T, strict=True)):
-        spread = scipy.linalg.norm(column - column.mean(), check_finite=False)
-        if abs(triangle[j, j]) > _SHARE_OF_SPREAD * spread and not _is_rounding(triangle, j):
-            continue
-        if not column.any():
-            raise InputError(f"{name}{where} is zero in every row. Remove it.")
-        parts = _contributions(triangle, j)
-        others = [names[i] for i in np.flatnonzero(parts > _SHARE_OF_SPREAD * parts.max()).tolist()]
-        raise InputError(
-            f"{name}{where} is aliased: it is a linear combination of {', '.join(others)}."
-            " Remove one of them."
-        )
+def _aliased(triangle: np.ndarray, j: int, names: Sequence[str], column: np.ndarray) -> InputError:
+    if not column.any():
+        return InputError(f"{names[j]} is zero in every row. Remove it.")
+    parts = _contributions(triangle, j)
+    others = [names[i] for i in np.flatnonzero(parts > _SHARE_OF_SPREAD * parts.max()).tolist()]
+    return InputError(
+        f"{names[j]} is aliased: it is a linear combination of {', '.join(others)}."
+        " Remove one of them."
+    )

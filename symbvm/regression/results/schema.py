@@ -34,7 +34,9 @@ RECORDS = {
     "Notice": _record(Notice, "code cause remedy"),
     # The data.
     "NamedDesign": _record(
-        NamedDesign, "design response terms groupings rows dropped table header observed"
+        NamedDesign,
+        "design response terms groupings rows dropped table header observed"
+        " aliased offsets weighted_by",
     ),
     "Grouping": _record(Grouping, "name columns labels"),
     "Design": _record(Design, "response fixed factors resolution"),

@@ -121,7 +121,7 @@ class _Writer:
 def _plain(column: pd.Series) -> tuple[np.ndarray, pd.Index | None]:
     """A column as numbers or logical values; or else as codes, with their labels in order."""
     kind = pd.api.types.infer_dtype(column)
-    if kind in ("integer", "floating", "boolean", "mixed-integer-float", "decimal"):
+    if kind in ("integer", "floating", "boolean", "mixed-integer-float", "decimal", "datetime64"):
         values = column.infer_objects().to_numpy()
         return values.astype(float) if values.dtype == object else values, None
     codes, labels = pd.factorize(column, sort=True)

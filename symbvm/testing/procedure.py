@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral
-from typing import NamedTuple, ParamSpec
+from typing import NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -28,6 +28,7 @@ _GROWTH = 4  # of the sample, after a doubtful first round
 Seed = int | np.random.SeedSequence | Generator | None
 Values = ArrayLike | Mapping[str, ArrayLike]
 P = ParamSpec("P")
+R = TypeVar("R", bound="Result")
 
 
 class Comparison(NamedTuple):
@@ -70,8 +71,8 @@ class Result:
         return "\n".join([head, *worst, f"Replay with seed={self.seed}."])
 
 
-def asserting(check: Callable[P, Result]) -> Callable[P, Result]:
-    def assertion(*args: P.args, **kwargs: P.kwargs) -> Result:
+def asserting(check: Callable[P, R]) -> Callable[P, R]:
+    def assertion(*args: P.args, **kwargs: P.kwargs) -> R:
         __tracebackhide__ = True  # pytest then points at the caller's line
         result = check(*args, **kwargs)
         if not result:
@@ -80,6 +81,11 @@ def asserting(check: Callable[P, Result]) -> Callable[P, Result]:
 
     assertion.__doc__ = f"`{check.__name__}`, raising AssertionError on failure.\n\n{check.__doc__}"
     return assertion
+
+
+def replayable(seed: Seed) -> int:
+    """A seed that can be printed."""
+    return seed if isinstance(seed, int) else int(np.random.default_rng(seed).integers(2**63))
 
 
 def sequential(
@@ -99,8 +105,7 @@ def sequential(
         raise InputError(
             f"Need a whole size >= 1 and 0 < false_alarm < 1, not {size} and {false_alarm}."
         )
-    if not isinstance(seed, int):
-        seed = int(np.random.default_rng(seed).integers(2**63))
+    seed = replayable(seed)
     rng = np.random.default_rng(seed)
     reject = false_alarm / _ROUNDS
     defer = reject ** (1 / _ROUNDS)

@@ -1,4 +1,4 @@
-"""Hypothesis strategies for symmetric densities and designs. Needs `pip install hypothesis`."""
+"""Hypothesis strategies for symmetric densities and designs."""
 
 from dataclasses import dataclass
 from fractions import Fraction

@@ -6,6 +6,9 @@ from .cluster import ClusterInformation as ClusterInformation
 from .cluster import cluster_information as cluster_information
 from .density import Density as Density
 from .density import Mixture as Mixture
+from .distances import hellinger as hellinger
+from .distances import kullback_leibler as kullback_leibler
+from .distances import total_variation as total_variation
 from .estimate import Estimate as Estimate
 from .formulas.evaluation import X as X
 from .formulas.evaluation import ball_function as ball_function

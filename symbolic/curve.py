@@ -151,6 +151,10 @@ class Curve(ABC):
             return arb.nan()
         return reduce(arb.union, (piece.on_ball(real, logarithm, order) for piece in met))
 
+    def vanishes_on(self, z: Ball) -> bool:
+        """Whether the ball lies within one of the `gaps`."""
+        return bool(self.gaps) and all(p.formula == 0 for p in self._pieces_at(parts(z)[0]))
+
     def with_slopes(self, xs: list[Ball]) -> list[tuple[Ball, Ball]]:
         """An analytic formula and its derivative, on many real balls."""
         (piece,) = self.pieces

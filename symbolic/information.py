@@ -33,7 +33,7 @@ def expected_log_ratio(p0: Density, model: Density, theta: Number, digits: int =
     _require_cover(p0, model, "L")
     if shift == 0:
         return Estimate.of(arb(0))
-    if not _covers(p0, model, shift):
+    if not is_covered(p0, model, shift):
         return Estimate.infinite(-1, f"shifted, {model.name} is 0 where {p0.name} is not")
 
     def log_ratio(x: Ball) -> Ball:
@@ -170,7 +170,7 @@ def _expectation(
         ) from None
 
 
-def _covers(p0: Density, model: Density, shift: Fraction = Fraction(0)) -> bool:
+def is_covered(p0: Density, model: Density, shift: Fraction = Fraction(0)) -> bool:
     """Whether the shifted model is positive wherever the truth is."""
     return not any(
         max(gap[0] + shift, part[0]) < min(gap[1] + shift, part[1])
@@ -180,7 +180,7 @@ def _covers(p0: Density, model: Density, shift: Fraction = Fraction(0)) -> bool:
 
 
 def _require_cover(p0: Density, model: Density, name: str) -> None:
-    if not _covers(p0, model):
+    if not is_covered(p0, model):
         raise InputError(f"{name} is undefined: {model.name} is 0 where {p0.name} is not.")
 
 

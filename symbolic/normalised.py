@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 import mpmath
 import numpy as np
@@ -14,7 +14,7 @@ from symbvm.symbolic import balls
 from symbvm.symbolic.balls import Ball, ball, bits_for, precision, rational
 from symbvm.symbolic.curve import Curve
 from symbvm.symbolic.estimate import Estimate
-from symbvm.symbolic.integration.mesh import Landmark
+from symbvm.symbolic.integration.mesh import Landmark, interior
 from symbvm.symbolic.integration.quadrature import (
     Divergent,
     Integrand,
@@ -28,6 +28,7 @@ from symbvm.symbolic.time_limit import within
 
 Shape = int | tuple[int, ...]
 Sampler = Callable[[np.random.Generator, Shape], np.ndarray]
+_FLOAT_ERROR = 1e-12
 MAX_SECONDS = 10  # of CPU time, to find a density's features and mass
 
 
@@ -88,11 +89,18 @@ class NormalisedCurve(Curve):
         return [*notes, f"{self.irregularity}."] if self.jumps else notes
 
     def pdf(self, x: ArrayLike, order: int = 0) -> np.ndarray:
-        """The density, or its derivative of the given order."""
+        """The density, or its derivative of the given order.
+
+        Like `log_pdf` and `score`, it takes an array, or the ball that `expectation` passes.
+        """
+        if isinstance(x, arb):
+            return self.pdf_ball(x, order)
         return self._on_floats(x, False, order) / float(self.mass())
 
     def log_pdf(self, x: ArrayLike, order: int = 0) -> np.ndarray:
         """The log-density or its derivative, also far out where the density underflows."""
+        if isinstance(x, arb):
+            return self.log_pdf_ball(x, order)
         return self._on_floats(x, True, order) - (
             0 if order else float(mpmath.log(self.mass().value))
         )
@@ -142,7 +150,13 @@ class NormalisedCurve(Curve):
         cancelling: int = 0,
         inexactness: float = 0.0,
     ) -> Estimate:
-        """E f(X), for an `f` from balls to balls with its own `landmarks`; see `integral`."""
+        """E f(X), for an `f` from balls to balls with its own `landmarks`; see `integral`.
+
+        An `f` that returns floats, as `math.cos` does, gives at most 12 digits.
+        """
+        somewhere = ball(interior(*self.positive_intervals[0]))
+        if isinstance(f(somewhere), float | np.floating | np.ndarray):
+            f, inexactness = partial(_in_floats, f), inexactness + _FLOAT_ERROR
 
         def integrand(x: Ball) -> Ball:
             weight = self.shape_ball(x, False, 0)
@@ -193,6 +207,14 @@ class NormalisedCurve(Curve):
         except Divergent as divergent:
             return Estimate.infinite(1, str(divergent))
         return Estimate(spread.value, spread.error + offset.error**2)
+
+
+def _in_floats(f: Integrand, x: Ball) -> Ball:
+    try:
+        with np.errstate(all="ignore"):
+            return arb(float(f(x)))
+    except (OverflowError, ValueError, ZeroDivisionError):  # far out in a tail, or near an end
+        return arb.nan()
 
 
 def in_time(name: str, build: Callable[[], object]) -> None:

@@ -16,7 +16,11 @@ from .samplers.prior import RandomSeries as RandomSeries
 from .studies import load_checkpoint as load_checkpoint
 from .studies import study as study
 from .symbolic import Density as Density
+from .symbolic import Estimate as Estimate
 from .symbolic import cluster_information as cluster_information
 from .symbolic import cross_information as cross_information
 from .symbolic import expected_log_ratio as expected_log_ratio
+from .symbolic import hellinger as hellinger
+from .symbolic import kullback_leibler as kullback_leibler
+from .symbolic import total_variation as total_variation
 from .verification import verify as verify

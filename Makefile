@@ -1,7 +1,12 @@
 # Each target builds the environment it needs, with only Python 3.11+ and pip.
-PYTHON ?= python3
 VENV ?= .venv
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN = $(VENV)/Scripts
+else
+PYTHON ?= python3
 BIN = $(VENV)/bin
+endif
 INSTALL = $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
 .PHONY: verify test lint lock

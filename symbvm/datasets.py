@@ -12,5 +12,5 @@ def orthodont() -> pd.DataFrame:
     8, 10, 12 and 14 in 27 children (`Subject`). `Sex` is "Male" or "Female". As in R, "Male"
     is the first level, and so the baseline of a formula.
     """
-    with (files("symbvm") / "data" / "orthodont.csv").open() as table:
+    with (files("symbvm") / "data" / "orthodont.csv").open(encoding="utf-8") as table:
         return pd.read_csv(table, dtype={"Sex": pd.CategoricalDtype(["Male", "Female"])})

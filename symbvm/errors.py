@@ -1,4 +1,4 @@
-"""The error that every layer raises for bad input, and the refusals that they share."""
+"""The errors that every layer raises, and the refusals that they share."""
 
 import math
 from collections.abc import Iterable
@@ -8,6 +8,10 @@ from numbers import Integral
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause."""
+
+
+class ResourceError(RuntimeError):
+    """The input was sound, but something that the run relied on has failed."""
 
 
 def require_count(name: str, value: object, least: int, greatest: float = math.inf) -> None:

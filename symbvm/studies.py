@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.random import SeedSequence
 
 from symbvm.checks.studies import checkpoint
-from symbvm.checks.studies.executors import Cluster, Cores
-from symbvm.checks.studies.plan import Options, plan_study
+from symbvm.checks.studies.executors import Cores, DaskScheduler, Executor
+from symbvm.checks.studies.plan import Options, Plan, plan_study
 from symbvm.checks.studies.results import Study
 from symbvm.checks.studies.runner import run_study
 from symbvm.errors import InputError
@@ -76,33 +76,39 @@ def study(
     if not isinstance(scheduler, str | None):
         raise InputError(f"scheduler must be an address such as 'tcp://host:8786': {scheduler!r}.")
     plan = plan_study(design, data, **options)
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        files.prepare(folder, [PAGE, TABLE, RECORD, CHECKPOINT])
+    executor = DaskScheduler(scheduler) if scheduler else Cores(jobs, threads)
+    if out is None:
+        return _run(plan, executor, None, progress)
+    folder = Path(out).expanduser()
+    files.prepare(folder, [PAGE, TABLE, RECORD, CHECKPOINT])
+    with files.locked(folder):
         if fresh:
             (folder / CHECKPOINT).unlink(missing_ok=True)
+        result = _run(plan, executor, folder / CHECKPOINT, progress)
+        for earlier in checkpoint.set_aside(folder / CHECKPOINT):
+            plan.notes.append(
+                f"Another version's checkpoint is kept as {earlier.name}, which "
+                "symbvm.load_checkpoint opens. The figures here are this version's."
+            )
+        record = json.dumps(result.to_dict(), allow_nan=False, indent=1) + "\n"
+        files.publish(
+            folder, {PAGE: result.to_html(), TABLE: frame_csv(result.table), RECORD: record}
+        )
+    return result
+
+
+def _run(plan: Plan, executor: Executor, saved: Path | None, progress: bool) -> Study:
     with meter("Replications", shown=progress) as advance:
         fits = run_study(
             [scenario.cell for scenario in plan.scenarios.values()],
             lambda cell: plan.scenarios[cell.name].estimators,
             plan.replications,
             SeedSequence(plan.seed),
-            executor=Cluster(scheduler) if scheduler else Cores(jobs, threads),
-            checkpoint=folder and folder / CHECKPOINT,
+            executor=executor,
+            checkpoint=saved,
             progress=advance,
         )
-    for earlier in checkpoint.set_aside(folder / CHECKPOINT) if folder else ():
-        plan.notes.append(
-            f"Another version's checkpoint is kept as {earlier.name}, which symbvm.load_checkpoint "
-            "opens. The figures here are this version's."
-        )
-    result = Study(plan, fits)
-    if folder:
-        record = json.dumps(result.to_dict(), allow_nan=False, indent=1) + "\n"
-        files.publish(
-            folder, {PAGE: result.to_html(), TABLE: frame_csv(result.table), RECORD: record}
-        )
-    return result
+    return Study(plan, fits)
 
 
 def load_checkpoint(path: str | PathLike[str]) -> pd.DataFrame:

@@ -70,12 +70,13 @@ def verify(
         files.prepare(xml.parent, [xml.name])
     if folder:
         files.prepare(folder, [PAGE, RECORD])
-    with watch(len(work.claims), shown=progress) as watcher:
-        results = carry_out(work, watcher)
-    if folder:
-        record = json.dumps(results.to_dict(), allow_nan=False, indent=1)
-        files.publish(folder, {PAGE: verdicts_page(results), RECORD: record + "\n"})
-        discard_checkpoints(results)
+    with files.locked(folder if full else None):
+        with watch(len(work.claims), shown=progress) as watcher:
+            results = carry_out(work, watcher)
+        if folder:
+            record = json.dumps(results.to_dict(), allow_nan=False, indent=1)
+            files.publish(folder, {PAGE: verdicts_page(results), RECORD: record + "\n"})
+            discard_checkpoints(results)
     if xml:
         files.publish(xml.parent, {xml.name: junit_xml(results)})
     return results

@@ -45,7 +45,7 @@ def plan(
     named = {pattern.lower() for pattern in patterns}
     claims, left_out = [], []
     for claim in catalogue.select(patterns):
-        is_named = any(name.lower() in named for name in (claim.id, *claim.covers))
+        is_named = any(name.lower() in named for name in claim.selected_by)
         if tier == "quick" and claim.slow and not is_named:
             left_out.append(claim)
         else:

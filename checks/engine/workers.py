@@ -1,17 +1,17 @@
 """Judge claims in this process or in worker processes, with the same outcomes either way.
 
 Workers are processes because mpmath, Arb and SymPy hold the GIL and keep their precision in
-globals. Each has a pipe of its own: when one dies, only its claim is lost.
+globals. When one dies, only its claim is lost.
 """
 
-import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
-from functools import partial
-from multiprocessing.connection import Connection, wait
+from functools import cache, partial
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
@@ -20,13 +20,15 @@ import flint
 import mpmath
 import sympy.core.random
 
-from symbvm.checks.engine.catalogue import Source, catalogue
+from symbvm.checks.engine.catalogue import Catalogue, Source, catalogue
 from symbvm.checks.engine.claim import Claim, Run, Tier
 from symbvm.checks.engine.claim_files import read_claims
 from symbvm.checks.engine.judge import Outcome, judge
-from symbvm.checks.studies.executors import one_blas_thread, spawn
+from symbvm.checks.studies.executors import one_blas_thread
+from symbvm.checks.studies.processes import Worker, cause_of_death, pack
 
 DOUBLE_BITS = 53
+_SECONDS_BETWEEN_LOOKS = 0.2  # at the workers' progress
 
 
 class Watcher(Protocol):
@@ -83,47 +85,43 @@ def _judge_here(
     return outcomes
 
 
-def _serve(pipe: Connection, settings: Settings) -> None:
-    """A worker's life: for each id received, send fractions done and then the outcome."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its workers
-    source, lock = settings.source, threading.Lock()
-    claims = catalogue(source) if isinstance(source, str) else read_claims(source)
+@cache
+def _claims_from(source: Source) -> Catalogue:
+    return catalogue(source) if isinstance(source, str) else read_claims(source)
+
+
+def _judge_by_id(settings: Settings, claim_id: str, pipe: Connection) -> Outcome:
+    """In a worker, which sends each fraction done down the pipe."""
+    claim, lock = _claims_from(settings.source)[claim_id], threading.Lock()
 
     def progress(fraction: float) -> None:
         with lock:
             pipe.send(float(fraction))
 
-    with suppress(EOFError, ConnectionError):  # the parent has gone
-        while True:
-            claim = claims[pipe.recv()]
-            pipe.send(judge_afresh(claim, settings.run_of(claim, progress)))
+    return judge_afresh(claim, settings.run_of(claim, progress))
 
 
-class _Worker:
-    """The parent's handle on a worker process."""
+class _Slot:
+    """A worker, and the claim that it was last given."""
 
     def __init__(self, settings: Settings) -> None:
-        self.process, self.pipe = spawn(_serve, settings)
+        self.progress, far_end = Pipe(duplex=False)
+        self.worker = Worker(pack(partial(_judge_by_id, settings)), far_end)
 
-    def assign(self, claim: Claim) -> None:
+    def assign(self, claim: Claim) -> Future[Outcome]:
         self.claim, self.started = claim, time.perf_counter()
-        with suppress(ConnectionError):  # `receive` reports the death
-            self.pipe.send(claim.id)
+        return self.worker.submit(claim.id)
 
-    def receive(self) -> float | Outcome:
+    def outcome(self, done: Future[Outcome]) -> Outcome:
         try:
-            return self.pipe.recv()
-        except (EOFError, OSError):
-            self.stop()
-            error = f"its worker process died with status {self.process.exitcode}"
-            reason = f"The check failed to run: {error}"
-            seconds = time.perf_counter() - self.started
+            return done.result()
+        except BrokenExecutor as death:
+            error = cause_of_death(death)
+            reason, seconds = (
+                f"The check failed to run: {error}",
+                time.perf_counter() - self.started,
+            )
             return Outcome(self.claim.id, reason=reason, error=error, seconds=seconds)
-
-    def stop(self) -> None:
-        self.process.terminate()
-        self.process.join()
-        self.pipe.close()
 
 
 def next_claim(waiting: Sequence[Claim], running: Sequence[Claim]) -> Claim | None:
@@ -143,29 +141,28 @@ def _judge_in_workers(
 ) -> dict[str, Outcome]:
     waiting = list(claims)
     outcomes: dict[str, Outcome] = {}
-    idle: list[_Worker] = []
-    busy: list[_Worker] = []
+    slots: list[_Slot] = []
+    busy: dict[Future[Outcome], _Slot] = {}
     try:
         while waiting or busy:
-            claim = next_claim(waiting, [worker.claim for worker in busy])
+            claim = next_claim(waiting, [slot.claim for slot in busy.values()])
             if claim and len(busy) < settings.jobs:
+                if len(busy) == len(slots):
+                    slots.append(_Slot(settings))
+                slot = next(each for each in slots if each not in busy.values())
+                busy[slot.assign(claim)] = slot
                 waiting.remove(claim)
-                busy.append(idle.pop() if idle else _Worker(settings))
-                busy[-1].assign(claim)
                 watcher.started(claim)
                 continue
-            speaker = wait([worker.pipe for worker in busy])[0]
-            worker = next(worker for worker in busy if worker.pipe is speaker)
-            message = worker.receive()
-            if isinstance(message, float):
-                watcher.advanced(worker.claim, message)
-                continue
-            outcomes[message.id] = message
-            if not worker.pipe.closed:
-                idle.append(worker)
-            busy.remove(worker)
-            watcher.finished(worker.claim, message)
+            finished = wait(busy, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
+            for slot in busy.values():
+                while slot.progress.poll():
+                    watcher.advanced(slot.claim, slot.progress.recv())
+            for future in finished:
+                slot = busy.pop(future)
+                outcomes[slot.claim.id] = slot.outcome(future)
+                watcher.finished(slot.claim, outcomes[slot.claim.id])
     finally:
-        for worker in [*busy, *idle]:
-            worker.stop()
+        for slot in slots:
+            slot.worker.stop()
     return outcomes

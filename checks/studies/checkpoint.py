@@ -158,5 +158,5 @@ def code_digest() -> str:
     for name in ("symbolic", "samplers", "regression", "checks"):
         folder = Path(import_module(f"symbvm.{name}").__path__[0])
         for source in sorted(folder.rglob("*.py")):
-            digest.update(source.read_bytes())
+            digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]

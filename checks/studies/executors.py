@@ -6,24 +6,22 @@ order. Every task runs with one BLAS thread, since the number of those can chang
 
 import importlib
 import pickle
-import signal
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from symbvm.checks.studies.checkpoint import code_digest
-from symbvm.errors import InputError
+from symbvm.checks.studies.processes import Worker, pack
+from symbvm.errors import InputError, ResourceError
 
 Work = Callable[[Any], Any]
 Finished = Generator[tuple[Any, Any], None, None]
@@ -35,19 +33,6 @@ _CONNECT_SECONDS = 10
 def one_blas_thread() -> AbstractContextManager[object]:
     importlib.import_module("scipy.linalg")  # a BLAS can be limited only once it is loaded
     return threadpool_limits(1)
-
-
-def spawn(serve: Callable[..., None], *args: object) -> tuple[BaseProcess, Connection]:
-    """Start `serve(pipe, *args)` in a new process. Returns that, and our end of the pipe.
-
-    loky does not import the caller's main module again, so a script needs no `__main__` guard.
-    """
-    context = importlib.import_module("loky.backend").get_context("loky")
-    pipe, far_end = context.Pipe()
-    process = context.Process(target=serve, args=(far_end, *args))
-    process.start()
-    far_end.close()
-    return process, pipe
 
 
 @dataclass(frozen=True)
@@ -89,21 +74,19 @@ class _Team:
         self.work, self.waiting = work, deque(tasks)
         self.results: SimpleQueue[tuple[Any, Any]] = SimpleQueue()
         self.threads: list[Thread] = []
-        self.processes: list[BaseProcess] = []
+        self.workers: list[Worker] = []
 
     def recruit(self, count: int, threads: bool) -> None:
         if threads:
             self.threads = [Thread(target=self._help, args=(self.work,)) for _ in range(count)]
         elif count > 0:
             try:
-                payload = _pack(self.work)
+                payload = pack(self.work)
             except InputError as error:
                 warnings.warn(f"{error} It runs on one core.", RuntimeWarning, stacklevel=1)
                 return
-            for _ in range(count):
-                process, pipe = spawn(_serve)
-                self.processes.append(process)
-                self.threads.append(Thread(target=self._relay, args=(pipe, payload)))
+            self.workers = [Worker(payload) for _ in range(count)]
+            self.threads = [Thread(target=self._relay, args=(each,)) for each in self.workers]
         for thread in self.threads:
             thread.start()
 
@@ -114,9 +97,8 @@ class _Team:
 
     def dismiss(self) -> None:
         self.waiting.clear()
-        for process in self.processes:
-            process.terminate()
-            process.join()
+        for worker in self.workers:
+            worker.stop()
         for thread in self.threads:
             thread.join()
 
@@ -133,28 +115,14 @@ class _Team:
                 self.results.put((task, self._DROPPED))
                 return
 
-    def _relay(self, pipe: Connection, payload: bytes) -> None:
-        def ask(message: object) -> Any:
-            pipe.send(message)
-            return pipe.recv()
-
-        with pipe, suppress(EOFError, OSError):
-            ask(payload)  # no task waits for a process that is still starting
-            self._help(ask)
-
-
-def _serve(pipe: Connection) -> None:
-    """A helper process's life. It ends with its parent, when the pipe closes."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its helpers
-    with suppress(EOFError, ConnectionError), one_blas_thread():
-        work = pickle.loads(pipe.recv())
-        pipe.send(None)
-        while True:
-            pipe.send(work(pipe.recv()))
+    def _relay(self, worker: Worker) -> None:
+        with suppress(RuntimeError):  # it has died or been stopped
+            worker.wait_until_ready()  # no task waits for a process that is still starting
+            self._help(lambda task: worker.submit(task).result())
 
 
 @dataclass(frozen=True)
-class Cluster:
+class DaskScheduler:
     """The Dask scheduler at `address`, which gives a lost worker's tasks to another."""
 
     address: str
@@ -163,8 +131,8 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise InputError("A scheduler needs Dask: pip install 'symbvm[dask]'.") from None
-        payload = _pack(work)
+            raise InputError("A scheduler needs Dask: pip install distributed.") from None
+        payload = pack(work)
         try:
             # A client that fails on a malformed address takes long to close.
             distributed.comm.get_address_host_port(self.address)
@@ -173,12 +141,19 @@ class Cluster:
             )
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {self.address}: {error}") from None
-        with client:
+        try:
             # Unlike scattered data, a task's result is made again if its workers are lost.
             shared = client.submit(bytes, payload, pure=False)
             futures = client.map(_on_worker, tasks, payload=shared, code=code_digest(), pure=False)
             for future in distributed.as_completed(futures, loop=client.loop):
                 yield future.result()
+        except (CancelledError, OSError, distributed.KilledWorker) as error:
+            raise ResourceError(
+                f"The Dask scheduler at {self.address} was lost, or gave up a task: {error}"
+                " With a checkpoint, the same command resumes."
+            ) from None
+        finally:
+            client.close(timeout=_CONNECT_SECONDS)
 
 
 def _on_worker(task: Any, payload: bytes, code: str) -> tuple[Any, Any]:
@@ -186,10 +161,3 @@ def _on_worker(task: Any, payload: bytes, code: str) -> tuple[Any, Any]:
         raise InputError("A Dask worker has another version of symbvm, NumPy, SciPy or Numba.")
     with one_blas_thread():
         return task, pickle.loads(payload)(task)
-
-
-def _pack(work: Work) -> bytes:
-    try:
-        return cloudpickle.dumps(work)
-    except Exception as error:  # an object's own reduction may raise anything
-        raise InputError(f"The study cannot be sent to another process: {error}.") from None

@@ -286,6 +286,8 @@ def replicate(cell: Cell, index: int, estimators: Estimators, seed: SeedSequence
         stream = _stream(seed, cell, index, zlib.crc32(name.encode()))
         try:
             fit = np.array(estimators[name](design, stream), dtype=float)
+        except MemoryError:  # the machine's fault, which must not be stored as the estimator's
+            raise
         except Exception as error:
             return f"{type(error).__name__}: {error}"
         if fit.shape[1:] != (len(cell.truth),) or not (len(fit) == 1 or len(fit) >= _FIELDS):

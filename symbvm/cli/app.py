@@ -1,18 +1,33 @@
 """The command line. Each command imports what it needs, which keeps `--help` quick."""
 
+import io
 import os
 import sys
 import textwrap
+import traceback
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 from cyclopts import App, Parameter
 
 from symbvm.cli.density import density
 from symbvm.cli.fit import fit
 from symbvm.cli.study import study
-from symbvm.errors import InputError
+from symbvm.errors import InputError, ResourceError
 
-UNEXPECTED, BAD_INPUT, PIPE_CLOSED = 1, 2, 141
+if TYPE_CHECKING:
+    from symbvm.checks.engine.claim import Covered
+    from symbvm.checks.engine.results import Results
+
+UNEXPECTED, BAD_INPUT, RESOURCE_FAILED, BUG, PIPE_CLOSED = 1, 2, 3, 4, 141
+_SETTLED = {
+    "whole": "a whole printed statement",
+    "step": "a step",
+    "instance": "instances",
+    "corrected": "a corrected form",
+}
 
 app = App(
     name="symbvm",
@@ -66,7 +81,8 @@ def verify(
         print(_wrap(f"Left out by --quick: {', '.join(results.left_out)}"))
     for claim_id in results.unexpected:
         print(_wrap(results.outcomes[claim_id].surprise(results.catalogue[claim_id])))
-    print(_wrap(str(results)))
+    for line in str(results), *_breakdown(results):
+        print(_wrap(line))
     print(f"Report: {out / verification.PAGE}")
     return 0 if results.ok else UNEXPECTED
 
@@ -80,14 +96,34 @@ def claims(*ids: str) -> None:
     ids
         Ids or globs, such as 'erratum-*', or .py files of your own. By default, every claim.
     """
+    from symbvm.checks.engine.findings import Verdict
     from symbvm.verification import choose
 
     catalogue, patterns = choose(ids)
     for claim in catalogue.select(patterns):
-        print(f"{claim.id}  {claim.title} ({claim.source})")
+        own, *others = (f"{name} ({_scope(covered)})" for name, covered in claim.settles.items())
+        heading = claim.id if claim.expected is Verdict.NOT_CHECKABLE else own
+        print(f"{heading}  {claim.title} ({claim.source})")
         print(_wrap(claim.statement, indent="    "))
-        if claim.covers:
-            print(_wrap(f"Also covers {', '.join(claim.covers)}.", indent="    "))
+        if others:
+            print(_wrap(f"Also covers {', '.join(others)}.", indent="    "))
+
+
+def _breakdown(results: "Results") -> Iterator[str]:
+    if passes := [
+        f"{len(ids)} {_SETTLED[scope]}" for scope, ids in results.passes_by_scope.items() if ids
+    ]:
+        yield f"Passes, by what they settle: {', '.join(passes)}."
+    if errors := [
+        f"{len(ids)} {kind}{' error' * (kind == 'substantive')}{'s' * (len(ids) > 1)}"
+        for kind, ids in results.errors.items()
+        if ids
+    ]:
+        yield f"Found: {', '.join(errors)}."
+
+
+def _scope(covered: "Covered") -> str:
+    return "hypothesis" if covered.is_hypothesis else covered.scope
 
 
 def _wrap(text: str, indent: str = "") -> str:
@@ -97,12 +133,31 @@ def _wrap(text: str, indent: str = "") -> str:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a code page that lacks θ
     try:
-        app(sys.argv[1:])
+        try:
+            app(sys.argv[1:])
+        finally:
+            sys.stdout.flush()  # a full disk may show only now
     except InputError as error:
-        print(f"symbvm: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
-    except BrokenPipeError:
-        # The reader has gone, as in `symbvm claims | head`. Python would flush again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(PIPE_CLOSED)
+        _stop(BAD_INPUT, str(error))
+    except BrokenPipeError:  # the reader has gone, as in `symbvm claims | head`
+        _stop(PIPE_CLOSED, "")
+    except MemoryError as error:
+        _stop(RESOURCE_FAILED, f"Out of memory. {error} Use fewer --jobs, or a smaller problem.")
+    except (OSError, ResourceError) as error:
+        _stop(RESOURCE_FAILED, f"Could not finish: {error}")
+    except Exception:
+        _stop(BUG, f"This is a fault in symbvm.\n{traceback.format_exc()}")
+
+
+def _stop(status: int, message: str) -> NoReturn:
+    with suppress(OSError):
+        print(f"symbvm: {message}\n" if message else "", end="", file=sys.stderr)
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:  # Python would try again at exit, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from symbvm.cli.terminal import saying_if_compiling, show
+from symbvm.cli.terminal import saying_if_compiling
 from symbvm.errors import InputError, suggestion
 
 UNUSABLE = 1
@@ -107,7 +107,7 @@ def study(
         result = studies.study(
             **options, jobs=jobs, threads=threads, scheduler=scheduler, out=folder, fresh=fresh
         )
-    show(json.dumps(result.to_dict(), indent=1) if as_json else str(result))
+    print(json.dumps(result.to_dict(), indent=1) if as_json else str(result))
     print(f"Report: {folder / studies.PAGE}", file=sys.stderr)
     return 0 if result.ok else UNUSABLE
 
@@ -181,9 +181,9 @@ def _replay(options: dict[str, Any], index: int, folder: Path, as_json: bool) ->
     files.publish(folder, {name: frame_csv(data.reset_index(0))})
     if as_json:
         records = {cell: each.fits.to_dict("records") for cell, each in replays.items()}
-        show(json.dumps(plain(records), indent=1))
+        print(json.dumps(plain(records), indent=1))
     else:
-        show(
+        print(
             "\n\n".join(
                 f"{cell}\n{each.fits.to_string(index=False)}" for cell, each in replays.items()
             )

@@ -15,9 +15,16 @@ from pandas.testing import assert_frame_equal
 import symbvm
 from symbvm import InputError, studies
 from symbvm.checks.studies import executors
+from symbvm.checks.studies.checkpoint import Checkpoint
 from symbvm.checks.studies.executors import Cores
 
 STUDY = {"laws": ["t(3)", "E5"], "sizes": 30, "replications": 20, "progress": False}
+LOCAL = {
+    "host": "127.0.0.1",
+    "threads_per_worker": 1,
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},  # its health check, on a free port
+}
 
 
 def estimators(folder=None, kill=False):
@@ -99,18 +106,43 @@ def test_an_error_in_a_helper_reaches_the_caller():
 
 
 def test_a_dask_cluster_that_loses_a_worker(alone, tmp_path):
-    with distributed.LocalCluster(
-        host="127.0.0.1",
-        n_workers=2,
-        threads_per_worker=1,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health check, on a free port
-    ) as cluster:
+    with distributed.LocalCluster(**LOCAL, n_workers=2) as cluster:
         options = STUDY | {"scheduler": cluster.scheduler_address}
         result = symbvm.study(**options, estimators=estimators(tmp_path, kill=True))
         assert (tmp_path / "killed").exists()
         assert len(list(tmp_path.glob("[0-9]*"))) >= 2
         assert_identical(result, alone)
+
+
+def test_a_lost_scheduler_ends_the_command_and_keeps_the_checkpoint(tmp_path, monkeypatch, command):
+    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 0.5)
+    append, closers = Checkpoint.append, []
+    arguments = [
+        "study",
+        "--laws",
+        "normal",
+        "--sizes",
+        "30",
+        "--replications",
+        "40",
+        "--estimators",
+        "huber",
+    ]
+    arguments += ["--out", str(tmp_path)]
+    with distributed.LocalCluster(**LOCAL, n_workers=1, processes=False, protocol="tcp") as cluster:
+
+        def lose_scheduler(*args):
+            append(*args)
+            if not closers:
+                closers.append(cluster.close())
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Checkpoint, "append", lose_scheduler)
+            status, _, err = command(*arguments, "--scheduler", cluster.scheduler_address)
+    assert status == 3
+    assert "was lost" in err
+    assert len(symbvm.load_checkpoint(tmp_path / "checkpoint.jsonl"))
+    assert command(*arguments, "--jobs", "1")[0] == 0
 
 
 def test_a_worker_with_other_code_is_refused():

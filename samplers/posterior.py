@@ -21,6 +21,12 @@ class Posterior:
     widths: tuple[int, ...]  # of each factor
     snapshots: list[list[Snapshot]]
     snapshot_draws: list[int]
+    acceptances: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def acceptance_rates(self) -> dict[str, float]:
+        """The share of proposals that each Metropolis step accepted, after the warm-up."""
+        return dict(self.acceptances)
 
     @property
     def error_sd(self) -> np.ndarray:

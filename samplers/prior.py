@@ -1,12 +1,12 @@
 """The priors, as plain records in the units of the data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, inf
 from numbers import Real
 from typing import Literal
 
 from symbvm.errors import InputError
+from symbvm.samplers.normal_mixture import NormalMixture
 
 # A sweep's cost grows with the concentration, and that of the series with its number of terms.
 GREATEST_CONCENTRATION = 1000
@@ -105,12 +105,8 @@ class RandomSeries:
 
 
 @dataclass(frozen=True)
-class KnownErrors:
+class KnownErrors(NormalMixture):
     """The fixed error density Σ weight ½[N(location, scale²) + N(-location, scale²)]."""
-
-    weights: Sequence[float]
-    locations: Sequence[float]
-    scales: Sequence[float]
 
     def __post_init__(self) -> None:
         if not 0 < len(self.weights) == len(self.locations) == len(self.scales):

@@ -1,5 +1,6 @@
 """Run a model's chains side by side, each on a seed stream of its own."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -8,11 +9,11 @@ import numpy as np
 
 from symbvm.errors import require_count
 from symbvm.samplers.design import Design
-from symbvm.samplers.kernels.sweep import Trace
+from symbvm.samplers.kernels.trace import Trace
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
 from symbvm.samplers.setup.layout import padded_shape
-from symbvm.samplers.setup.model import Model
+from symbvm.samplers.setup.model import PreparedModel
 from symbvm.samplers.snapshot import Snapshot
 
 Seed = int | np.random.SeedSequence | None
@@ -39,7 +40,7 @@ class Sampler:
         require_count("warmup", warmup, 0)
         require_count("jobs", jobs, 1)
         pilot, *streams = _generators(seed, 1 + chains)
-        model = Model(design, errors, Prior() if prior is None else prior, pilot)
+        model = PreparedModel(design, errors, Prior() if prior is None else prior, pilot)
         self.prior = model.prior
         self._jobs, self._stop = min(jobs, chains), Event()
         self._widths = tuple(factor.width for factor in design.factors)
@@ -48,32 +49,43 @@ class Sampler:
         self._snapshots: list[list[Snapshot]] = [[] for _ in streams]
         self._snapshot_draws: list[int] = []
         self._kept, self._greatest_draws = 0, greatest_draws(design, chains)
-        self._for_each_chain(lambda k: self._chains[k].advance(warmup, self._stop))
+        self._for_each_chain(lambda k: self._chains[k].advance(warmup, stop=self._stop))
 
     def extend(self, draws: int, snapshots: int = 0) -> Posterior:
         """Add `draws` to each chain, `snapshots` of them whole. Returns all that have been kept."""
         require_count("draws", draws, 1, self._greatest_draws - self._kept)
         require_count("snapshots", snapshots, 0, draws)
-        ends = np.linspace(0, draws, max(snapshots, 1) + 1).astype(int)
+        ends = np.linspace(0, draws, snapshots + 1).astype(int)[1:].tolist()
 
         def run(k: int) -> None:
-            for sweeps in np.diff(ends).tolist():
-                self._traces[k].append(self._chains[k].advance(sweeps, self._stop))
-                if snapshots:
-                    self._snapshots[k].append(self._chains[k].snapshot())
+            trace, whole = self._chains[k].advance(draws, ends, self._stop)
+            self._traces[k].append(trace)
+            self._snapshots[k] += whole
 
         self._for_each_chain(run)
-        self._snapshot_draws += (self._kept + ends[1 : snapshots + 1] - 1).tolist()
+        self._snapshot_draws += [self._kept + end - 1 for end in ends]
         self._kept += draws
-        parts = zip(*(trace for traces in self._traces for trace in traces), strict=True)
-        coefficients, precision, errors = (
-            np.concatenate(arrays).reshape(len(self._chains), self._kept, *arrays[0].shape[1:])
-            for arrays in parts
-        )
-        whole = [list(each) for each in self._snapshots]
         return Posterior(
-            coefficients, precision, errors, self._widths, whole, list(self._snapshot_draws)
+            self._gathered("coefficients"),
+            self._gathered("effect_precision"),
+            self._gathered("errors"),
+            self._widths,
+            [list(each) for each in self._snapshots],
+            list(self._snapshot_draws),
+            self._acceptances(),
         )
+
+    def _gathered(self, name: str) -> np.ndarray:
+        parts = [getattr(trace, name) for traces in self._traces for trace in traces]
+        return np.concatenate(parts).reshape(len(self._chains), self._kept, *parts[0].shape[1:])
+
+    def _acceptances(self) -> tuple[tuple[str, float], ...]:
+        """Averaged over the chains, and over the factors that a step is made for."""
+        rates = defaultdict(list)
+        for chain in self._chains:
+            for name, rate in chain.acceptances():
+                rates[name].append(rate)
+        return tuple((name, sum(each) / len(each)) for name, each in rates.items())
 
     def _for_each_chain(self, work: Callable[[int], object]) -> None:
         if self._jobs == 1:

@@ -6,38 +6,10 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from symbvm.samplers.normal_mixture import NormalMixture
+
+MixtureDraw = NormalMixture  # TRANSITIONAL
 _SERIES_CELLS = 4096
-_BLOCK = 1024  # points whose terms fit the cache
-
-
-class MixtureDraw(NamedTuple):
-    """Σ weight ½[N(location, scale²) + N(-location, scale²)].
-
-    Unoccupied atoms lighter than 0.4/n are left out, and the weights scaled to sum to 1.
-    """
-
-    weights: np.ndarray
-    locations: np.ndarray
-    scales: np.ndarray
-
-    def log_pdf(self, x: ArrayLike) -> np.ndarray:
-        x = np.asarray(x, dtype=float)
-        means, scales = np.r_[self.locations, -self.locations], np.tile(self.scales, 2)
-        heights = np.log(np.tile(self.weights, 2) / (scales * np.sqrt(8 * np.pi)))
-        points, result = x.ravel(), np.empty(x.size)
-        for start in range(0, x.size, _BLOCK):
-            terms = (points[start : start + _BLOCK] - means[:, None]) / scales[:, None]
-            terms = heights[:, None] - terms * terms / 2
-            largest = terms.max(axis=0)
-            terms -= np.maximum(largest, np.finfo(float).min)
-            # Clear of underflow, which is slow; such terms add nothing beside the largest.
-            total = np.exp(np.maximum(terms, -100)).sum(axis=0)
-            result[start : start + _BLOCK] = largest + np.log(total)
-        return result.reshape(x.shape)
-
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        atoms = rng.choice(len(self.weights), size, p=self.weights)
-        return rng.choice([-1, 1], size) * rng.normal(self.locations[atoms], self.scales[atoms])
 
 
 class SeriesDraw(NamedTuple):
@@ -69,8 +41,11 @@ class SeriesDraw(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """`effects` holds a (levels, columns) array for each factor."""
+    """`effects` holds a (levels, columns) array for each factor.
+
+    A mixture leaves out its unoccupied atoms lighter than 0.4/n, and its weights sum to 1.
+    """
 
     coefficients: np.ndarray
     effects: list[np.ndarray]
-    errors: MixtureDraw | SeriesDraw
+    errors: NormalMixture | SeriesDraw

@@ -1,87 +1,91 @@
 """Gibbs steps for the atoms of the error mixture, given the labels (thesis 4.1, (ii) and (v))."""
 
+from collections.abc import Callable
+from math import exp, inf, log
 from typing import Any
 
-import numpy as np
-from numpy.random import Generator
-
-from symbvm.samplers.jit import step
-from symbvm.samplers.kernels.gaussian import redraw_gamma, redraw_normal
-from symbvm.samplers.kernels.mixture import Mixture, sign
-from symbvm.samplers.kernels.slices import slice_sampler
+from symbvm.samplers.compiler.marks import helper, inlined, step
+from symbvm.samplers.compiler.structs import Vector
+from symbvm.samplers.kernels.mixture import BaseMeasure, ErrorMixture, sign
+from symbvm.samplers.kernels.proposals import redraw_gamma, redraw_normal
+from symbvm.samplers.kernels.simd.lanes import sqrt
+from symbvm.samplers.kernels.slices import draw_slice
+from symbvm.samplers.kernels.state import State
 from symbvm.samplers.kernels.sticks import draw_weights
-
-KNOWN, NORMAL, LOCATION, LOCATION_SCALE = range(4)
-
-# Locations are N(0, location_sd²) and variances IG(shape, scale). In a box, locations and log sds
-# are uniform instead.
-BASE = np.dtype(
-    [
-        ("kind", "i8"),
-        ("location_sd", "f8"),
-        ("shape", "f8"),
-        ("scale", "f8"),
-        ("scale_mean", "f8"),  # of the gamma(1/2) prior on `scale`; 0 if it is fixed
-        ("location_bound", "f8"),  # infinite without a box
-        ("least_log_sd", "f8"),
-        ("greatest_log_sd", "f8"),
-    ]
-)
+from symbvm.samplers.kernels.variates import gamma, normal, uniform
 
 
 @step
-def draw_atoms(rng: Generator, mixture: Mixture, residual: np.ndarray, pace: float) -> None:
-    """Draw the occupied atoms, then the weights, then the new atoms from the base measure."""
-    base, urn, atoms = mixture.base, mixture.urn, mixture.atoms
-    if base.kind == KNOWN:
-        return
-    _tally(mixture, residual)
+def draw_atoms(state: State, mixture: ErrorMixture) -> None:
+    """With n members whose errors, signs removed, have mean ē and squares S about z:
+
+        z | rest ~ N(n ē / (n + σ²/τ²), σ² / (n + σ²/τ²)),  σ² | rest ~ IG(a + n/2, b + S/2).
+
+    A shared σ pools n and S. The weights follow, and then new atoms from the base measure.
+    """
+    _draw_atoms(state, mixture, _conjugate_location, _conjugate_precision)
+
+
+@step
+def draw_boxed_atoms(state: State, mixture: ErrorMixture) -> None:
+    """As `draw_atoms`, with z and log σ uniform on the box a priori, by slice sampling."""
+    _draw_atoms(state, mixture, _boxed_location, _boxed_precision)
+
+
+@inlined
+def _draw_atoms(
+    state: State,
+    mixture: ErrorMixture,
+    draw_location: Callable[..., float],
+    draw_precision: Callable[..., float],
+) -> None:
+    rng, relaxation, base, urn = state.rng, state.relaxation, mixture.base, mixture.urn
+    _tally(mixture, state.rows.residual)
     squares, precisions, occupied = 0.0, 0.0, 0
-    for k in range(urn.slots):
-        atom = atoms[k]
+    for atom in mixture.atoms[: urn.slots]:
         if atom.count == 0:
             continue
-        if base.kind != NORMAL:
-            _draw_location(rng, base, atom, pace)
-        if base.kind == LOCATION_SCALE:
-            atom.precision = _draw_precision(
-                rng, base, atom.precision, atom.count, atom.squares, pace
+        if not mixture.is_normal:
+            offset = atom.total / atom.count
+            mean, within = atom.location + offset, max(atom.squares - atom.total * offset, 0.0)
+            atom.location = draw_location(rng, base, atom, mean, relaxation)
+            atom.squares = within + atom.count * ((mean - atom.location) * (mean - atom.location))
+        if not mixture.shares_width:
+            atom.precision = draw_precision(
+                rng, base, atom.precision, atom.count, atom.squares, relaxation
             )
         squares += atom.squares
         precisions += atom.precision
         occupied += 1
 
     shared = precisions / occupied
-    if base.kind != LOCATION_SCALE:
-        shared = _draw_precision(rng, base, shared, residual.size, squares, pace)
+    if mixture.shares_width:
+        shared = draw_precision(rng, base, shared, urn.members, squares, relaxation)
         precisions, occupied = shared, 1
     if base.scale_mean > 0:
-        rate = 0.5 / base.scale_mean + precisions
-        base.scale = rng.standard_gamma(0.5 + occupied * base.shape) / rate
-    if base.kind != NORMAL:
-        draw_weights(rng, urn, atoms, mixture.active, pace)
+        base.scale = gamma(rng, 0.5 + occupied * base.shape) / (0.5 / base.scale_mean + precisions)
+    if not mixture.is_normal:
+        draw_weights(rng, urn, mixture.atoms, relaxation)
 
-    for k in range(urn.slots):
-        atom = atoms[k]
+    for atom in mixture.atoms[: urn.slots]:
         is_new = atom.count == 0 and atom.weight > 0
         if is_new:
             atom.location = draw_centred(rng, base.location_sd, base.location_bound)
-        if base.kind != LOCATION_SCALE:
+        if mixture.shares_width:
             atom.precision = shared
-        elif is_new:
-            atom.precision = _draw_precision(rng, base, shared, atom.count, 0.0, 1.0)
+        elif is_new:  # with no members and no overrelaxation, the old value plays no part
+            atom.precision = draw_precision(rng, base, shared, 0, 0.0, 1.0)
 
 
-@step
-def draw_centred(rng: Generator, sd: float, bound: float) -> float:
+@helper
+def draw_centred(rng: int, sd: float, bound: float) -> float:
     """A location from the base measure: uniform within a bound, and normal without one."""
-    return sd * rng.standard_normal() if bound == np.inf else bound * (2 * rng.random() - 1)
+    return sd * normal(rng) if bound == inf else bound * (2 * uniform(rng) - 1)
 
 
-@step
-def _tally(mixture: Mixture, residual: np.ndarray) -> None:
-    for k in range(mixture.urn.slots):
-        atom = mixture.atoms[k]
+@helper
+def _tally(mixture: ErrorMixture, residual: Vector) -> None:
+    for atom in mixture.atoms[: mixture.urn.slots]:
         atom.count, atom.total, atom.squares = 0, 0.0, 0.0
     for i in range(residual.size):
         atom = mixture.atoms[mixture.labels[i] >> 1]
@@ -91,45 +95,46 @@ def _tally(mixture: Mixture, residual: np.ndarray) -> None:
         atom.squares += deviation * deviation
 
 
-@step
+@helper
+def _conjugate_location(
+    rng: int, base: BaseMeasure, atom: Any, mean: float, relaxation: float
+) -> float:
+    precision = atom.count * atom.precision
+    posterior = precision + 1 / (base.location_sd * base.location_sd)
+    centre, root = mean * precision / posterior, sqrt(posterior)
+    return centre + redraw_normal(rng, (atom.location - centre) * root, relaxation) / root
+
+
+@helper
+def _conjugate_precision(
+    rng: int, base: BaseMeasure, old: float, count: int, squares: float, relaxation: float
+) -> float:
+    rate = base.scale + squares / 2
+    return redraw_gamma(rng, old * rate, base.shape + count / 2, relaxation) / rate
+
+
+@helper
+def _boxed_location(rng: int, base: BaseMeasure, atom: Any, mean: float, _: float) -> float:
+    parameters, bound = (mean, atom.count * atom.precision), base.location_bound
+    return draw_slice(rng, _location_density, parameters, atom.location, -bound, bound)
+
+
+@helper
+def _boxed_precision(
+    rng: int, base: BaseMeasure, old: float, count: int, squares: float, _: float
+) -> float:
+    least, greatest = base.least_log_sd, base.greatest_log_sd
+    log_sd = draw_slice(rng, _log_sd_density, (count, squares), -log(old) / 2, least, greatest)
+    return exp(-2 * log_sd)
+
+
+@helper
 def _location_density(z: float, parameters: tuple[float, float]) -> float:
     mean, precision = parameters
-    return -precision * (z - mean) ** 2 / 2
+    return -precision * ((z - mean) * (z - mean)) / 2
 
 
-@step
+@helper
 def _log_sd_density(log_sd: float, parameters: tuple[int, float]) -> float:
     count, squares = parameters
-    return -count * log_sd - squares * np.exp(-2 * log_sd) / 2
-
-
-_slice_location = slice_sampler(_location_density)
-_slice_log_sd = slice_sampler(_log_sd_density)
-
-
-@step
-def _draw_location(rng: Generator, base: Any, atom: Any, pace: float) -> None:
-    """Also moves `atom.squares` to the new location."""
-    old, bound = atom.location, base.location_bound
-    offset, precision = atom.total / atom.count, atom.count * atom.precision
-    mean = old + offset
-    if bound < np.inf:
-        atom.location = _slice_location(rng, old, -bound, bound, (mean, precision))
-    else:
-        posterior = precision + 1 / base.location_sd**2
-        centre, root = mean * precision / posterior, np.sqrt(posterior)
-        atom.location = centre + redraw_normal(rng, (old - centre) * root, pace) / root
-    within = max(atom.squares - atom.total * offset, 0.0)
-    atom.squares = within + atom.count * (mean - atom.location) ** 2
-
-
-@step
-def _draw_precision(
-    rng: Generator, base: Any, old: float, count: int, squares: float, pace: float
-) -> float:
-    """With no members and pace 1 this is a draw from the base measure, whatever `old` is."""
-    if base.location_bound == np.inf:
-        rate = base.scale + squares / 2
-        return redraw_gamma(rng, old * rate, base.shape + count / 2, pace) / rate
-    least, greatest = base.least_log_sd, base.greatest_log_sd
-    return np.exp(-2 * _slice_log_sd(rng, -np.log(old) / 2, least, greatest, (count, squares)))
+    return -count * log_sd - squares * exp(-2 * log_sd) / 2

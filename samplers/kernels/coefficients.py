@@ -4,218 +4,227 @@ Along each direction the effects follow their conditional mean in the Gaussian m
 model is right, this is the same as integrating them out; where it is not, the move is still exact.
 """
 
-from typing import Any, NamedTuple
+from math import acos, nan, pi
+from typing import Annotated
 
 import numpy as np
-from numpy.random import Generator
 
-from symbvm.samplers.jit import inlined
+from symbvm.samplers.compiler.marks import helper, inlined, step
+from symbvm.samplers.compiler.structs import WIDTH, ArrayOf, Matrix, Struct, Vector
 from symbvm.samplers.kernels.changes import Changes, add_change, along
-from symbvm.samplers.kernels.effects import Effects, prior_pull, stays_within
-from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, solve_lower, solve_upper
-from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
-from symbvm.samplers.kernels.simd.vectors import add_multiple, copy, dot, total_change
+from symbvm.samplers.kernels.effects import Effects, prior_gradient
+from symbvm.samplers.kernels.proposals import (
+    TARGET_ACCEPTANCE,
+    accept,
+    cholesky,
+    relaxation_within,
+    solve_lower,
+    solve_upper,
+    stays_within,
+    tuned,
+)
+from symbvm.samplers.kernels.simd.lanes import load, sqrt, store
+from symbvm.samplers.kernels.simd.vectors import add_multiple, clear, copy, dot, total_change
+from symbvm.samplers.kernels.state import State, evaluate, score_given_labels
+from symbvm.samplers.kernels.variates import normal, uniform
 
-_MOST_LEAPS = 6
+_MOST_LEAPFROG_STEPS = 6
 
 
-class Coefficients(NamedTuple):
+class Directions(Struct):
+    """What a unit step along each of p directions adds, and the products of those additions.
+
+    The F factors are padded to the most columns Q and levels L that any has.
+    """
+
+    coefficients: Matrix  # (p, p)
+    effects: Annotated[np.ndarray, ArrayOf(np.float64, 4)]  # (p, F, Q, L)
+    fitted: Changes
+    fitted_gram: Matrix  # (p, p)
+    prior_gram: Matrix  # (p, p), in the metric of the coefficients' prior
+    effects_gram: Annotated[np.ndarray, ArrayOf(np.float64, 5)]  # (F, Q, Q, p, p)
+
+
+class Path(Struct):
+    """A Hamiltonian path, in the coordinates of the directions."""
+
+    prior_gradient: Vector
+    prior_curvature: Matrix
+    weighted_gram: Matrix  # the lower triangle of the likelihood's curvature given the labels
+    root: Matrix  # of the posterior's curvature, which is the mass matrix
+    root_information: float = nan  # with which `root` was found, if the labels were summed out
+    force: Vector  # whitened, as the momentum is
+    momentum: Vector
+    velocity: Vector
+    move: Vector
+    change: Vector  # that the move makes to the coefficients
+
+
+class Coefficients(Struct):
     """Independent centred normal priors, held within ±bound. A precision of 0 is a flat prior."""
 
+    values: Vector
     bound: float
     prior_precision: float
-    values: np.ndarray
-
-
-class Directions(NamedTuple):
-    """What a unit step along each of p directions adds, and the products of those additions."""
-
-    coefficients: np.ndarray  # (p, p)
-    effects: np.ndarray  # (p, F, Q, L)
-    fitted: Changes
-    fitted_gram: np.ndarray  # (p, p)
-    prior_gram: np.ndarray  # (p, p), in the metric of the coefficients' prior
-    effects_gram: np.ndarray  # (F, Q, Q, p, p)
-
-
-class DirectionWork(NamedTuple):
-    prior_curvature: np.ndarray  # (p, p)
-    root: np.ndarray  # (p, p)
-    prior_gradient: np.ndarray  # (p,)
-    force: np.ndarray  # (p,)
-    momentum: np.ndarray  # (p,)
-    move: np.ndarray  # (p,)
-    change: np.ndarray  # (p,) of the coefficients
-    levels: np.ndarray  # (L,)
-    root_key: np.ndarray  # (1,): tells for which curvature `root` was found
-
-
-class Linear(NamedTuple):
-    """The linear predictor's parameters, with all that moving the coefficients needs."""
-
-    coefficients: Coefficients
-    effects: Effects
+    equal_weights: bool  # every row's error has the same precision, given the labels
+    factors: list[Effects]
     directions: Directions
-    work: DirectionWork
+    path: Path
+    step_size: float = 1.0  # the greatest, of `move_coefficients`
 
 
-@inlined
-def _expand_prior(linear: Linear) -> None:
-    """The gradient and curvature of the log prior, coefficients' and effects', at no move."""
-    coefficients, effects, directions, work = linear
-    size = coefficients.values.size
-    for d in range(size):
-        along = dot(directions.coefficients[d], coefficients.values)
-        work.prior_gradient[d] = -coefficients.prior_precision * along
-        copy(work.prior_curvature[d], directions.prior_gram[d])
-    for f in range(directions.effects.shape[1]):
-        pulls = work.levels[: effects.factors[f].count]
-        for j in range(effects.factors[f].width):
-            for level in range(pulls.size):
-                pulls[level] = prior_pull(effects, f, level, j)
-            for d in range(size):
-                work.prior_gradient[d] += dot(pulls, directions.effects[d, f, j])
-                for k in range(effects.factors[f].width):
-                    gram = directions.effects_gram[f, j, k, d]
-                    add_multiple(work.prior_curvature[d], effects.precision[f, j, k], gram)
+@step
+def draw_coefficients(state: State, coefficients: Coefficients) -> None:
+    """Thesis 4.1, (i): β | rest ~ N(P⁻¹X'W(y - Zb - m), P⁻¹), P = X'WX + the prior's precision.
 
-
-@inlined
-def _launch(
-    rng: Generator, linear: Linear, score: np.ndarray, weight: float, gram: np.ndarray, key: float
-) -> None:
-    """Start a path, for a likelihood of curvature `weight * gram`, with a fresh momentum.
-
-    Equal keys mean equal curvatures of the likelihood. NaN equals none.
+    With random effects, X and the prior are those along the directions.
     """
-    work, size = linear.work, linear.work.move.size
-    _expand_prior(linear)
+    path, fitted, weights = (
+        coefficients.path,
+        coefficients.directions.fitted,
+        state.components.precision,
+    )
+    gram, weight = coefficients.directions.fitted_gram, weights[0]
+    if not coefficients.equal_weights:
+        gram, weight, scratch = path.weighted_gram, 1.0, state.scratch
+        for d in range(len(gram)):
+            clear(scratch)
+            add_change(scratch, 1.0, fitted, d)
+            for i in range(0, scratch.size, WIDTH):
+                store(scratch, i, load(scratch, i) * load(weights, i))
+            for e in range(d + 1):
+                gram[d, e] = along(fitted, e, scratch)
+    score_given_labels(state)
+    _start_path(state, coefficients, weight, gram, nan)
+    _kick_and_drift(path, relaxation_within(state.rng, state.relaxation, coefficients.bound))
+    if _take_move(coefficients):
+        _subtract_move(coefficients, state.rows.residual)
+
+
+@step
+def move_coefficients(state: State, coefficients: Coefficients) -> bool:
+    """β | rest with the labels summed out, ∝ prior × Π p(y_i - x_i'β - z_i'b), by Hamiltonian MC.
+
+    Its leapfrog steps are exact for the theorem's own limit: normal, with the information for its
+    curvature. With many coefficients they add up to a quarter turn, an independent draw there.
+    """
+    path, directions, size = coefficients.path, coefficients.directions, coefficients.values.size
+    rows, proposed = state.rows, state.proposed
+    # A narrow kernel can appear after the warm-up, and then only the shorter steps are accepted.
+    step_size = min(coefficients.step_size * (1 + 4 * uniform(state.rng)) / 5, 1.0)
+    _start_path(state, coefficients, state.information, directions.fitted_gram, state.information)
+    log_ratio, gain = dot(path.momentum, path.momentum) / 2, 0.0
+    most = min(1.0 + (size >> 2), 1.0 * _MOST_LEAPFROG_STEPS)
+    for _ in range(int(min(0.5 + pi / 2 / acos(1 - step_size), most))):
+        _kick_and_drift(path, step_size)
+        copy(proposed.residual, rows.residual)
+        _subtract_move(coefficients, proposed.residual)
+        evaluate(state, proposed)
+        gain = _find_force(coefficients, proposed.score)
+        _kick(path, step_size)
+    log_ratio += gain + total_change(rows.log_density, proposed.log_density)
+    log_ratio -= dot(path.momentum, path.momentum) / 2
+    accepted = accept(state.rng, log_ratio) and _take_move(coefficients)
+    if accepted:
+        copy(rows.residual, proposed.residual)
+        copy(rows.log_density, proposed.log_density)
+        copy(rows.score, proposed.score)
+    # Many coefficients make up for short steps with more of them, so they can aim higher.
+    target = 0.85 - (0.85 - TARGET_ACCEPTANCE) / max(size - 1.0, 1.0)
+    coefficients.step_size = tuned(
+        coefficients.step_size, accepted - target, state.learning_rate, 5.0
+    )
+    return accepted
+
+
+@helper
+def _start_path(
+    state: State, coefficients: Coefficients, weight: float, gram: Matrix, information: float
+) -> None:
+    """For a likelihood of curvature `weight * gram`, with a fresh momentum."""
+    path, size = coefficients.path, coefficients.values.size
+    _expand_prior(coefficients)
     for d in range(size):
-        work.move[d], work.momentum[d] = 0.0, rng.standard_normal()
+        path.move[d], path.momentum[d] = 0.0, normal(state.rng)
     # Without effects the prior's curvature is constant, so the last root may still serve.
-    if linear.effects.factors.size or key != work.root_key[0]:
+    if len(coefficients.factors) or information != path.root_information:
         for d in range(size):
             for e in range(d + 1):
-                work.root[d, e] = work.prior_curvature[d, e] + weight * gram[d, e]
-        cholesky(work.root, size)
-    work.root_key[0] = key
-    _find_force(work, linear.directions.fitted, score)
+                path.root[d, e] = path.prior_curvature[d, e] + weight * gram[d, e]
+        cholesky(path.root, path.root, size)
+    path.root_information = information
+    _find_force(coefficients, state.rows.score)
 
 
 @inlined
-def _find_force(work: DirectionWork, fitted: Changes, score: np.ndarray) -> float:
+def _expand_prior(coefficients: Coefficients) -> None:
+    """The gradient and curvature of the log prior, coefficients' and effects', at no move."""
+    directions, path, size = coefficients.directions, coefficients.path, coefficients.values.size
+    for d in range(size):
+        projection = dot(directions.coefficients[d], coefficients.values)
+        path.prior_gradient[d] = -coefficients.prior_precision * projection
+        copy(path.prior_curvature[d], directions.prior_gram[d])
+    for f in range(len(coefficients.factors)):
+        effects = coefficients.factors[f]
+        for j in range(effects.width):
+            gradient = effects.work.gradient[j]
+            for first in range(0, effects.count, WIDTH):
+                store(gradient, first, prior_gradient(effects, j, first))
+            for d in range(size):
+                path.prior_gradient[d] += dot(gradient, directions.effects[d, f, j])
+                for k in range(effects.width):
+                    gram = directions.effects_gram[f, j, k, d]
+                    add_multiple(path.prior_curvature[d], effects.precision[j, k], gram)
+
+
+@helper
+def _find_force(coefficients: Coefficients, score: Vector) -> float:
     """The whitened gradient where the move ends. Returns the move's gain in log prior."""
-    gain = 0.0
-    for d in range(work.move.size):
-        pull = work.prior_gradient[d] - dot(work.prior_curvature[d], work.move)
-        gain += work.move[d] * (work.prior_gradient[d] + pull) / 2
-        work.force[d] = pull + along(fitted, d, score)
-    solve_lower(work.root, work.force, work.move.size)
+    path, gain = coefficients.path, 0.0
+    for d in range(path.move.size):
+        gradient = path.prior_gradient[d] - dot(path.prior_curvature[d], path.move)
+        gain += path.move[d] * (path.prior_gradient[d] + gradient) / 2
+        path.force[d] = gradient + along(coefficients.directions.fitted, d, score)
+    solve_lower(path.root, path.force, path.move.size)
     return gain
 
 
 @inlined
-def _kick(work: DirectionWork, pace: float) -> None:
-    add_multiple(work.momentum, np.sqrt(pace / (2 - pace)), work.force)
+def _kick(path: Path, step_size: float) -> None:
+    add_multiple(path.momentum, sqrt(step_size / (2 - step_size)), path.force)
 
 
-@inlined
-def _leap(work: DirectionWork, pace: float) -> None:
-    """A kick and a drift. With one more kick, they turn a normal target by arccos(1 - pace)."""
-    _kick(work, pace)
-    copy(work.change, work.momentum)
-    solve_upper(work.root, work.change, work.move.size)
-    add_multiple(work.move, np.sqrt(pace * (2 - pace)), work.change)
+@helper
+def _kick_and_drift(path: Path, step_size: float) -> None:
+    """With one more kick, these turn a normal target by arccos(1 - step_size)."""
+    _kick(path, step_size)
+    copy(path.velocity, path.momentum)
+    solve_upper(path.root, path.velocity, path.move.size)
+    add_multiple(path.move, sqrt(step_size * (2 - step_size)), path.velocity)
 
 
-@inlined
-def _subtract_move(linear: Linear, residual: np.ndarray) -> None:
-    for d in range(linear.work.move.size):
-        add_change(residual, -linear.work.move[d], linear.directions.fitted, d)
+@helper
+def _subtract_move(coefficients: Coefficients, residual: Vector) -> None:
+    for d in range(coefficients.values.size):
+        add_change(residual, -coefficients.path.move[d], coefficients.directions.fitted, d)
 
 
-@inlined
-def _take_move(linear: Linear) -> bool:
+@helper
+def _take_move(coefficients: Coefficients) -> bool:
     """Unless it leaves the coefficients' bound."""
-    coefficients, effects, directions, work = linear
-    work.change.fill(0.0)
-    for d in range(work.move.size):
-        add_multiple(work.change, work.move[d], directions.coefficients[d])
-    if not stays_within(coefficients.values, work.change, work.move.size, coefficients.bound):
+    directions, path = coefficients.directions, coefficients.path
+    clear(path.change)
+    for d in range(path.move.size):
+        add_multiple(path.change, path.move[d], directions.coefficients[d])
+    if not stays_within(coefficients.values, path.change, coefficients.bound):
         return False
-    add_multiple(coefficients.values, 1.0, work.change)
-    for f in range(directions.effects.shape[1]):
-        for j in range(effects.factors[f].width):
-            changes = work.levels[: effects.factors[f].count]
-            changes.fill(0.0)
-            for d in range(work.move.size):
-                add_multiple(changes, work.move[d], directions.effects[d, f, j])
-            for level in range(changes.size):
-                effects.values[f, level, j] += changes[level]
-    return True
-
-
-@inlined
-def draw_coefficients(
-    rng: Generator,
-    linear: Linear,
-    kernels: Kernels,
-    equal: bool,
-    rows: Rows,
-    scratch: np.ndarray,
-    pace: float,
-) -> None:
-    """The Gibbs step given the labels (thesis 4.1, (i)). `equal`: kernels share one width."""
-    fitted, gram = linear.directions.fitted, linear.directions.fitted_gram
-    if equal:
-        weight = kernels.precision[0]
-    else:
-        gram, weight = linear.work.root, 1.0
-        for d in range(len(gram)):
-            scratch.fill(0.0)
-            add_change(scratch, 1.0, fitted, d)
-            for i in range(scratch.size):
-                scratch[i] *= kernels.precision[i]
-            for e in range(d + 1):
-                gram[d, e] = along(fitted, e, scratch)
-    score_given_labels(kernels, rows)
-    _launch(rng, linear, rows.score, weight, gram, np.nan)
-    _leap(linear.work, pace_within(rng, pace, linear.coefficients.bound))
-    if _take_move(linear):
-        _subtract_move(linear, rows.residual)
-
-
-@inlined
-def move_coefficients(
-    rng: Generator,
-    linear: Linear,
-    law: Any,
-    information: float,
-    pace: float,
-    rows: Rows,
-    trial: Rows,
-) -> bool:
-    """A Hamiltonian move with the labels summed out. Returns whether it was accepted.
-
-    Its leaps are exact for the theorem's own limit: normal, with the information for its curvature.
-    With many coefficients, they add up to a quarter turn, which there is an independent draw.
-    """
-    directions, work = linear.directions, linear.work
-    _launch(rng, linear, rows.score, information, directions.fitted_gram, information)
-    log_ratio, gain = dot(work.momentum, work.momentum) / 2, 0.0
-    most = min(1 + work.move.size // 4, _MOST_LEAPS)
-    for _ in range(int(min(0.5 + np.pi / 2 / np.arccos(1 - pace), most))):
-        _leap(work, pace)
-        copy(trial.residual, rows.residual)
-        _subtract_move(linear, trial.residual)
-        evaluate(law, trial)
-        gain = _find_force(work, directions.fitted, trial.score)
-        _kick(work, pace)
-    log_ratio += gain + total_change(rows.log_density, trial.log_density)
-    log_ratio -= dot(work.momentum, work.momentum) / 2
-    if not (accept(rng, log_ratio) and _take_move(linear)):
-        return False
-    copy(rows.residual, trial.residual)
-    copy(rows.log_density, trial.log_density)
-    copy(rows.score, trial.score)
+    add_multiple(coefficients.values, 1.0, path.change)
+    for f in range(len(coefficients.factors)):
+        effects = coefficients.factors[f]
+        for j in range(effects.width):
+            move = effects.work.move[j]
+            clear(move)
+            for d in range(path.move.size):
+                add_multiple(move, path.move[d], directions.effects[d, f, j])
+            add_multiple(effects.values[j], 1.0, move)
     return True

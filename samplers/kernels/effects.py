@@ -1,202 +1,219 @@
-"""Random effects: their state, and the moves of one factor's levels, which are independent."""
+"""One factor's random effects. Its levels are independent given the rest, and move in eights."""
 
-from typing import Any, NamedTuple
+from typing import Annotated
 
 import numpy as np
-from numpy.random import Generator
 
-from symbvm.samplers.jit import inlined, step
-from symbvm.samplers.kernels.gaussian import accept, cholesky, pace_within, propose, return_density
-from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate, score_given_labels
-from symbvm.samplers.kernels.simd.vectors import copy
-
-FACTOR = np.dtype([("count", "i8"), ("width", "i8"), ("pace", "f8")])
-
-# A covariance block is inverse Wishart, with twice these scales on its diagonal.
-COLUMN = np.dtype(
-    [
-        ("block_size", "i8"),  # 0 except in a block's first column
-        ("freedom", "f8"),  # of the block's inverse Wishart
-        ("scale", "f8"),
-        ("scale_mean", "f8"),  # of the gamma(1/2) prior on `scale`; 0 if it is fixed
-    ]
+from symbvm.samplers.compiler.marks import helper, inlined, step
+from symbvm.samplers.compiler.structs import (
+    LANES,
+    WIDTH,
+    ArrayOf,
+    Indices,
+    Lanes,
+    LaneVector,
+    Matrices,
+    Matrix,
+    Struct,
+    Vector,
 )
+from symbvm.samplers.kernels.proposals import (
+    TARGET_ACCEPTANCE,
+    accept,
+    cholesky,
+    propose,
+    relaxation_within,
+    solve_lower,
+    tuned,
+)
+from symbvm.samplers.kernels.simd.lanes import absolute, if_greater, load, repeated, store
+from symbvm.samplers.kernels.simd.vectors import clear, copy
+from symbvm.samplers.kernels.state import State, evaluate, score_given_labels
+from symbvm.samplers.kernels.variates import normal
 
 
-class Effects(NamedTuple):
-    """Arrays are padded to the largest factor: F factors, L levels, Q columns, n rows."""
+class LevelWork(Struct):
+    """Room for a factor's proposals. Arrays of lanes hold eight levels."""
 
-    bound: float  # every effect lies within ±bound
-    factors: np.ndarray  # (F,) of FACTOR
-    priors: np.ndarray  # (F, Q) of COLUMN
-    levels: np.ndarray  # (F, n)
-    columns: np.ndarray  # (F, Q, n)
-    grams: np.ndarray  # (F, L, Q, Q) of each level's columns
-    values: np.ndarray  # (F, L, Q)
-    precision: np.ndarray  # (F, Q, Q)
-
-
-class LevelWork(NamedTuple):
-    """Room for one factor's levels."""
-
-    curvature: np.ndarray  # (L, Q, Q)
-    move: np.ndarray  # (L, Q)
-    gradient: np.ndarray  # (L, Q)
-    log_ratio: np.ndarray  # (L,)
+    gradient: Matrix  # (Q, L)
+    curvature: Matrices  # (Q, Q, L), the lower triangle of the likelihood's
+    noise: Matrix  # (Q, L)
+    move: Matrix  # (Q, L)
+    log_ratio: Vector  # (L,)
+    accepted: Vector  # (L,), of 0 and 1
+    roots: Annotated[np.ndarray, ArrayOf(LANES, 3)]  # (L/8, Q, Q), of the posterior's curvature
+    lane_matrix: Annotated[np.ndarray, ArrayOf(LANES, 2)]  # (Q, Q) of scratch
+    lane_vector: LaneVector  # (Q,) of scratch
+    lane_noise: LaneVector  # (Q,)
 
 
-@inlined
-def prior_pull(effects: Effects, f: int, level: int, j: int) -> float:
-    """The gradient of the log prior in one effect."""
-    pull = 0.0
-    for k in range(effects.factors[f].width):
-        pull -= effects.precision[f, j, k] * effects.values[f, level, k]
-    return pull
+class Effects(Struct):
+    """Q effects for each of L levels, N(0, precision⁻¹) and held within ±bound.
+
+    Each block of the covariance is inverse Wishart, with twice the `scales` on its diagonal.
+    """
+
+    count: int  # L
+    width: int  # Q
+    bound: float
+    levels: Indices  # (n,)
+    columns: Matrix  # (Q, n)
+    grams: Matrices  # (Q, Q, L), the lower triangle of each level's Z'Z
+    values: Matrix  # (Q, L)
+    precision: Matrix  # (Q, Q)
+    freedoms: Vector  # (Q,), of the inverse Wishart law of each column's block
+    scales: Vector  # (Q,)
+    scale_means: Vector  # (Q,), of the gamma(1/2) prior on each scale; 0 if it is fixed
+    work: LevelWork
+    step_size: float = 1.0  # of `move_effects`
 
 
 @step
-def sum_scores(effects: Effects, f: int, score: np.ndarray, gradient: np.ndarray) -> None:
-    """The gradient of the log likelihood in each level's effects."""
-    levels = effects.levels[f]
-    for j in range(effects.factors[f].width):
-        for level in range(effects.factors[f].count):
-            gradient[level, j] = 0.0
-        column = effects.columns[f, j]
-        for i in range(levels.size):
-            gradient[levels[i], j] += column[i] * score[i]
+def draw_effects(state: State, effects: Effects) -> None:
+    """Thesis 4.1, (iii): for each level, b | rest ~ N(P⁻¹Z'W(y - Xβ - m), P⁻¹), P = Z'WZ + Σ⁻¹."""
+    work = effects.work
+    expand_likelihood(state, effects)
+    _propose(state.rng, effects, relaxation_within(state.rng, state.relaxation, effects.bound))
+    for first in range(0, effects.count, WIDTH):
+        inside = _inside(effects, first)
+        for j in range(effects.width):
+            move = if_greater(inside, 0, load(work.move[j], first), 0)
+            store(work.move[j], first, move)
+            store(effects.values[j], first, load(effects.values[j], first) + move)
+    subtract_moves(effects, state.rows.residual)
 
 
 @step
-def sum_curvatures(effects: Effects, f: int, precision: np.ndarray, curvature: np.ndarray) -> None:
-    """The lower triangle of each level's curvature, given the labels."""
-    levels = effects.levels[f]
-    for j in range(effects.factors[f].width):
+def move_effects(state: State, effects: Effects) -> float:
+    """Each level's b | rest, with the labels summed out, by a Langevin proposal."""
+    work, levels, rows, proposed = effects.work, effects.levels, state.rows, state.proposed
+    _sum_scores(effects, rows.score)
+    for j in range(effects.width):
         for k in range(j + 1):
-            for level in range(effects.factors[f].count):
-                curvature[level, j, k] = 0.0
-            first, second = effects.columns[f, j], effects.columns[f, k]
+            for first in range(0, effects.count, WIDTH):
+                gram = load(effects.grams[j, k], first)
+                store(work.curvature[j, k], first, state.information * gram)
+    _propose(state.rng, effects, effects.step_size)
+
+    copy(proposed.residual, rows.residual)
+    subtract_moves(effects, proposed.residual)
+    evaluate(state, proposed)
+    _sum_scores(effects, proposed.score)
+    for first in range(0, effects.count, WIDTH):
+        store(work.log_ratio, first, _log_ratio_but_for_likelihood(effects, first))
+        store(work.accepted, first, _inside(effects, first))
+    for i in range(levels.size):
+        work.log_ratio[levels[i]] += proposed.log_density[i] - rows.log_density[i]
+
+    accepted = 0
+    for level in range(effects.count):
+        if not accept(state.rng, work.log_ratio[level]):
+            work.accepted[level] = 0
+        if work.accepted[level]:
+            accepted += 1
+            for j in range(effects.width):
+                effects.values[j, level] += work.move[j, level]
+    for i in range(levels.size):
+        if work.accepted[levels[i]]:
+            rows.residual[i] = proposed.residual[i]
+            rows.log_density[i] = proposed.log_density[i]
+            rows.score[i] = proposed.score[i]
+    share = accepted / effects.count
+    effects.step_size = tuned(
+        effects.step_size, share - TARGET_ACCEPTANCE, state.learning_rate, 1.0
+    )
+    return share
+
+
+@helper
+def prior_gradient(effects: Effects, j: int, first: int) -> Lanes:
+    """Of the log prior, in effect j of the eight levels from `first` on."""
+    gradient = repeated(0.0)
+    for k in range(effects.width):
+        gradient -= effects.precision[j, k] * load(effects.values[k], first)
+    return gradient
+
+
+@helper
+def expand_likelihood(state: State, effects: Effects) -> None:
+    """Each level's gradient and curvature, given the labels."""
+    score_given_labels(state)
+    _sum_scores(effects, state.rows.score)
+    levels, precision = effects.levels, state.components.precision
+    for j in range(effects.width):
+        for k in range(j + 1):
+            sums, first, second = (
+                effects.work.curvature[j, k],
+                effects.columns[j],
+                effects.columns[k],
+            )
+            clear(sums)
             for i in range(levels.size):
-                curvature[levels[i], j, k] += first[i] * second[i] * precision[i]
+                sums[levels[i]] += first[i] * second[i] * precision[i]
 
 
-@step
-def subtract_moves(effects: Effects, f: int, move: np.ndarray, residual: np.ndarray) -> None:
-    levels = effects.levels[f]
-    for j in range(effects.factors[f].width):
-        column = effects.columns[f, j]
-        for i in range(levels.size):
-            residual[i] -= column[i] * move[levels[i], j]
+@helper
+def _sum_scores(effects: Effects, score: Vector) -> None:
+    for j in range(effects.width):
+        sums, column = effects.work.gradient[j], effects.columns[j]
+        clear(sums)
+        for i in range(score.size):
+            sums[effects.levels[i]] += column[i] * score[i]
 
 
-@inlined
-def stays_within(values: np.ndarray, move: np.ndarray, size: int, bound: float) -> bool:
-    inside = True
-    for j in range(size):
-        inside &= abs(values[j] + move[j]) <= bound
+@helper
+def subtract_moves(effects: Effects, residual: Vector) -> None:
+    for j in range(effects.width):
+        move, column = effects.work.move[j], effects.columns[j]
+        for i in range(residual.size):
+            residual[i] -= column[i] * move[effects.levels[i]]
+
+
+@helper
+def _propose(rng: int, effects: Effects, relaxation: float) -> None:
+    """Each level's move, from the likelihood's gradient and curvature."""
+    work, width = effects.work, effects.width
+    for level in range(effects.count):
+        for j in range(width):
+            work.noise[j, level] = normal(rng)
+    for first in range(0, effects.count, WIDTH):
+        for j in range(width):
+            work.lane_noise[j] = load(work.noise[j], first)
+            work.lane_vector[j] = load(work.gradient[j], first) + prior_gradient(effects, j, first)
+            for k in range(j + 1):
+                work.lane_matrix[j, k] = load(work.curvature[j, k], first) + effects.precision[j, k]
+        root = work.roots[first >> 3]
+        cholesky(work.lane_matrix, root, width)
+        propose(root, work.lane_vector, work.lane_noise, width, relaxation)
+        for j in range(width):
+            store(work.move[j], first, work.lane_vector[j])
+
+
+@helper
+def _inside(effects: Effects, first: int) -> Lanes:
+    """1 for a level whose move ends within the bound, and 0 for another."""
+    inside = repeated(1.0)
+    for j in range(effects.width):
+        end = load(effects.values[j], first) + load(effects.work.move[j], first)
+        inside = if_greater(effects.bound, absolute(end), inside, 0)
     return inside
 
 
-@step
-def _propose_levels(rng: Generator, effects: Effects, f: int, work: LevelWork, pace: float) -> None:
-    """From the likelihood's gradient in `work.move` and its curvature, propose each level's move.
-
-    Leaves the curvature's root, and in `log_ratio` minus the log density of the proposal.
-    """
-    width = effects.factors[f].width
-    # With the width a constant, the commonest case compiles without its inner loops.
-    if width == 1:
-        _propose_each_level(rng, effects, f, work, pace, 1)
-    else:
-        _propose_each_level(rng, effects, f, work, pace, width)
-
-
 @inlined
-def _propose_each_level(
-    rng: Generator, effects: Effects, f: int, work: LevelWork, pace: float, width: int
-) -> None:
-    for level in range(effects.factors[f].count):
-        root, move = work.curvature[level], work.move[level]
-        for j in range(width):
-            move[j] += prior_pull(effects, f, level, j)
-            for k in range(j + 1):
-                root[j, k] += effects.precision[f, j, k]
-        cholesky(root, width)
-        work.log_ratio[level] = -propose(rng, root, move, width, pace)
-
-
-@step
-def draw_effects(
-    rng: Generator,
-    effects: Effects,
-    f: int,
-    kernels: Kernels,
-    rows: Rows,
-    work: LevelWork,
-    pace: float,
-) -> None:
-    """The Gibbs step given the labels (thesis 4.1, (iii))."""
-    score_given_labels(kernels, rows)
-    sum_scores(effects, f, rows.score, work.move)
-    sum_curvatures(effects, f, kernels.precision, work.curvature)
-    _propose_levels(rng, effects, f, work, pace_within(rng, pace, effects.bound))
-    width = effects.factors[f].width
-    for level in range(effects.factors[f].count):
-        values, move = effects.values[f, level], work.move[level]
-        inside = stays_within(values, move, width, effects.bound)
-        for j in range(width):
-            move[j] = move[j] if inside else 0.0
-            values[j] += move[j]
-    subtract_moves(effects, f, work.move, rows.residual)
-
-
-@step
-def move_effects(
-    rng: Generator,
-    effects: Effects,
-    f: int,
-    law: Any,
-    information: float,
-    rows: Rows,
-    trial: Rows,
-    work: LevelWork,
-) -> float:
-    """A Langevin move of each level with the labels summed out. Returns the share accepted."""
-    factor, levels = effects.factors[f], effects.levels[f]
-    count, width, pace = factor.count, factor.width, factor.pace
-    sum_scores(effects, f, rows.score, work.move)
+def _log_ratio_but_for_likelihood(effects: Effects, first: int) -> Lanes:
+    """The log prior's gain, and the log density of undoing the move less that of making it."""
+    work, width, step_size = effects.work, effects.width, effects.step_size
+    root, vector, log_ratio = work.roots[first >> 3], work.lane_vector, repeated(0.0)
     for j in range(width):
-        for k in range(j + 1):
-            for level in range(count):
-                work.curvature[level, j, k] = information * effects.grams[f, level, j, k]
-    _propose_levels(rng, effects, f, work, pace)
-
-    copy(trial.residual, rows.residual)
-    subtract_moves(effects, f, work.move, trial.residual)
-    evaluate(law, trial)
-    sum_scores(effects, f, trial.score, work.gradient)
-    for i in range(levels.size):
-        work.log_ratio[levels[i]] += trial.log_density[i] - rows.log_density[i]
-
-    accepted = 0
-    for level in range(count):
-        move, gradient, log_ratio = work.move[level], work.gradient[level], work.log_ratio[level]
-        for j in range(width):
-            before = after = prior_pull(effects, f, level, j)
-            for k in range(width):
-                after -= effects.precision[f, j, k] * move[k]
-            gradient[j] += after
-            log_ratio += move[j] * (before + after) / 2  # exact, as the log prior is quadratic
-        log_ratio += return_density(work.curvature[level], gradient, move, width, pace)
-        values = effects.values[f, level]
-        taken = accept(rng, log_ratio) and stays_within(values, move, width, effects.bound)
-        for j in range(width):
-            values[j] += move[j] if taken else 0.0
-        work.log_ratio[level] = taken  # from here on, the decision
-        accepted += taken
-
-    for i in range(levels.size):
-        if work.log_ratio[levels[i]]:
-            rows.residual[i] = trial.residual[i]
-            rows.log_density[i] = trial.log_density[i]
-            rows.score[i] = trial.score[i]
-    return accepted / count
+        before = after = prior_gradient(effects, j, first)
+        for k in range(width):
+            after -= effects.precision[j, k] * load(work.move[k], first)
+        vector[j], noise = load(work.gradient[j], first) + after, load(work.noise[j], first)
+        log_ratio += (load(work.move[j], first) * (before + after) + noise * noise) / 2
+    solve_lower(root, vector, width)
+    for j in range(width):
+        noise = step_size * vector[j]
+        for k in range(j, width):
+            noise += root[k, j] * load(work.move[k], first)
+        log_ratio -= noise * noise / (2 * step_size * (2 - step_size))
+    return log_ratio

@@ -3,26 +3,28 @@
 Terms are taken relative to each observation's largest, so no outlier underflows.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import Annotated, Any
 
 import numpy as np
-from numpy.random import Generator
 
-from symbvm.samplers.jit import inlined, step
-from symbvm.samplers.kernels.gaussian import accept
-from symbvm.samplers.kernels.rows import Kernels, Rows, evaluates
+from symbvm.samplers.compiler.marks import helper, inlined, step
+from symbvm.samplers.compiler.structs import WIDTH, ArrayOf, Indices, Lanes, Struct, Vector
+from symbvm.samplers.kernels.proposals import accept
 from symbvm.samplers.kernels.simd.lanes import (
-    WIDTH,
-    Lanes,
+    absolute,
     any_positive,
     fused,
     if_greater,
     load,
     repeated,
+    sqrt,
     store,
 )
-from symbvm.samplers.kernels.simd.vectors import LN_2, LOG2_E, absolute, exp2, log2
-from symbvm.samplers.kernels.sticks import ATOM_FIELDS
+from symbvm.samplers.kernels.simd.vectors import LN_2, LOG2_E, exp2, log2
+from symbvm.samplers.kernels.state import Rows, State
+from symbvm.samplers.kernels.sticks import ATOM_FIELDS, Urn
+from symbvm.samplers.kernels.variates import uniform
 
 # An atom's term is 2**(height - curvature (x ∓ location)²).
 ATOM = np.dtype(
@@ -38,35 +40,34 @@ ATOM = np.dtype(
 )
 
 
-class Mixture(NamedTuple):
+class BaseMeasure(Struct):
+    """Locations are N(0, location_sd²) and variances IG(shape, scale).
+
+    In a box, locations and log sds are uniform instead.
+    """
+
+    location_sd: float
+    shape: float
+    scale: float
+    scale_mean: float  # of the gamma(1/2) prior on `scale`; 0 if it is fixed
+    location_bound: float = math.inf
+    least_log_sd: float = -math.inf
+    greatest_log_sd: float = math.inf
+
+
+class ErrorMixture(Struct):
     """Label 2k puts an observation at +z of atom k, and 2k + 1 at -z."""
 
-    urn: Any
-    base: Any  # the prior of the atoms
-    atoms: np.ndarray
-    active: np.ndarray  # indices of atoms; `urn.active` of them count
-    labels: np.ndarray
-    held: np.ndarray  # observations whose atom is not active, ended by -1
+    is_normal: bool  # one atom, at zero
+    shares_width: bool  # all atoms have one σ
+    urn: Urn
+    base: BaseMeasure
+    atoms: Annotated[np.ndarray, ArrayOf(ATOM)]
+    labels: Indices
+    held: Indices  # begins with the observations whose atom is not active
+    held_count: int = 0
     resolution: float  # of a rounded response
-    rounding: np.ndarray  # what each response lost to rounding; empty if there was none
-
-
-@step
-def prepare(mixture: Mixture, kernels: Kernels) -> None:
-    """Bring the terms, the held observations and the kernels up to date with the atoms."""
-    for k in range(mixture.urn.slots):
-        atom = mixture.atoms[k]
-        atom.height = np.log2(atom.weight * np.sqrt(atom.precision))
-        atom.curvature = atom.precision * LOG2_E / 2
-    held, threshold = 0, mixture.urn.threshold
-    for i in range(mixture.labels.size):
-        atom = mixture.atoms[mixture.labels[i] >> 1]
-        kernels.mean[i] = sign(mixture.labels[i]) * atom.location
-        kernels.precision[i] = atom.precision
-        if atom.weight < threshold:
-            mixture.held[held] = i
-            held += 1
-    mixture.held[held] = -1
+    rounding: Vector  # what each response lost to rounding; empty if there was none
 
 
 @inlined
@@ -74,23 +75,47 @@ def sign(label: int) -> float:
     return 1.0 - 2.0 * (label & 1)
 
 
+@helper
+def update_terms(mixture: ErrorMixture) -> None:
+    for atom in mixture.atoms[: mixture.urn.slots]:
+        atom.height = math.log2(atom.weight * sqrt(atom.precision))
+        atom.curvature = atom.precision * LOG2_E / 2
+
+
+@step
+def assign_components(state: State, mixture: ErrorMixture) -> None:
+    """Draws nothing. Gives each row the mean and the precision of its atom."""
+    update_terms(mixture)
+    held, threshold = 0, mixture.urn.threshold
+    for i in range(mixture.labels.size):
+        label = mixture.labels[i]
+        atom = mixture.atoms[label >> 1]
+        state.components.mean[i] = sign(label) * atom.location
+        state.components.precision[i] = atom.precision
+        if atom.weight < threshold:
+            mixture.held[held] = i
+            held += 1
+    mixture.held_count = held
+
+
 @inlined
 def _exponent(atom: Any, deviation: Lanes) -> Lanes:
     return fused(-atom.curvature, deviation * deviation, atom.height)
 
 
-@evaluates(Mixture)
-def _evaluate(law: Mixture, rows: Rows) -> None:
-    active = law.active[: law.urn.active]
+@step
+def evaluate_mixture(mixture: ErrorMixture, rows: Rows) -> None:
+    """A row's density is the sum of the active atoms' terms, or its own atom's if it is held."""
+    atoms, active = mixture.atoms, mixture.urn.order[: mixture.urn.active]
     for i in range(0, rows.residual.size, WIDTH):
         x = load(rows.residual, i)
-        size, largest = absolute(x), repeated(-np.inf)
+        size, largest = absolute(x), repeated(-math.inf)
         for k in active:
-            nearer = _exponent(law.atoms[k], size - abs(law.atoms[k].location))
+            nearer = _exponent(atoms[k], size - abs(atoms[k].location))
             largest = if_greater(nearer, largest, nearer, largest)
         total = score = repeated(0.0)
         for k in active:
-            atom = law.atoms[k]
+            atom = atoms[k]
             above, below = x - atom.location, x + atom.location
             plus = exp2(_exponent(atom, above) - largest)
             minus = exp2(_exponent(atom, below) - largest)
@@ -99,21 +124,23 @@ def _evaluate(law: Mixture, rows: Rows) -> None:
         store(rows.score, i, score / total)
         store(rows.log_density, i, LN_2 * (largest + log2(total)))
 
-    for i in law.held:
-        if i < 0:
-            break
-        atom = law.atoms[law.labels[i] >> 1]
-        deviation = rows.residual[i] - sign(law.labels[i]) * atom.location
-        rows.score[i] = atom.precision * deviation
-        rows.log_density[i] = LN_2 * (atom.height - atom.curvature * deviation**2)
+    for row in mixture.held[: mixture.held_count]:
+        atom = atoms[mixture.labels[row] >> 1]
+        deviation = rows.residual[row] - sign(mixture.labels[row]) * atom.location
+        rows.score[row] = atom.precision * deviation
+        rows.log_density[row] = LN_2 * (atom.height - atom.curvature * (deviation * deviation))
 
 
 @step
-def draw_labels(rng: Generator, mixture: Mixture, rows: Rows, scratch: np.ndarray) -> None:
-    """Draw the labels among the active atoms, by inverting the running sum of the terms."""
-    active, threshold = mixture.active[: mixture.urn.active], mixture.urn.threshold
+def draw_labels(state: State, mixture: ErrorMixture) -> None:
+    """Thesis 4.1, (v): P(row i is at ±z_k | rest) ∝ w_k N(e_i; ±z_k, σ_k²), over the active atoms.
+
+    Each label inverts the running sum of those terms.
+    """
+    active, threshold = mixture.urn.order[: mixture.urn.active], mixture.urn.threshold
+    rows, labels, scratch = state.rows, mixture.labels, state.scratch
     for i in range(scratch.size):
-        scratch[i] = rng.random()
+        scratch[i] = uniform(state.rng)
     for i in range(0, scratch.size, WIDTH):
         x, scale = load(rows.residual, i), LOG2_E * load(rows.log_density, i)
         remaining, passed = load(scratch, i), repeated(0.0)
@@ -125,7 +152,6 @@ def draw_labels(rng: Generator, mixture: Mixture, rows: Rows, scratch: np.ndarra
             if not any_positive(remaining):  # soon, as the heaviest atoms come first
                 break
         store(scratch, i, passed)
-    labels = mixture.labels
     for i in range(labels.size):
         choice = int(scratch[i])
         if choice < 2 * active.size and mixture.atoms[labels[i] >> 1].weight >= threshold:
@@ -133,11 +159,14 @@ def draw_labels(rng: Generator, mixture: Mixture, rows: Rows, scratch: np.ndarra
 
 
 @step
-def draw_rounding(rng: Generator, mixture: Mixture, kernels: Kernels, residual: np.ndarray) -> None:
-    """Given the labels, move each unrounded response by a uniform proposal in its interval."""
-    for i in range(mixture.rounding.size):
-        change = mixture.resolution * (rng.random() - 0.5) - mixture.rounding[i]
-        deviation = residual[i] - kernels.mean[i]
-        if accept(rng, -kernels.precision[i] * change * (deviation + change / 2)):
+def draw_rounding(state: State, mixture: ErrorMixture) -> float:
+    """Each unrounded error | rest ~ N(m_i, 1/w_i), cut to its interval. Proposals are uniform."""
+    residual, components, accepted = state.rows.residual, state.components, 0
+    for i in range(residual.size):
+        change = mixture.resolution * (uniform(state.rng) - 0.5) - mixture.rounding[i]
+        deviation = residual[i] - components.mean[i]
+        if accept(state.rng, -components.precision[i] * change * (deviation + change / 2)):
             mixture.rounding[i] += change
             residual[i] += change
+            accepted += 1
+    return accepted / residual.size

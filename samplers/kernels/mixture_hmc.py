@@ -2,20 +2,22 @@
 
 Given many labels the kernel's width can barely move, though wide and narrow kernels fit about
 equally well once the heavy atoms rearrange. The trajectory follows a histogram of the residuals, so
-a leap's cost does not grow with their number. The exact likelihood then accepts or refuses its end.
+a leapfrog step's cost does not grow with their number. The exact likelihood then judges its end.
 """
 
-from typing import NamedTuple
+from math import exp, inf, log
+from typing import Annotated
 
 import numpy as np
-from numpy.random import Generator
 
-from symbvm.samplers.jit import step
-from symbvm.samplers.kernels.gaussian import accept
-from symbvm.samplers.kernels.mixture import Mixture, prepare
-from symbvm.samplers.kernels.rows import Kernels, Rows, evaluate
-from symbvm.samplers.kernels.simd.lanes import WIDTH, load, repeated, store, summed
-from symbvm.samplers.kernels.simd.vectors import LOG2_E, copy, exp2, total
+from symbvm.samplers.compiler.marks import helper, step
+from symbvm.samplers.compiler.structs import WIDTH, ArrayOf, Indices, Struct, Vector
+from symbvm.samplers.kernels.mixture import ErrorMixture, update_terms
+from symbvm.samplers.kernels.proposals import accept
+from symbvm.samplers.kernels.simd.lanes import load, repeated, sqrt, store, summed
+from symbvm.samplers.kernels.simd.vectors import LOG2_E, clear, copy, exp2, total
+from symbvm.samplers.kernels.state import State, evaluate
+from symbvm.samplers.kernels.variates import normal, uniform
 
 _BIN_WIDTH = 0.15  # in units of 1/√information
 _BINS = 256
@@ -25,152 +27,161 @@ _MEMBERS_FOR_EVEN_ODDS = 50  # of an atom's being chosen to move
 _COORDINATE = np.dtype([(name, "f8") for name in ("start", "value", "momentum", "mass", "force")])
 
 
-class Glide(NamedTuple):
+class Trajectory(Struct):
     """Coordinate 0 is log σ; 2h + 1 and 2h + 2 are the log weight and location of chosen atom h."""
 
-    chosen: np.ndarray
-    coordinates: np.ndarray
-    counts: np.ndarray  # of the residuals, in bins of their size
-    sizes: np.ndarray  # the mean size in each bin
-    shares: np.ndarray  # each count, over the density there
+    mixture: ErrorMixture
+    chosen: Indices
+    chosen_count: int = 0
+    coordinates: Annotated[np.ndarray, ArrayOf(_COORDINATE)]
+    bins: int = 0  # that hold a residual; they come first
+    counts: Vector  # of the residuals, in bins of their size
+    sizes: Vector  # the mean size in each bin
+    shares: Vector  # each count, over the density there
 
 
-def new_glide() -> Glide:
-    coordinates = np.zeros(2 * _MOST_ATOMS + 1, _COORDINATE)
-    counts, sizes, shares = np.zeros((3, _BINS))
-    return Glide(np.zeros(_MOST_ATOMS, np.int64), coordinates, counts, sizes, shares)
+def new_trajectory(mixture: ErrorMixture) -> Trajectory:
+    return Trajectory(
+        mixture=mixture,
+        chosen=np.zeros(_MOST_ATOMS, np.uint32),
+        coordinates=np.zeros(2 * _MOST_ATOMS + 1, _COORDINATE),
+        counts=np.zeros(_BINS),
+        sizes=np.zeros(_BINS),
+        shares=np.zeros(_BINS),
+    )
 
 
 @step
-def glide(
-    rng: Generator, room: Glide, mixture: Mixture, information: float, rows: Rows, trial: Rows
-) -> None:
-    """Keeps `rows.log_density` up to date, for the labels to be drawn from next."""
-    count, weight = 0, 0.0
-    for k in mixture.active[: mixture.urn.active]:
-        if rng.random() < _chance(mixture, k):
-            if count == _MOST_ATOMS:
-                return
-            room.chosen[count] = k
-            count, weight = count + 1, weight + mixture.atoms[k].weight
-    if count == 0:
-        return
-    path = _launch(rng, room, count, mixture, information, rows.residual)
-    log_ratio = _energy(path, mixture) - total(rows.log_density)
+def move_mixture(state: State, path: Trajectory) -> bool:
+    """(σ, some atoms' weights and locations) | rest ∝ prior × Π p(e_i), by Hamiltonian MC."""
+    mixture, rng, rows, proposed = path.mixture, state.rng, state.rows, state.proposed
+    path.chosen_count, weight = 0, 0.0
+    for k in mixture.urn.order[: mixture.urn.active]:
+        if uniform(rng) < _chance(mixture, mixture.atoms[k].weight):
+            if path.chosen_count == _MOST_ATOMS:
+                return False
+            path.chosen[path.chosen_count] = k
+            path.chosen_count += 1
+            weight += mixture.atoms[k].weight
+    if path.chosen_count == 0:
+        return False
+    coordinates = path.coordinates[: 2 * path.chosen_count + 1]
+    _start(state, path)
+    log_ratio = _energy(path) - total(rows.log_density)
 
-    # A stride is about one sd given the labels, and the posterior is some √n times wider.
-    stride, leaps = 0.3 + rng.random(), int(1.5 * np.sqrt(mixture.urn.members))
-    for leap in range(leaps + 1):
-        _find_forces(path, mixture)
-        for each in path.coordinates:
-            each.momentum += each.force * (stride if 0 < leap < leaps else stride / 2)
-            each.value += stride * each.momentum / each.mass if leap < leaps else 0.0
-        _place(path, mixture, weight)
+    # A step is about one sd given the labels, and the posterior is some √n times wider.
+    step_size, steps = 0.3 + uniform(rng), int(1.5 * sqrt(1.0 * mixture.urn.members))
+    for done in range(steps + 1):
+        _find_forces(path)
+        for each in coordinates:
+            each.momentum += each.force * (step_size if 0 < done < steps else step_size / 2)
+            each.value += step_size * each.momentum / each.mass if done < steps else 0.0
+        _place(path, weight)
 
-    unused = Kernels(trial.log_density, trial.score)
-    prepare(mixture, unused)
-    copy(trial.residual, rows.residual)
-    evaluate(mixture, trial)
-    if accept(rng, log_ratio + total(trial.log_density) - _energy(path, mixture)):
-        copy(rows.log_density, trial.log_density)
-        return
-    for each in path.coordinates:
+    update_terms(mixture)
+    copy(proposed.residual, rows.residual)
+    evaluate(state, proposed)
+    if accept(rng, log_ratio + total(proposed.log_density) - _energy(path)):
+        copy(rows.log_density, proposed.log_density)
+        copy(rows.score, proposed.score)
+        return True
+    for each in coordinates:
         each.value = each.start
-    _place(path, mixture, weight)
-    prepare(mixture, unused)
+    _place(path, weight)
+    update_terms(mixture)
+    return False
 
 
-@step
-def _chance(mixture: Mixture, k: int) -> float:
+@helper
+def _chance(mixture: ErrorMixture, weight: float) -> float:
     """Of choosing an atom. It depends on the weight, so it enters the energy."""
-    members = mixture.urn.members * mixture.atoms[k].weight
+    members = mixture.urn.members * weight
     return members / (members + _MEMBERS_FOR_EVEN_ODDS)
 
 
-@step
-def _launch(
-    rng: Generator,
-    room: Glide,
-    count: int,
-    mixture: Mixture,
-    information: float,
-    residual: np.ndarray,
-) -> Glide:
-    """The part of `room` in use, with the histogram, the starting point and fresh momenta."""
-    room.counts.fill(0.0)
-    room.sizes.fill(0.0)
-    per_unit, bins = np.sqrt(information) / _BIN_WIDTH, 0
-    for x in residual:
+@helper
+def _start(state: State, path: Trajectory) -> None:
+    """The histogram, the starting point and fresh momenta."""
+    counts, sizes, atoms = path.counts, path.sizes, path.mixture.atoms
+    clear(counts)
+    clear(sizes)
+    per_unit, path.bins = sqrt(state.information) / _BIN_WIDTH, 0
+    for x in state.rows.residual:
         if abs(x) * per_unit < _BINS:
-            room.counts[int(abs(x) * per_unit)] += 1
-            room.sizes[int(abs(x) * per_unit)] += abs(x)
+            counts[int(abs(x) * per_unit)] += 1
+            sizes[int(abs(x) * per_unit)] += abs(x)
     for b in range(_BINS):
-        if room.counts[b]:
-            room.counts[bins], room.sizes[bins] = room.counts[b], room.sizes[b] / room.counts[b]
-            bins += 1
+        if counts[b]:
+            counts[path.bins], sizes[path.bins] = counts[b], sizes[b] / counts[b]
+            path.bins += 1
 
-    coordinates = room.coordinates[: 2 * count + 1]
-    coordinates[0].start = -np.log(mixture.atoms[room.chosen[0]].precision) / 2
-    for h in range(count):
-        coordinates[2 * h + 1].start = np.log(mixture.atoms[room.chosen[h]].weight)
-        coordinates[2 * h + 2].start = mixture.atoms[room.chosen[h]].location
+    coordinates = path.coordinates[: 2 * path.chosen_count + 1]
+    coordinates[0].start = -log(atoms[path.chosen[0]].precision) / 2
+    for h in range(path.chosen_count):
+        coordinates[2 * h + 1].start = log(atoms[path.chosen[h]].weight)
+        coordinates[2 * h + 2].start = atoms[path.chosen[h]].location
     for j in range(coordinates.size):
         each = coordinates[j]
         each.value = each.start
         # About the information given the labels, for the heaviest atoms.
-        each.mass = residual.size * (2.0 if j == 0 else 0.2 if j % 2 else 0.6 * information)
-        each.momentum = np.sqrt(each.mass) * rng.standard_normal()
-    return Glide(room.chosen[:count], coordinates, room.counts, room.sizes, room.shares[:bins])
+        per_row = 2.0 if j == 0 else 0.2 if j & 1 else 0.6 * state.information
+        each.mass = state.rows.residual.size * per_row
+        each.momentum = sqrt(each.mass) * normal(state.rng)
 
 
-@step
-def _place(path: Glide, mixture: Mixture, weight: float) -> None:
+@helper
+def _place(path: Trajectory, weight: float) -> None:
     """Set the atoms from the coordinates. The chosen ones keep their total weight."""
-    precision, scale = np.exp(-2 * path.coordinates[0].value), 0.0
-    for k in range(mixture.urn.slots):
-        mixture.atoms[k].precision = precision
-    for h in range(path.chosen.size):
-        atom = mixture.atoms[path.chosen[h]]
-        atom.weight = np.exp(path.coordinates[2 * h + 1].value)
+    atoms, precision, scale = path.mixture.atoms, exp(-2 * path.coordinates[0].value), 0.0
+    for atom in atoms[: path.mixture.urn.slots]:
+        atom.precision = precision
+    for h in range(path.chosen_count):
+        atom = atoms[path.chosen[h]]
+        atom.weight = exp(path.coordinates[2 * h + 1].value)
         atom.location = path.coordinates[2 * h + 2].value
         scale += atom.weight
-    for k in path.chosen:
-        mixture.atoms[k].weight *= weight / scale
+    for k in path.chosen[: path.chosen_count]:
+        atoms[k].weight *= weight / scale
 
 
-@step
-def _energy(path: Glide, mixture: Mixture) -> float:
+@helper
+def _energy(path: Trajectory) -> float:
     """All but the likelihood's. Under a Dirichlet process the log weights have a flat prior."""
-    base, log_sd = mixture.base, path.coordinates[0].value
-    energy = 2 * base.shape * log_sd + base.scale * np.exp(-2 * log_sd)
-    for k in path.chosen:
+    mixture, log_sd = path.mixture, path.coordinates[0].value
+    energy = 2 * mixture.base.shape * log_sd + mixture.base.scale * exp(-2 * log_sd)
+    for k in path.chosen[: path.chosen_count]:
         atom = mixture.atoms[k]
         if atom.weight < mixture.urn.threshold:  # it would cease to be active
-            return np.inf
-        energy += (atom.location / base.location_sd) ** 2 / 2 - np.log(_chance(mixture, k))
-    for each in path.coordinates:
-        energy += each.momentum**2 / (2 * each.mass)
+            return inf
+        z = atom.location / mixture.base.location_sd
+        energy += z * z / 2 - log(_chance(mixture, atom.weight))
+    for each in path.coordinates[: 2 * path.chosen_count + 1]:
+        energy += each.momentum * each.momentum / (2 * each.mass)
     return energy
 
 
-@step
-def _find_forces(path: Glide, mixture: Mixture) -> None:
+@helper
+def _find_forces(path: Trajectory) -> None:
     """Minus the gradient of the energy, with the histogram's likelihood in it."""
-    chosen, coordinates, counts, sizes, shares = path
-    base, precision = mixture.base, np.exp(-2 * coordinates[0].value)
-    active, decay = mixture.active[: mixture.urn.active], -precision * LOG2_E / 2
+    mixture, coordinates, sizes, shares = (
+        path.mixture,
+        path.coordinates,
+        path.sizes,
+        path.shares[: path.bins],
+    )
+    atoms, base, precision = mixture.atoms, mixture.base, exp(-2 * coordinates[0].value)
+    active, decay = mixture.urn.order[: mixture.urn.active], -precision * LOG2_E / 2
     for b in range(0, shares.size, WIDTH):
         x, density = load(sizes, b), repeated(0.0)
         for k in active:
-            above, below = x - mixture.atoms[k].location, x + mixture.atoms[k].location
-            both = exp2(decay * above * above) + exp2(decay * below * below)
-            density += mixture.atoms[k].weight * both
-        store(shares, b, load(counts, b) / density)
+            above, below = x - atoms[k].location, x + atoms[k].location
+            density += atoms[k].weight * (exp2(decay * above * above) + exp2(decay * below * below))
+        store(shares, b, load(path.counts, b) / density)
 
     coordinates[0].force = 2 * (base.scale * precision - base.shape)
     h, chosen_force, chosen_weight = 0, 0.0, 0.0
     for k in active:
-        weight, z = mixture.atoms[k].weight, mixture.atoms[k].location
+        weight, z = atoms[k].weight, atoms[k].location
         zeroth = first = second = repeated(0.0)
         for b in range(0, shares.size, WIDTH):
             above, below = load(sizes, b) - z, load(sizes, b) + z
@@ -181,13 +192,12 @@ def _find_forces(path: Glide, mixture: Mixture) -> None:
             second += plus * above * above + minus * below * below
         members, pull, squares = summed(zeroth), summed(first), summed(second)
         coordinates[0].force += weight * (precision * squares - members)
-        if h < chosen.size and k == chosen[h]:
-            coordinates[2 * h + 1].force = weight * members + 1 - _chance(mixture, k)
-            coordinates[2 * h + 2].force = weight * precision * pull - z / base.location_sd**2
+        if h < path.chosen_count and k == path.chosen[h]:
+            prior_pull = z / (base.location_sd * base.location_sd)
+            coordinates[2 * h + 1].force = weight * members + 1 - _chance(mixture, weight)
+            coordinates[2 * h + 2].force = weight * precision * pull - prior_pull
             chosen_force += coordinates[2 * h + 1].force
             chosen_weight += weight
             h += 1
-    for h in range(chosen.size):  # for the weights' fixed total
-        coordinates[2 * h + 1].force -= (
-            chosen_force * mixture.atoms[chosen[h]].weight / chosen_weight
-        )
+    for h in range(path.chosen_count):  # for the weights' fixed total
+        coordinates[2 * h + 1].force -= chosen_force * atoms[path.chosen[h]].weight / chosen_weight

@@ -4,56 +4,59 @@ With w = even + odd, a sum of cosines and of sines, the symmetrised density is p
 exp(even) cosh(odd). Given each observation's sign it is an exponential family in the amplitudes.
 """
 
-from typing import NamedTuple
+from math import cos, exp, inf, log, pi, sin
 
-import numpy as np
-from numpy.random import Generator
-
-from symbvm.samplers.jit import inlined, step
-from symbvm.samplers.kernels.rows import Rows, evaluates
+from symbvm.samplers.compiler.marks import helper, inlined, step
+from symbvm.samplers.compiler.structs import WIDTH, Lanes, Matrix, Struct, Vector
 from symbvm.samplers.kernels.simd.lanes import (
-    WIDTH,
-    Lanes,
+    absolute,
     if_greater,
     load,
     repeated,
+    sqrt,
     store,
     summed,
 )
 from symbvm.samplers.kernels.simd.vectors import (
     LN_2,
     LOG2_E,
-    absolute,
     add_multiple,
+    clear,
     copy,
     exp2,
     exponentiate,
     log2,
     total,
 )
-from symbvm.samplers.kernels.slices import slice_sampler
+from symbvm.samplers.kernels.slices import draw_slice
+from symbvm.samplers.kernels.state import Rows, State
+from symbvm.samplers.kernels.variates import logistic
 
 
-class Series(NamedTuple):
+class ErrorSeries(Struct):
     """Amplitudes 2m - 2 and 2m - 1 are those of cos and sin (2πm x / width)."""
 
     width: float
     circle: bool
-    amplitudes: np.ndarray
-    bounds: np.ndarray
-    basis: np.ndarray  # (amplitudes, points), at the midpoints of equal cells of the support
-    exponent: np.ndarray  # (points,) w there
-    terms: np.ndarray  # (points,) of scratch
-    sums: np.ndarray  # of each basis function over the signed residuals
+    amplitudes: Vector
+    bounds: Vector
+    basis: Matrix  # (amplitudes, points), at the midpoints of equal cells of the support
+    exponent: Vector  # (points,) w there
+    terms: Vector  # (points,) of scratch
+    sums: Vector  # of each basis function over the signed residuals
+    cosines: Vector  # (WIDTH,) of some rows' angles
+    sines: Vector
 
 
-@step
-def _find_turns(
-    series: Series, residual: np.ndarray, cosines: np.ndarray, sines: np.ndarray
-) -> None:
-    for i in range(residual.size):
-        angle = 2 * np.pi * residual[i] / series.width
-        cosines[i], sines[i] = np.cos(angle), np.sin(angle)
+@helper
+def _angles(series: ErrorSeries, residual: Vector, first: int) -> tuple[Lanes, Lanes]:
+    """The cosines and sines of eight rows. Past the last row both are zero."""
+    for i in range(WIDTH):
+        series.cosines[i] = series.sines[i] = 0.0
+        if first + i < residual.size:
+            angle = 2 * pi * residual[first + i] / series.width
+            series.cosines[i], series.sines[i] = cos(angle), sin(angle)
+    return load(series.cosines, 0), load(series.sines, 0)
 
 
 @inlined
@@ -62,11 +65,11 @@ def _turned(cosine: Lanes, sine: Lanes, by_cosine: Lanes, by_sine: Lanes) -> tup
 
 
 @inlined
-def _waves(series: Series, cosine: Lanes, sine: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def _waves(series: ErrorSeries, cosine: Lanes, sine: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """The even and the odd part of w at an angle, and their derivatives in the angle."""
     even = odd = even_slope = odd_slope = repeated(0.0)
     real, imaginary = cosine, sine
-    for m in range(series.amplitudes.size // 2):
+    for m in range(series.amplitudes.size >> 1):
         of_cosine, of_sine = series.amplitudes[2 * m], series.amplitudes[2 * m + 1]
         even += of_cosine * real
         odd += of_sine * imaginary
@@ -76,70 +79,71 @@ def _waves(series: Series, cosine: Lanes, sine: Lanes) -> tuple[Lanes, Lanes, La
     return even, odd, even_slope, odd_slope
 
 
-@evaluates(Series)
-def _evaluate(law: Series, rows: Rows) -> None:
-    _find_turns(law, rows.residual, rows.log_density, rows.score)
-    reach = np.inf if law.circle else law.width / 2
+@step
+def evaluate_series(series: ErrorSeries, rows: Rows) -> None:
+    """A row's density is proportional to exp(even) cosh(odd), within the support."""
+    reach = inf if series.circle else series.width / 2
     for i in range(0, rows.residual.size, WIDTH):
-        waves = _waves(law, load(rows.log_density, i), load(rows.score, i))
-        even, odd, even_slope, odd_slope = waves
+        cosine, sine = _angles(series, rows.residual, i)
+        even, odd, even_slope, odd_slope = _waves(series, cosine, sine)
         odds = exp2(-2 * LOG2_E * absolute(odd))  # of the less likely sign
         tanh = if_greater(odd, 0, 1 - odds, odds - 1) / (1 + odds)
         log_density = even + absolute(odd) + LN_2 * log2(1 + odds)
         size = absolute(load(rows.residual, i))
-        store(rows.log_density, i, if_greater(reach, size, log_density, -np.inf))
-        store(rows.score, i, -2 * np.pi / law.width * (even_slope + tanh * odd_slope))
+        store(rows.log_density, i, if_greater(reach, size, log_density, -inf))
+        store(rows.score, i, -2 * pi / series.width * (even_slope + tanh * odd_slope))
 
 
-@step
-def log_normaliser(series: Series, j: int, change: float) -> float:
+@helper
+def log_normaliser(series: ErrorSeries, j: int, change: float) -> float:
     """log ∫ exp(w) over a unit period, were amplitude j changed, by the midpoint rule."""
     terms = series.terms
     copy(terms, series.exponent)
     add_multiple(terms, change, series.basis[j])
-    return exponentiate(terms) + np.log(total(terms) / terms.size)
+    return exponentiate(terms) + log(total(terms) / terms.size)
 
 
-@step
-def _change_density(change: float, parameters: tuple[Series, int, int]) -> float:
+@helper
+def _change_density(change: float, parameters: tuple[ErrorSeries, int, int]) -> float:
     series, j, count = parameters
     return change * series.sums[j] - count * log_normaliser(series, j, change)
 
 
-_slice_change = slice_sampler(_change_density)
-
-
 @step
-def draw_amplitudes(rng: Generator, series: Series, residual: np.ndarray, scratch: Rows) -> None:
-    """Draw the signs, then each amplitude under its uniform prior."""
-    noise, cosines, sines = scratch
-    _find_turns(series, residual, cosines, sines)
+def draw_amplitudes(state: State, series: ErrorSeries) -> None:
+    """Each error's sign s_i, at odds exp(2 odd(e_i)). Then by slice sampling, within its bound,
+
+    amplitude j | rest ∝ exp(amplitude × Σ basis_j(s_i e_i)) / (∫ exp(w))ⁿ.
+    """
+    residual, noise = state.rows.residual, state.scratch
     for i in range(noise.size):
-        noise[i] = rng.logistic(0.0, 0.5)
-    series.sums.fill(0.0)
+        noise[i] = logistic(state.rng, 0.0, 0.5)
+    clear(series.sums)
     for i in range(0, residual.size, WIDTH):
-        cosine, sine = load(cosines, i), load(sines, i)
+        cosine, sine = _angles(series, residual, i)
         sine *= if_greater(_waves(series, cosine, sine)[1], load(noise, i), 1, -1)
-        real, imaginary = cosine, sine  # past the last row both are zero, and add nothing
-        for m in range(series.amplitudes.size // 2):
+        real, imaginary = cosine, sine
+        for m in range(series.amplitudes.size >> 1):
             series.sums[2 * m] += summed(real)
             series.sums[2 * m + 1] += summed(imaginary)
             real, imaginary = _turned(real, imaginary, cosine, sine)
 
-    series.exponent.fill(0.0)
+    clear(series.exponent)
     for j in range(series.amplitudes.size):
         add_multiple(series.exponent, series.amplitudes[j], series.basis[j])
     for j in range(series.amplitudes.size):
         old, bound = series.amplitudes[j], series.bounds[j]
-        change = _slice_change(rng, 0.0, -bound - old, bound - old, (series, j, residual.size))
+        parameters = series, j, residual.size
+        change = draw_slice(state.rng, _change_density, parameters, 0.0, -bound - old, bound - old)
         series.amplitudes[j] += change
         add_multiple(series.exponent, change, series.basis[j])
 
 
-@step
-def series_sd(series: Series, normaliser: float) -> float:
+@helper
+def series_sd(series: ErrorSeries, normaliser: float) -> float:
     """The sd of the error, taken in (-width/2, width/2)."""
     points, variance = series.exponent.size, 0.0
     for g in range(points):
-        variance += ((g + 0.5) / points - 0.5) ** 2 * np.exp(series.exponent[g] - normaliser)
-    return series.width * np.sqrt(variance / points)
+        x = (g + 0.5) / points - 0.5
+        variance += x * x * exp(series.exponent[g] - normaliser)
+    return series.width * sqrt(variance / points)

@@ -8,30 +8,33 @@ weights alone, so this is a Gibbs step on a block of labels, and the posterior i
 Weights are redrawn at each sweep, so no member is held for long.
 """
 
-from typing import Any
+from math import exp, log1p
 
 import numpy as np
-from numpy.random import Generator
 
-from symbvm.samplers.jit import step
-from symbvm.samplers.kernels.gaussian import redraw_gamma
+from symbvm.samplers.compiler.marks import helper
+from symbvm.samplers.compiler.structs import Indices, Struct
+from symbvm.samplers.kernels.proposals import redraw_gamma
+from symbvm.samplers.kernels.variates import exponential, gamma, uniform
 
 # The threshold, as a share of the weight 1/n that an atom with one member expects.
 _THRESHOLD_SHARE = 0.4
 
-URN = np.dtype(
-    [
-        ("members", "i8"),
-        ("threshold", "f8"),
-        ("concentration", "f8"),
-        ("concentration_shape", "f8"),  # of its gamma prior; 0 if it is fixed
-        ("concentration_rate", "f8"),
-        ("slots", "i8"),  # atoms at or past this index are not in use
-        ("occupied", "i8"),
-        ("active", "i8"),
-    ]
-)
 ATOM_FIELDS = [("count", "i8"), ("weight", "f8")]
+
+
+class Urn(Struct):
+    """The bookkeeping of one Dirichlet process, beside its array of atoms."""
+
+    members: int
+    threshold: float
+    concentration: float
+    concentration_shape: float  # of its gamma prior; 0 if it is fixed
+    concentration_rate: float
+    slots: int  # atoms at or past this index are not in use
+    occupied: int
+    active: int  # how many atoms are
+    order: Indices  # begins with the active atoms, the heaviest first
 
 
 def threshold(members: int) -> float:
@@ -43,40 +46,40 @@ def capacity(members: int) -> int:
     return members + int(1 / threshold(members)) + 1
 
 
-@step
-def draw_weights(
-    rng: Generator, urn: Any, atoms: np.ndarray, active: np.ndarray, pace: float
-) -> None:
-    """Draw the weights given the counts, and list the active atoms, the heaviest first.
+@helper
+def draw_weights(rng: int, urn: Urn, atoms: np.ndarray, relaxation: float) -> None:
+    """(the occupied atoms' weights, the rest) | counts ~ Dirichlet(counts, α).
 
-    New ones have count 0.
+    The rest is broken into sticks. The active atoms are listed, and new ones have count 0.
     """
     # Scaled by a gamma variable, the occupied atoms' shares are independent gamma variables.
     mass = 0.0
     for k in range(urn.slots):
         mass += atoms[k].weight if atoms[k].count else 0.0
-    scale = rng.standard_gamma(float(urn.members)) / mass
+    scale = gamma(rng, urn.members) / mass
     urn.occupied, total = 0, 0.0
     for k in range(urn.slots):
         atom = atoms[k]
         atom.weight = (
-            redraw_gamma(rng, scale * atom.weight, float(atom.count), pace) if atom.count else 0.0
+            redraw_gamma(rng, scale * atom.weight, 1.0 * atom.count, relaxation)
+            if atom.count
+            else 0.0
         )
         urn.occupied += atom.count > 0
         total += atom.weight
     if urn.concentration_shape > 0:
         _draw_concentration(rng, urn)
-    rest = rng.standard_gamma(urn.concentration)
+    rest = gamma(rng, urn.concentration)
     total += rest
     rest /= total
 
     free = 0
     while rest >= urn.threshold:
-        kept = rest * np.exp(-rng.standard_exponential() / urn.concentration)
+        kept = rest * exp(-exponential(rng) / urn.concentration)
         if rest - kept >= urn.threshold:
             while free < urn.slots and atoms[free].weight > 0:
                 free += 1
-            urn.slots = max(urn.slots, free + 1)
+            urn.slots += free == urn.slots
             atoms[free].count, atoms[free].weight = 0, (rest - kept) * total
         rest = kept
 
@@ -85,21 +88,21 @@ def draw_weights(
         atoms[k].weight /= total
         if atoms[k].weight >= urn.threshold:
             place = urn.active
-            while place and atoms[active[place - 1]].weight < atoms[k].weight:
-                active[place] = active[place - 1]
+            while place and atoms[urn.order[place - 1]].weight < atoms[k].weight:
+                urn.order[place] = urn.order[place - 1]
                 place -= 1
-            active[place] = k
+            urn.order[place] = k
             urn.active += 1
     while atoms[urn.slots - 1].weight == 0:
         urn.slots -= 1
 
 
-@step
-def _draw_concentration(rng: Generator, urn: Any) -> None:
+@helper
+def _draw_concentration(rng: int, urn: Urn) -> None:
     """Given the number of classes, by Escobar and West's (1995) beta variable."""
-    first = rng.standard_gamma(urn.concentration + 1)
-    rate = urn.concentration_rate + np.log1p(rng.standard_gamma(float(urn.members)) / first)
+    first = gamma(rng, urn.concentration + 1)
+    rate = urn.concentration_rate + log1p(gamma(rng, urn.members) / first)
     shape = urn.concentration_shape + urn.occupied - 1
-    if rng.random() * (shape + urn.members * rate) < shape:
+    if uniform(rng) * (shape + urn.members * rate) < shape:
         shape += 1
-    urn.concentration = rng.standard_gamma(shape) / rate
+    urn.concentration = gamma(rng, shape) / rate

@@ -39,7 +39,7 @@ def find_directions(
     gram = fitted @ fitted.T
     by_column = effects.transpose(1, 2, 0, 3)
     return Directions(
-        coefficients=coefficients,
+        coefficients=np.ascontiguousarray(coefficients),
         effects=effects,
         fitted=new_changes(fitted),
         fitted_gram=gram if isinstance(gram, np.ndarray) else gram.toarray(order="C"),

@@ -1,4 +1,4 @@
-"""Rough fits that ignore gross outliers. They start the chains, and scale the default prior."""
+"""Initial fits that ignore gross outliers. They start the chains, and scale the default prior."""
 
 from dataclasses import dataclass, replace
 
@@ -27,7 +27,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class RoughFit:
+class InitialFit:
     """The scales estimate the sd of normal errors: alone, and together with the effects."""
 
     point: Point
@@ -38,7 +38,10 @@ class RoughFit:
     mode_scale: float = np.inf  # of the residuals' sizes, small if the errors have two sharp modes
 
 
-def rough_fits(model: GaussianModel) -> list[RoughFit]:
+RoughFit = InitialFit  # TRANSITIONAL
+
+
+def initial_fits(model: GaussianModel) -> list[InitialFit]:
     """The distinct fits among three, each of which finds a mode that the others can miss.
 
     The first discounts rows of high leverage, the second believes them, and the third centres the
@@ -58,8 +61,8 @@ def rough_fits(model: GaussianModel) -> list[RoughFit]:
     return fits
 
 
-def resistant_fit(model: GaussianModel) -> RoughFit:
-    """The first of the `rough_fits`, without its `mode_scale`."""
+def resistant_fit(model: GaussianModel) -> InitialFit:
+    """The first of the `initial_fits`, without its `mode_scale`."""
     return _reweighted_fit(model, _trust(model.design.fixed))
 
 
@@ -78,7 +81,7 @@ def _trust(fixed: np.ndarray) -> np.ndarray:
     return distance**-4.0
 
 
-def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> RoughFit:
+def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> InitialFit:
     """Least squares with Cauchy weights, and effects that are barely shrunk."""
     design, width = model.design, len(model.basis)
     sizes = [np.mean(factor.columns**2, axis=0) for factor in design.factors]
@@ -105,12 +108,12 @@ def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> RoughFit:
     point = Point(coefficients, effects, [np.diag(each) for each in precisions], scale**-2)
     spare = max(len(residual) - width, 1)
     total = max(scale, typical_size(marginal, width))
-    fit = RoughFit(point, residual, scale, total, max(spare - len(effects), spare / 4, 1))
+    fit = InitialFit(point, residual, scale, total, max(spare - len(effects), spare / 4, 1))
     is_short = design.factors and spare - len(effects) < min(fit.freedom, _AMPLE)
     return _doubted(model, fit, trust) if is_short else fit
 
 
-def _doubted(model: GaussianModel, fit: RoughFit, trust: np.ndarray) -> RoughFit:
+def _doubted(model: GaussianModel, fit: InitialFit, trust: np.ndarray) -> InitialFit:
     """Widen the error scale of a fit whose effects leave it few residuals, or none.
 
     With mostly one row to a group, the effects can fit the errors too. The scale is then widened
@@ -133,10 +136,10 @@ def _doubted(model: GaussianModel, fit: RoughFit, trust: np.ndarray) -> RoughFit
     weights = trust / (1 + (pooled.residual / (4 * total)) ** 2)
     coordinates, effects = model.solve(weights, [scale**2 * each for each in precisions])
     point = Point(coordinates @ model.to_coefficients, effects, precisions, scale**-2)
-    return RoughFit(point, model.residual(point.coefficients, effects), scale, total, fit.freedom)
+    return InitialFit(point, model.residual(point.coefficients, effects), scale, total, fit.freedom)
 
 
-def _centred_on_flanks(model: GaussianModel, fit: RoughFit, trust: np.ndarray) -> RoughFit:
+def _centred_on_flanks(model: GaussianModel, fit: InitialFit, trust: np.ndarray) -> InitialFit:
     """Newton's steps toward the least fourth powers of the residuals, outliers apart."""
     scale, residual = fit.error_scale, fit.residual
     inliers = trust * (np.abs(residual) < 2 * scale)

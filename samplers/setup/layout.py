@@ -1,23 +1,18 @@
-"""Lay a design and its prior out as the arrays that the kernels move: all but the error law."""
+"""Lay a design and its prior out as the structs that the kernels move: all but the error law."""
 
+from collections.abc import Iterator
 from itertools import combinations, combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
+from symbvm.samplers.compiler.structs import LANES, WIDTH
 from symbvm.samplers.design import Design, Factor
-from symbvm.samplers.kernels.coefficients import Coefficients, Directions, DirectionWork, Linear
-from symbvm.samplers.kernels.covariance import OVERLAP, Overlaps
-from symbvm.samplers.kernels.effects import COLUMN, FACTOR, Effects, LevelWork
-from symbvm.samplers.kernels.mixture_hmc import new_glide
-from symbvm.samplers.kernels.rows import new_rows
-from symbvm.samplers.kernels.sweep import TUNING, State
+from symbvm.samplers.kernels.coefficients import Coefficients, Directions, Path
+from symbvm.samplers.kernels.covariance import CovarianceBlock, Overlap, SharedColumn
+from symbvm.samplers.kernels.effects import Effects, LevelWork
 from symbvm.samplers.prior import Prior, VariancePrior, as_inverse_gamma
-from symbvm.samplers.setup.initial_state import new_record
-
-# In a mixed model with fewer rows, a glide gains less than it costs.
-_GLIDE_ROWS, _GLIDE_PERIOD = 1000, 8
 
 
 def padded_shape(design: Design) -> tuple[int, int, int]:
@@ -27,86 +22,124 @@ def padded_shape(design: Design) -> tuple[int, int, int]:
     return len(design.factors), count, width
 
 
-def lay_out_effects(design: Design, priors: list[list[VariancePrior]], bound: float) -> Effects:
-    """The effects, all zero, with a prior for each column of each factor."""
-    factors, count, width = padded_shape(design)
-    rows = len(design.response)
-    effects = Effects(
-        bound=float(bound),
-        factors=np.array([(f.count, f.width, 1.0) for f in design.factors], FACTOR),
-        priors=np.zeros((factors, width), COLUMN),
-        levels=np.zeros((factors, rows), np.uint32),
-        columns=np.zeros((factors, width, rows)),
-        grams=np.zeros((factors, count, width, width)),
-        values=np.zeros((factors, count, width)),
-        precision=np.tile(np.eye(width), (factors, 1, 1)),
-    )
-    for f, factor in enumerate(design.factors):
-        effects.levels[f] = factor.levels
-        effects.columns[f, : factor.width] = factor.columns.T
+class FactorLayout:
+    """The arrays of a factor that never change, which all chains share."""
+
+    def __init__(self, factor: Factor, priors: list[VariancePrior], bound: float) -> None:
+        self.runs, self.bound = factor.runs, bound
+        self.levels = factor.levels.astype(np.uint32)
+        self.columns = np.ascontiguousarray(factor.columns.T)
+        self.grams = np.zeros((factor.width, factor.width, factor.count))
         for k, j in combinations_with_replacement(range(factor.width), 2):
-            products = factor.columns[:, j] * factor.columns[:, k]
-            effects.grams[f, :, j, k] = np.bincount(effects.levels[f], products, count)
-        for run, size in zip(factor.runs, factor.blocks, strict=True):
-            for j in range(run.start, run.stop):
-                shape, scale, scale_mean = as_inverse_gamma(priors[f][j])
-                freedom = 2 * shape + size - 1
-                effects.priors[f, j] = (size * (j == run.start), freedom, scale, scale_mean)
-    return effects
+            self.grams[j, k] = np.bincount(self.levels, self.columns[j] * self.columns[k])
+        shapes, self.scales, self.scale_means = np.array(
+            [as_inverse_gamma(prior) for prior in priors], float
+        ).T.copy()
+        self.freedoms = 2 * shapes + np.repeat(factor.blocks, factor.blocks) - 1
+
+    def new_effects(self, values: np.ndarray, precision: np.ndarray) -> Effects:
+        """`values` is (levels, columns)."""
+        count, width = values.shape
+        work = LevelWork(
+            gradient=np.zeros((width, count)),
+            curvature=np.zeros((width, width, count)),
+            noise=np.zeros((width, count)),
+            move=np.zeros((width, count)),
+            log_ratio=np.zeros(count),
+            accepted=np.zeros(count),
+            roots=np.zeros((-(-count // WIDTH), width, width), LANES),
+            lane_matrix=np.zeros((width, width), LANES),
+            lane_vector=np.zeros(width, LANES),
+            lane_noise=np.zeros(width, LANES),
+        )
+        return Effects(
+            count=count,
+            width=width,
+            bound=self.bound,
+            levels=self.levels,
+            columns=self.columns,
+            grams=self.grams,
+            values=values.T.copy(),
+            precision=precision,
+            freedoms=self.freedoms,
+            scales=self.scales.copy(),
+            scale_means=self.scale_means,
+            work=work,
+        )
+
+    def new_covariances(self, effects: Effects) -> Iterator[CovarianceBlock]:
+        for run in self.runs:
+            size = run.stop - run.start
+            scatter, proposal, root = np.zeros((3, size, size))
+            yield CovarianceBlock(
+                effects=effects,
+                first=run.start,
+                size=size,
+                scatter=scatter,
+                proposal=proposal,
+                root=root,
+                vector=np.zeros(size),
+            )
 
 
-def find_overlaps(design: Design, effects_are_free: bool) -> Overlaps:
-    """Every pair of equal columns in two factors. Bounded or discrete effects cannot trade."""
-    pairs, parts = [], []
-    factors = list(enumerate(design.factors)) if effects_are_free else []
-    count = padded_shape(design)[1]
-    for (f, first), (g, second) in combinations(factors, 2):
-        number, part = _connected_parts(first, second, count)
+class EqualColumns(NamedTuple):
+    """A column that two factors share, and the connected part that each of their levels is in."""
+
+    factors: tuple[int, int]
+    columns: tuple[int, int]
+    parts: list[np.ndarray]
+
+    def new_overlap(self, effects: list[Effects]) -> Overlap:
+        sides = [
+            SharedColumn(effects=effects[f], column=j, parts=parts, sign=sign)
+            for f, j, parts, sign in zip(*self, (1, -1), strict=True)
+        ]
+        gradient, curvature, shift = np.zeros((3, 1 + max(int(each.max()) for each in self.parts)))
+        return Overlap(sides=sides, gradient=gradient, curvature=curvature, shift=shift)
+
+
+def find_equal_columns(design: Design) -> Iterator[EqualColumns]:
+    for (f, first), (g, second) in combinations(enumerate(design.factors), 2):
+        parts = _connected_parts(first, second)
         for j, k in np.ndindex(first.width, second.width):
             if np.array_equal(first.columns[:, j], second.columns[:, k]):
-                pairs.append(((f, g), (j, k), number))
-                parts.append(part)
-    return Overlaps(
-        np.array(pairs, OVERLAP), np.array(parts, np.uint32).reshape(len(pairs), 2, count)
-    )
+                yield EqualColumns((f, g), (j, k), parts)
 
 
-def _connected_parts(first: Factor, second: Factor, count: int) -> tuple[int, np.ndarray]:
-    """Levels are joined when they share a row. Returns each level's part, padded to `count`."""
+def _connected_parts(first: Factor, second: Factor) -> list[np.ndarray]:
+    """Levels are joined when they share a row."""
     size = first.count + second.count
     edges = (first.levels, second.levels.astype(np.int64) + first.count)
-    graph = sparse.coo_array((np.ones(len(first.levels)), edges), shape=(size, size))
-    number, labels = connected_components(graph, directed=False)
-    part = np.zeros((2, count))
-    part[0, : first.count], part[1, : second.count] = np.split(labels, [first.count])
-    return number, part
+    graph = scipy.sparse.coo_array((np.ones(len(first.levels)), edges), shape=(size, size))
+    labels = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
+    return np.split(labels.astype(np.uint32), [first.count])
 
 
-def new_state(
+def new_coefficients(
+    values: np.ndarray,
     prior: Prior,
-    effects: Effects,
-    overlaps: Overlaps,
+    factors: list[Effects],
     directions: Directions,
-    information: float,
-    warmup: int,
-) -> State:
-    """A chain's own state, at zero. It shares the arrays that never change."""
-    size, rows = len(directions.coefficients), effects.levels.shape[1]
-    _, count, width = effects.values.shape
-    changing = ("factors", "priors", "values", "precision")
-    squares, vectors = np.zeros((2, size, size)), np.zeros((5, size))
-    linear = Linear(
-        Coefficients(float(prior.coefficient_bound), prior.coefficient_sd**-2.0, np.zeros(size)),
-        effects._replace(**{name: getattr(effects, name).copy() for name in changing}),
-        directions,
-        DirectionWork._make([*squares, *vectors, np.zeros(count), np.full(1, np.nan)]),
+    equal_weights: bool,
+) -> Coefficients:
+    size = len(values)
+    path = Path(
+        prior_gradient=np.zeros(size),
+        prior_curvature=np.zeros((size, size)),
+        weighted_gram=np.zeros((size, size)),
+        root=np.zeros((size, size)),
+        force=np.zeros(size),
+        momentum=np.zeros(size),
+        velocity=np.zeros(size),
+        move=np.zeros(size),
+        change=np.zeros(size),
     )
-    # Two factors can have twice as many connected parts as either has levels.
-    move, gradient = np.zeros((2, 2 * count, width))
-    work = LevelWork(np.zeros((count, width, width)), move, gradient, np.zeros(2 * count))
-    glides = rows >= _GLIDE_ROWS or not effects.factors.size
-    tuning = new_record(TUNING, 0, warmup, information, 1.0, _GLIDE_PERIOD if glides else 0)
-    matrices = np.zeros((3, width, width))
-    at_rest = new_rows(0)
-    residuals = at_rest._replace(residual=np.zeros(rows))
-    return State(tuning, linear, overlaps, residuals, at_rest, work, matrices, new_glide())
+    return Coefficients(
+        values=values.copy(),
+        bound=prior.coefficient_bound,
+        prior_precision=prior.coefficient_sd**-2.0,
+        equal_weights=equal_weights,
+        factors=factors,
+        directions=directions,
+        path=path,
+    )

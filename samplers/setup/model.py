@@ -8,34 +8,38 @@ from symbvm.samplers.chain import Chain
 from symbvm.samplers.classical.gaussian_model import GaussianModel
 from symbvm.samplers.design import Design
 from symbvm.samplers.kernels.covariance import GREATEST_SD_IN_BOUNDS
+from symbvm.samplers.kernels.mixture import ErrorMixture
+from symbvm.samplers.kernels.series import ErrorSeries
 from symbvm.samplers.prior import Errors, Prior
-from symbvm.samplers.setup import defaults, layout, start
-from symbvm.samplers.setup import initial_state as laws
+from symbvm.samplers.schedule import Parameters
+from symbvm.samplers.setup import defaults, initial_state, layout, start
 from symbvm.samplers.setup.directions import find_directions
-from symbvm.samplers.setup.initial_fit import Point, rough_fits
+from symbvm.samplers.setup.initial_fit import Point, initial_fits
 
 _PILOT_SWEEPS = 60
 
 
-class Model:
+class PreparedModel:
     """A design and its prior, ready to start chains.
 
-    A short pilot chain from each rough fit finds the modes, and tunes the coefficients' directions.
+    A short pilot chain from each initial fit finds the modes, and tunes the directions of moves.
     """
 
     def __init__(self, design: Design, errors: Errors, prior: Prior, rng: np.random.Generator):
         defaults.check_model(design, errors, prior)
         self.design, self.errors = design, errors
         self.gaussian = GaussianModel(design)
-        fits = rough_fits(self.gaussian)
+        fits = initial_fits(self.gaussian)
         self.error_scale = fits[0].error_scale
         self.prior = defaults.with_error_defaults(prior, errors, fits[0])
         self.effect_scales = [defaults.effect_scales(factor, fits[0]) for factor in design.factors]
 
         free = prior.effects == "normal" and prior.effect_bound == inf
-        priors = [defaults.effect_priors(prior, scales) for scales in self.effect_scales]
-        self.effects = layout.lay_out_effects(design, priors, prior.effect_bound)
-        self.overlaps = layout.find_overlaps(design, free)
+        self.layouts = [
+            layout.FactorLayout(factor, defaults.effect_priors(prior, scales), prior.effect_bound)
+            for factor, scales in zip(design.factors, self.effect_scales, strict=True)
+        ]
+        self.equal_columns = list(layout.find_equal_columns(design)) if free else []
         self.directions = find_directions(self.gaussian, prior, fits[0].point, free)
         pilots = [self._pilot(rng, fit.point) for fit in fits[: 1 if errors == "normal" else None]]
         points, log_masses = map(list, zip(*pilots, strict=True))
@@ -64,49 +68,60 @@ class Model:
         """Where a short chain ends, and the mass of the mode that it is in."""
         chain = self._chain_at(rng, point, _PILOT_SWEEPS)
         chain.advance(_PILOT_SWEEPS // 2)
-        trace = chain.advance(_PILOT_SWEEPS // 2)
-        end = chain.snapshot()
+        trace, [end] = chain.advance(_PILOT_SWEEPS // 2, [_PILOT_SWEEPS // 2])
+        law = chain.parameters.law
         precisions = np.linalg.inv(np.linalg.inv(trace.effect_precision).mean(axis=0))
         widths = [factor.width for factor in self.design.factors]
         point = Point(
             end.coefficients,
             self.gaussian.stacked(end.effects),
             [matrix[:width, :width] for matrix, width in zip(precisions, widths, strict=True)],
-            chain.state.tuning.information,
+            law.atoms["precision"][0] if self.errors == "normal" else chain.state.information,
         )
-        return point, start.log_mass(point, trace.errors["log_likelihood"].mean(), self.effects)
+        grams = [each.grams for each in self.layouts]
+        return point, start.log_mass(point, trace.errors["log_likelihood"].mean(), grams)
 
     def _chain_at(self, rng: np.random.Generator, point: Point, warmup: int) -> Chain:
         prior = self.prior
         point = start.clipped(point, prior)
         if self._reach < inf:
             point = start.within_reach(point, self.gaussian, prior, self._reach)
-        state = layout.new_state(
-            prior, self.effects, self.overlaps, self.directions, point.information, warmup
+        least = (GREATEST_SD_IN_BOUNDS * prior.effect_bound / 2) ** -2.0
+        starts = zip(
+            self.layouts, self.gaussian.by_factor(point.effects), point.precisions, strict=True
         )
-        effects, stacked = state.linear.effects, point.effects.copy()
-        process = None
-        if prior.effects == "dirichlet" and self.design.factors:
-            sds = [np.full(len(each), prior.effect_atom_sd or each) for each in self.effect_scales]
-            process = laws.new_discrete_effects(prior, sds, self.gaussian.by_factor(stacked))
+        factors = [
+            own.new_effects(values, np.diag(np.maximum(np.diag(precision), least)))
+            for own, values, precision in starts
+        ]
+        covariances, processes = [], []
+        for own, scales, effects in zip(self.layouts, self.effect_scales, factors, strict=True):
+            if prior.effects == "dirichlet":
+                processes.append(initial_state.new_effect_process(prior, scales, effects))
+            else:
+                covariances.extend(own.new_covariances(effects))
+        stacked = self.gaussian.stacked([effects.values.T for effects in factors])
+        residual = self.gaussian.residual(point.coefficients, stacked)
+        coefficients = layout.new_coefficients(
+            point.coefficients,
+            prior,
+            factors,
+            self.directions,
+            self.errors in ("normal", "location"),
+        )
+        overlaps = [each.new_overlap(factors) for each in self.equal_columns]
+        parameters = Parameters(
+            coefficients, covariances, processes, overlaps, self._law(rng, residual)
+        )
+        return Chain(rng, parameters, residual, point.information, warmup)
 
-        least = (GREATEST_SD_IN_BOUNDS * effects.bound / 2) ** -2.0
-        for f, values in enumerate(self.gaussian.by_factor(stacked)):
-            count, width = values.shape
-            effects.values[f, :count, :width] = values
-            effects.precision[f, :width, :width] = np.diag(
-                np.maximum(np.diag(point.precisions[f]), least)
-            )
-        state.linear.coefficients.values[:] = point.coefficients
-        residual = state.rows.residual
-        residual[:] = self.gaussian.residual(point.coefficients, stacked)
+    def _law(self, rng: np.random.Generator, residual: np.ndarray) -> ErrorMixture | ErrorSeries:
         if self.errors == "series":
-            return Chain(rng, state, laws.new_series(prior.series), None)
+            return initial_state.new_series(self.prior.series)
         if self.design.factors:
             # Sharp classes would start the kernels narrow, and those would pin the effects where
-            # the rough fit left them. In a large sample that would outlast the run.
+            # the initial fit left them. In a large sample that would outlast the run.
             residual = residual + self.error_scale * rng.standard_normal(len(residual))
-        mixture = laws.new_mixture(
-            self.errors, prior, residual, self.error_scale, self.design.resolution
+        return initial_state.new_mixture(
+            self.errors, self.prior, residual, self.error_scale, self.design.resolution
         )
-        return Chain(rng, state, mixture, process)

@@ -9,18 +9,16 @@ from symbvm.errors import InputError
 from symbvm.samplers.classical.gaussian_model import GaussianModel
 from symbvm.samplers.classical.robust import least_largest_residual
 from symbvm.samplers.kernels.coefficients import Directions
-from symbvm.samplers.kernels.effects import Effects
 from symbvm.samplers.prior import Prior
 from symbvm.samplers.setup.initial_fit import Point
 
 _DISPERSION = 2.0  # in posterior sds
 
 
-def log_mass(point: Point, log_likelihood: float, effects: Effects) -> float:
+def log_mass(point: Point, log_likelihood: float, level_grams: list[np.ndarray]) -> float:
     """Laplace's estimate of a mode's mass, from the mean log likelihood given the effects."""
-    for f, precision in enumerate(point.precisions):
-        width = len(precision)
-        grams = effects.grams[f, :, :width, :width]
+    for precision, triangles in zip(point.precisions, level_grams, strict=True):
+        grams = triangles.transpose(2, 0, 1)
         grams = grams + np.tril(grams, -1).mT
         gained = np.linalg.slogdet(precision + point.information * grams)[1]
         log_likelihood -= (gained - np.linalg.slogdet(precision)[1]).sum() / 2

@@ -1,45 +1,35 @@
 """Arithmetic on lanes and on arrays. Numba's own exp and log are scalar library calls."""
 
+import math
+
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from symbvm.samplers.jit import inlined, step
+from symbvm.samplers.compiler.marks import helper, inlined, overloaded
+from symbvm.samplers.compiler.structs import WIDTH, Lanes, LaneVector, Vector
 from symbvm.samplers.kernels.simd.lanes import (
-    WIDTH,
-    Lanes,
     exponent,
     fused,
     if_greater,
     load,
+    polynomial,
     repeated,
     scaled,
     store,
     summed,
 )
 
-LOG2_E = float(np.log2(np.e))
-LN_2 = float(np.log(2))
+LOG2_E = math.log2(math.e)
+LN_2 = math.log(2)
 
 # exp2 returns no less than 2**LEAST_EXPONENT, which keeps products clear of slow subnormals.
 LEAST_EXPONENT = -200.0
 
+_ROOT_2 = math.sqrt(2)
 _ROUNDER = 1.5 * 2**52  # adding it rounds a number to a whole one, held in the sum's last bits
-_POWER = tuple(Chebyshev.interpolate(np.exp2, 8, [-0.5, 0.5]).convert(kind=Polynomial).coef[::-1])
-_ATANH = tuple(2 * LOG2_E / k for k in range(17, 0, -2))
-
-
-@inlined
-def absolute(x: Lanes) -> Lanes:
-    return if_greater(x, 0, x, 0 - x)
-
-
-@inlined
-def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    """An odd number of coefficients, the highest first. Even and odd powers run side by side."""
-    square, even, odd = x * x, repeated(coefficients[0]), repeated(coefficients[1])
-    for k in range(2, len(coefficients) - 1, 2):
-        even, odd = fused(even, square, coefficients[k]), fused(odd, square, coefficients[k + 1])
-    return fused(odd, x, fused(even, square, coefficients[-1]))
+_INTERPOLANT = Chebyshev.interpolate(np.exp2, 8, [-0.5, 0.5]).convert(kind=Polynomial)
+_small_power = polynomial(_INTERPOLANT.coef[::-1].tolist())
+_atanh_series = polynomial([2 * LOG2_E / k for k in range(17, 0, -2)])
 
 
 @inlined
@@ -47,31 +37,40 @@ def exp2(x: Lanes) -> Lanes:
     """2**x for x below 1023, with a relative error under 2e-12."""
     x = if_greater(x, LEAST_EXPONENT, x, LEAST_EXPONENT)
     shifted = x + _ROUNDER
-    return scaled(_polynomial(_POWER, x - (shifted - _ROUNDER)), shifted)
+    return scaled(_small_power(x - (shifted - _ROUNDER)), shifted)
 
 
 @inlined
 def log2(x: Lanes) -> Lanes:
     """The logarithm of a positive normal number, with an absolute error under 1e-12."""
-    whole = exponent(x * np.sqrt(2))
+    whole = exponent(x * _ROOT_2)
     mantissa = scaled(x, _ROUNDER - whole)  # within a factor √2 of 1
     t = (mantissa - 1) / (mantissa + 1)
-    return fused(t, _polynomial(_ATANH, t * t), whole)
+    return fused(t, _atanh_series(t * t), whole)
 
 
 @inlined
-def dot(x: np.ndarray, y: np.ndarray) -> float:
-    """Of `x` and the start of `y`."""
-    if x.size >= WIDTH:
-        return _long_dot(x, y[: x.size])
-    result = 0.0
+def _dot_of_numbers(x: Vector, y: Vector) -> float:
+    return _long_dot(x, y[: x.size]) if x.size >= WIDTH else _short_dot(x, y, 0.0)
+
+
+@inlined
+def _dot_of_lanes(x: LaneVector, y: LaneVector) -> Lanes:
+    return _short_dot(x, y, repeated(0.0))
+
+
+dot = overloaded(_dot_of_numbers, _dot_of_lanes)  # of x and the start of y
+
+
+@inlined
+def _short_dot(x: Vector, y: Vector, result: Lanes) -> Lanes:
     for i in range(x.size):
         result += x[i] * y[i]
     return result
 
 
-@step
-def _long_dot(x: np.ndarray, y: np.ndarray) -> float:
+@helper
+def _long_dot(x: Vector, y: Vector) -> float:
     """In two running sums, as one would have to wait for each addition."""
     first = second = repeated(0.0)
     for i in range(0, x.size, 2 * WIDTH):
@@ -80,16 +79,16 @@ def _long_dot(x: np.ndarray, y: np.ndarray) -> float:
     return summed(first + second)
 
 
-@step
-def total(x: np.ndarray) -> float:
+@helper
+def total(x: Vector) -> float:
     result = repeated(0.0)
     for i in range(0, x.size, WIDTH):
         result += load(x, i)
     return summed(result)
 
 
-@step
-def total_change(old: np.ndarray, new: np.ndarray) -> float:
+@helper
+def total_change(old: Vector, new: Vector) -> float:
     """Term by term, as an outlier's huge term would swamp the others in two totals."""
     result = repeated(0.0)
     for i in range(0, old.size, WIDTH):
@@ -97,10 +96,10 @@ def total_change(old: np.ndarray, new: np.ndarray) -> float:
     return summed(result)
 
 
-@step
-def exponentiate(x: np.ndarray) -> float:
+@helper
+def exponentiate(x: Vector) -> float:
     """Replace x by exp(x - its largest), and return that largest."""
-    largest = -np.inf
+    largest = -math.inf
     for value in x:
         largest = value if value > largest else largest
     for i in range(0, x.size, WIDTH):
@@ -108,13 +107,31 @@ def exponentiate(x: np.ndarray) -> float:
     return largest
 
 
-@step
-def add_multiple(target: np.ndarray, multiple: float, x: np.ndarray) -> None:
-    for i in range(target.size):
+@helper
+def add_multiple(target: Vector, multiple: float, x: Vector) -> None:
+    """The last few go one by one, as a processor is slow to read back a masked store."""
+    whole = target.size - (target.size & (WIDTH - 1))
+    for i in range(0, whole, WIDTH):
+        store(
+            target[i : i + WIDTH],
+            0,
+            load(target[i : i + WIDTH], 0) + multiple * load(x[i : i + WIDTH], 0),
+        )
+    for i in range(whole, target.size):
         target[i] += multiple * x[i]
 
 
-@step
-def copy(target: np.ndarray, source: np.ndarray) -> None:
+@helper
+def copy(target: Vector, source: Vector) -> None:
+    if target.size < WIDTH:
+        for i in range(target.size):
+            target[i] = source[i]
+        return
+    for i in range(0, target.size, WIDTH):
+        store(target, i, load(source, i))
+
+
+@helper
+def clear(target: Vector) -> None:
     for i in range(target.size):
-        target[i] = source[i]
+        target[i] = 0.0

@@ -9,15 +9,17 @@ geometrically for a smooth density. Where that is too large a sum, they come fro
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, overload
 
 import mpmath
 import numpy as np
 from flint import arb, ctx, fmpz_mat
+from numpy.typing import ArrayLike
 
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import Ball, Number, ball, bits_for, precision, rational
-from symbvm.symbolic.cluster_simulation import STANDARD_ERRORS, Simulation
+from symbvm.symbolic.cluster_simulation import NOTE, Simulation
+from symbvm.symbolic.cluster_slopes import SlopedCluster, SlopeInformation, effect_loadings
 from symbvm.symbolic.density import Density, Mixture
 from symbvm.symbolic.estimate import Estimate
 from symbvm.symbolic.integration.quadrature import require_digits
@@ -54,19 +56,41 @@ class ClusterInformation:
         return self.diagonal.note
 
 
+@overload
 def cluster_information(
+    p0: Density,
+    m: int,
+    intercept_sd: Number = ...,
+    digits: int | None = ...,
+    seed: int = ...,
+    effort: float = ...,
+) -> ClusterInformation: ...
+@overload
+def cluster_information(
+    p0: Density, m: int, *positional: Any, slopes: ArrayLike, **options: Any
+) -> SlopeInformation: ...
+def cluster_information(  # type: ignore[misc]
     p0: Density,
     m: int,
     intercept_sd: Number = 1,
     digits: int | None = None,
     seed: int = 0,
     effort: float = 1.0,
-) -> ClusterInformation:
+    *,
+    slopes: ArrayLike | None = None,
+    slope_sd: ArrayLike = 1,
+    correlation: ArrayLike = 0,
+) -> ClusterInformation | SlopeInformation:
     """The information in m observations with errors from `p0` and a shared normal intercept.
 
-    `digits` is an aim: by default 25 for m <= 2, and 7 above. The work is bounded, so a large
-    cluster, a kink or a heavy tail may give fewer, as `error` and `note` then show. `seed` matters
-    only if the note says that the result was simulated. `effort` scales the bound on the work.
+    `slopes` gives each observation's value of a covariate, or of several, whose slope is random
+    too. It is normal with the sd `slope_sd`. `correlation` is that of each pair of effects, or
+    their matrix with the intercept first.
+
+    `digits` is an aim: by default 25 for m <= 2, 7 above, and 4 with slopes. The work is bounded,
+    so a large cluster, a kink or a heavy tail may give fewer, as `error` and `note` then show.
+    `seed` matters only if the note says that the result was simulated. `effort` scales the bound
+    on the work.
     """
     if not isinstance(m, int | np.integer) or m < 1:
         raise InputError(f"The cluster size m must be a positive whole number, not {m!r}.")
@@ -75,15 +99,21 @@ def cluster_information(
     if not 0 < effort < math.inf:
         raise InputError(f"effort must be a positive number, not {effort!r}.")
     p0 = Density.of(p0)
+    if slopes is not None:
+        loadings = effect_loadings(m, float(rational(intercept_sd)), slopes, slope_sd, correlation)
+        sloped = SlopedCluster(p0, loadings, _width(p0, _finite_information(p0)), effort)
+        return sloped.information(require_digits(4 if digits is None else digits), seed)
+    if np.any(slope_sd != 1) or np.any(correlation != 0):
+        raise InputError("slope_sd and correlation need slopes: each observation's covariate.")
     digits = require_digits((25 if m <= 2 else 7) if digits is None else digits)
     if rational(intercept_sd) == 0:
         own = p0.information(digits)
         total = replace(own, value=mpmath.fmul(m, own.value, exact=True), error=m * own.error)
         return ClusterInformation(m, own, Estimate.of(arb(0)), total)
-    if not mpmath.isfinite((single := p0.information(9)).value):
-        raise InputError(f"The errors must have finite information, but {single.note}.")
 
-    cluster = _Cluster(p0, int(m), rational(intercept_sd), float(single) ** -0.5, effort)
+    single = _finite_information(p0)
+    unit, width = float(single) ** -0.5, _width(p0, single)
+    cluster = _Cluster(p0, int(m), rational(intercept_sd), unit, width, effort)
     with precision(bits_for(digits)):
         moments, note = (
             cluster.converged(digits) if p0.is_analytic and m <= _MAX_SUMMED else None,
@@ -94,12 +124,23 @@ def cluster_information(
                 p0, int(m), float(cluster.sd), cluster.width, single.ball, effort
             )
             moments = simulation.moments(np.random.default_rng(seed))
-            note = f"simulated; the error includes {STANDARD_ERRORS} standard errors"
+            note = NOTE
         elif not _accurate(moments, digits):
             note = f"{digits} digits were out of reach"
         entry, whole = moments
         off_diagonal = (whole / m - entry) / (m - 1) if m > 1 else arb(0)
         return ClusterInformation(m, *(Estimate.of(x, note) for x in (entry, off_diagonal, whole)))
+
+
+def _finite_information(p0: Density) -> Estimate:
+    if not mpmath.isfinite((single := p0.information(9)).value):
+        raise InputError(f"The errors must have finite information, but {single.note}.")
+    return single
+
+
+def _width(p0: Density, information: Estimate) -> float:
+    """The shortest distance over which the density changes."""
+    return float(min([float(information) ** -0.5, *(mark.width for mark in p0.landmarks)]))
 
 
 def _accurate(moments: list[Ball], digits: int) -> bool:
@@ -114,11 +155,8 @@ class _Cluster:
     m: int
     sd: Any
     unit: float
+    width: float
     effort: float
-
-    @property
-    def width(self) -> float:
-        return float(min(self.unit, *(mark.width for mark in self.p0.landmarks), math.inf))
 
     @property
     def posterior_sd(self) -> float:

@@ -17,6 +17,7 @@ from symbvm.symbolic.density import Density
 from symbvm.symbolic.integration.quadrature import Unresolved
 
 STANDARD_ERRORS = 4.5  # a normal error exceeds this with probability 7e-6
+NOTE = f"simulated; the error includes {STANDARD_ERRORS} standard errors"
 _USUAL_VALUES, _MOST_VALUES = 2e7, 3e8  # of the density, at an effort of 1
 _BLOCK_VALUES = 2e5
 _PRIOR_REACH = 6.5
@@ -45,10 +46,8 @@ class Simulation:
     def moments(self, rng: np.random.Generator) -> list[Ball]:
         """The mean square of an entry of ∇log ψ, and that of the sum of its entries."""
         self._require_affordable(self.m)
-        # A value costs about as much as the density has components.
-        budget = _USUAL_VALUES * self.effort / min(10, 1 + len(self.p0.landmarks) // 4)
         blocks, count = [self._block(rng, 1)], 1
-        while count < self.least or self.spent < budget:
+        while count < self.least or self.spent < budget(self.p0, self.effort):
             size = max(1, min(3 * count, int(_BLOCK_VALUES * count / self.spent)))
             blocks.append(self._block(rng, size))
             count += size
@@ -57,26 +56,13 @@ class Simulation:
         if not np.isfinite(sample).all():
             raise Unresolved("The simulation of the cluster's score gave no finite value.")
         entries, scores, totals, intercepts = sample.swapaxes(0, 1)
-        if self._is_tame(count):
-            entry = _controlled_mean(entries, scores, self.information)
-        else:  # any information that the draws have missed may be in the entries too
-            entry = _mean(entries) + arb(0, (self.information - _mean(scores)).abs_lower())
+        tame = is_tame(self.p0, self.information, count * self.m)
+        entry = mean_given(entries, scores, self.information, tame)
         total = _controlled_mean(totals, intercepts, arb(1)) / self.sd**2
         return [moment * arb(1, _TRUNCATION) for moment in (entry, total)]
 
-    def _is_tame(self, count: int) -> bool:
-        """Whether E[s² | y], whose mean is I, has tails light enough to serve as a control."""
-        try:
-            fourth = self.p0.expectation(lambda x: power(self.p0.log_pdf_ball(x, 1), 4), digits=2)
-        except InputError:
-            return False
-        return float(fourth) / float(self.information) ** 2 < count * self.m / 100
-
     def _require_affordable(self, values_per_cluster: float) -> None:
-        if values_per_cluster * self.least > _MOST_VALUES * self.effort:
-            raise Unresolved(
-                "The cluster is too large, or the errors too narrow beside its intercept."
-            )
+        require_affordable(values_per_cluster * self.least, self.effort)
 
     def _block(self, rng: np.random.Generator, size: int) -> np.ndarray:
         y = self.p0.draw(rng, (size, self.m)) + rng.normal(0, self.sd, (size, 1))
@@ -110,6 +96,33 @@ class Simulation:
         return u, self.p0.log_pdf(y[:, :, None] - self.sd * u[:, None]).sum(axis=1) - u * u / 2
 
 
+def budget(p0: Density, effort: float) -> float:
+    """How many values of the density to use. One costs about as much as it has components."""
+    return _USUAL_VALUES * effort / min(10, 1 + len(p0.landmarks) // 4)
+
+
+def require_affordable(values: float, effort: float) -> None:
+    if values > _MOST_VALUES * effort:
+        raise Unresolved("The cluster is too large, or the errors too narrow beside its effects.")
+
+
+def is_tame(p0: Density, information: Ball, draws: int) -> bool:
+    """Whether E[s² | y], whose mean is I, has tails light enough to serve as a control."""
+    try:
+        fourth = p0.expectation(lambda x: power(p0.log_pdf_ball(x, 1), 4), digits=2)
+    except InputError:
+        return False
+    return float(fourth) / float(information) ** 2 < draws / 100
+
+
+def mean_given(values: np.ndarray, control: np.ndarray, known: Ball, tame: bool) -> Ball:
+    """The mean of products of E[s | y], given the `known` mean of the same products of s."""
+    if tame:
+        return _controlled_mean(values, control, known)
+    # Any information that the draws have missed may be in the values too.
+    return _mean(values) + arb(0, (known - _mean(control)).abs_lower())
+
+
 def _squares(posterior: np.ndarray, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
     """For each cluster: E[s | y]² and E[s² | y], averaged over its observations; then E[u | y]² and
     E[u² | y]. The second of each pair has a known mean, and in a large cluster is near the first.
@@ -123,7 +136,7 @@ def _squares(posterior: np.ndarray, scores: np.ndarray, u: np.ndarray) -> np.nda
 def _controlled_mean(values: np.ndarray, control: np.ndarray, known: Ball) -> Ball:
     """`_mean`, less the noise that the values share with a control whose mean is `known`."""
     (_, shared), (_, spread) = np.cov(values[0], control[0])
-    slope = float(np.clip(shared / (spread + (_TRUNCATION * float(known)) ** 2), 0, 1))
+    slope = float(np.clip(shared / (spread + (_TRUNCATION * float(known)) ** 2 + 1e-300), 0, 1))
     return _mean(values - slope * control) + slope * known
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from symbvm.regression.formula.design import NamedDesign
 from symbvm.regression.notices import Notice
+from symbvm.samplers.diagnostics import ess_and_r_hat
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Prior
 
@@ -40,20 +41,8 @@ def named_components(
 
 def diagnose(draws: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """The bulk ESS and the rank-normalised split R-hat of each (chain, draw) array."""
-    rows = {name: _diagnose(values) for name, values in draws.items()}
+    rows = {name: ess_and_r_hat(values) for name, values in draws.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["ess", "r_hat"])
-
-
-def _diagnose(values: np.ndarray) -> tuple[float, float]:
-    from arviz_stats.base import array_stats  # slow to import, and a fixed run may never ask
-
-    if values.shape[1] < 8:
-        return np.nan, np.nan
-    if values.min() == values.max():  # as the sd of a known error density is
-        return values.size, 1.0
-    # R-hat needs two chains, so the halves of a lone one stand in.
-    chains = values if len(values) > 1 else values[0, : values.size // 2 * 2].reshape(2, -1)
-    return float(array_stats.ess(values, method="bulk")), float(array_stats.rhat(chains))
 
 
 def shortfall(diagnostics: pd.DataFrame, coefficients: int) -> float:

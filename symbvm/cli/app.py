@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -133,6 +135,9 @@ def _wrap(text: str, indent: str = "") -> str:
 
 
 def main() -> None:
+    # Collecting among the libraries' objects, as they load and at exit, is a third of a small fit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a code page that lacks θ
     try:

@@ -1,7 +1,9 @@
 """What the commands share in speaking to a terminal."""
 
+import logging
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def show(text: str) -> None:
@@ -10,19 +12,16 @@ def show(text: str) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def saying_if_compiling() -> AbstractContextManager[None]:
-    """Numba announces a compilation only when its cache does not hold the function."""
-    from numba.core import event
-
-    class Announcer(event.Listener):
-        said = False
-
-        def on_start(self, _: object) -> None:
-            if not self.said:
-                print("Compiling the sampler, which later runs will not need...", file=sys.stderr)
-            self.said = True
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    return event.install_listener("numba:compile", Announcer())
+@contextmanager
+def saying_if_compiling() -> Iterator[None]:
+    """The compiler logs each step that its cache does not hold, and once is enough."""
+    logger, handler = logging.getLogger("symbvm.compiler"), logging.StreamHandler(sys.stderr)
+    first = iter([True])
+    handler.addFilter(lambda record: record.levelno > logging.INFO or next(first, False))
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)

@@ -45,18 +45,23 @@ def study(
         A data frame, a dict of arrays or a file's path.
     laws
         Names such as "t(3)" or "E5", or anything that `Density` takes; a dict gives them labels.
-        With your own design, "fitted" is the fit's law, and the others take its quartile range.
-    sizes
-        Numbers of rows. By default 200, or as many as your table has.
+        With your own design there are also "fitted" and "residuals", and the others are scaled.
+    sizes, groups
+        Numbers of rows, or else of groups. By default 200 rows, or as many as your table has.
     estimators
-        Names such as "default" or "huber", or functions of (y, X); a dict gives them labels.
-        "gaussian" is always added, to measure gains by.
+        Names such as "default" or "huber", priors, or functions of (y, X). A dict gives them
+        labels. "gaussian" is always added, to measure gains by.
     replications
         The number of data sets for each combination; by default 500.
     seed
         With the combination and its index, fixes each replication; by default 0.
     precision
         The half-length of interval to find the sample size for: a number, or a dict by term.
+    effect, power
+        The true value of each term but the intercept, or a dict by term, and the power (0.8) for
+        which to find the sample size.
+    bound
+        Whether to compute the information bound; by default, True.
     group_size, effect_sd
         The rows in a group (5) and the sd of each random effect (1), in the built-in designs.
     jobs

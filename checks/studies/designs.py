@@ -52,6 +52,21 @@ class BuiltIn:
     def grouped(self) -> bool:
         return BUILT_IN[self.name][1] > 0
 
+    @property
+    def intercept_sd(self) -> float | None:
+        """Of the random intercept, if that is the only random effect."""
+        return self.effect_sd if BUILT_IN[self.name][1] == 1 else None
+
+    @property
+    def description(self) -> str:
+        width, varying = BUILT_IN[self.name]
+        terms = ", a standard normal x and a fair coin, treated" * (width > 1)
+        groups = (
+            f" Each group of {self.group_size} rows has a normal random intercept"
+            f"{' and, independently, slope in x' * (varying > 1)}, of sd {self.effect_sd:g}."
+        )
+        return f"An intercept{terms}. Every coefficient is 1.{groups * self.grouped}"
+
     def draw(self, rows: int, rng: Generator) -> Design:
         width, varying = BUILT_IN[self.name]
         columns = np.c_[np.ones(rows), rng.standard_normal(rows), rng.integers(2, size=rows)]
@@ -71,6 +86,8 @@ class OwnDesign:
     """
 
     def __init__(self, fit: Fit) -> None:
+        if fit.model.weights is not None or fit.model.clusters is not None:
+            raise InputError("A study cannot simulate a fit that has weights or clusters.")
         self.name, self.terms = fit.formula, fit.model.terms
         self.truth = fit.summary()["estimate"].tolist()
         self._design = design = fit.model.design
@@ -79,6 +96,18 @@ class OwnDesign:
         outermost = max(design.factors, key=self._rank, default=None)
         self._units = np.arange(self.rows) if outermost is None else outermost.levels
         self.unit = self.rows / (self._units.max() + 1)
+        intercept_only = [each.columns for each in fit.model.groupings] == [("Intercept",)]
+        self.intercept_sd = self._covariances[0].item() ** 0.5 if intercept_only else None
+        self.description = (
+            f"The {self.rows:,} rows of your table, with the fit's estimates as the true "
+            "coefficients. Another size takes whole copies of the table and then a random part."
+        )
+        if outermost is not None:
+            name = fit.model.groupings[list(map(id, design.factors)).index(id(outermost))].name
+            self.description += (
+                f" The groups counted are those of {name}. Random effects are drawn anew, from "
+                "normal laws with the fitted variances."
+            )
 
     def _rank(self, outer: Factor) -> tuple[int, int]:
         nested = sum(

@@ -6,14 +6,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.random import Generator
 
 from symbvm.checks.instances import laws
+from symbvm.checks.studies.residual_law import ResidualLaw
 from symbvm.checks.studies.runner import Law
 from symbvm.regression.results.fit import Fit
 from symbvm.symbolic import Density
 
-FITTED = "fitted"
+FITTED, RESIDUALS = "fitted", "residuals"
 # The paper's laws. `Density` would read "uniform" as SciPy does, on (0, 1).
 _NAMED: dict[str, Callable[[], Density]] = {
     "e1": laws.normal,
@@ -40,6 +42,11 @@ class FittedLaw:
     mean, and an adaptive estimator would gain from that roughness.
     """
 
+    description = (
+        "Independent errors from the symmetric density that the fit found. The fit saw no sign of "
+        "skew or unequal spread; the law 'residuals' does not assume that there is none."
+    )
+
     def __init__(self, fit: Fit) -> None:
         self._densities = [whole.errors for chain in fit.posterior.snapshots for whole in chain]
 
@@ -48,22 +55,49 @@ class FittedLaw:
         parts = [self._densities[k].draw(rng, counts[k]) for k in np.flatnonzero(counts)]
         return rng.permutation(np.concatenate(parts))
 
+    def information(self) -> float:
+        """The mean squared score, over 500 quantiles."""
+        points = np.quantile(_sample(self), (np.arange(500) + 0.5) / 500)
+        step = 1e-4 * scipy.stats.iqr(points)
+        ends = np.add.outer([-step, step], points)
+        low, high = scipy.special.logsumexp([each.log_pdf(ends) for each in self._densities], 0)
+        return float(np.mean(((high - low) / (2 * step)) ** 2))
+
+
+def laws_of(fit: Fit) -> dict[str, FittedLaw | ResidualLaw]:
+    """The fitted law is symmetric only if the fit relied on that, as a later fit then would."""
+    residuals = fit.residuals()["residual"].to_numpy()
+    sd = np.nan_to_num(fit.variance_components()["gaussian"].iloc[0], nan=residuals.std())
+    resampled = ResidualLaw(residuals, fit.model.design.fixed, float(sd))
+    symmetric = (fit.summary()["method"] == "posterior").all()
+    return {FITTED: FittedLaw(fit) if symmetric else resampled, RESIDUALS: resampled}
+
 
 @dataclass(frozen=True)
 class Rescaled:
-    law: Law
+    law: Density
     factor: float
+    description: str
 
     @classmethod
-    def like(cls, law: Law, other: Law) -> "Rescaled":
-        """With the other's interquartile range, which unlike a variance always exists."""
-        return cls(law, _spread(other) / _spread(law))
+    def like(cls, law: Density, other: Law) -> "Rescaled":
+        """With the other's interquartile range, which unlike a variance always exists.
+
+        Skewed residuals have far more variance than their quartiles show, so theirs is kept.
+        """
+        ours, theirs = _sample(law), _sample(other)
+        variance = float(law.variance(digits=5)) if isinstance(other, ResidualLaw) else np.inf
+        if np.isfinite(variance):
+            factor, kept = theirs.std() / variance**0.5, "standard deviation"
+        else:
+            factor, kept = scipy.stats.iqr(theirs) / scipy.stats.iqr(ours), "interquartile range"
+        return cls(
+            law, factor, f"Independent errors from {law.name}, with the fitted law's {kept}."
+        )
 
     def draw(self, rng: Generator, size: int) -> np.ndarray:
         return self.factor * self.law.draw(rng, size)
 
 
-def _spread(law: Law) -> float:
-    return float(
-        np.ptp(np.quantile(law.draw(np.random.default_rng(0), _SCALE_DRAWS), (0.25, 0.75)))
-    )
+def _sample(law: Law) -> np.ndarray:
+    return law.draw(np.random.default_rng(0), _SCALE_DRAWS)

@@ -1,78 +1,76 @@
 """From what a user asks for to the cells and estimators of a study."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from numbers import Real
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
+from symbvm.checks.studies.bound import information_bound
 from symbvm.checks.studies.designs import BuiltIn, OwnDesign
-from symbvm.checks.studies.error_laws import FITTED, FittedLaw, Rescaled, density
-from symbvm.checks.studies.estimators import ESTIMATORS, estimator
+from symbvm.checks.studies.error_laws import FITTED, RESIDUALS, Rescaled, density, laws_of
+from symbvm.checks.studies.estimators import ESTIMATORS, default, estimator
 from symbvm.checks.studies.functions import UserEstimator
-from symbvm.checks.studies.runner import Cell, Estimator, Law
-from symbvm.errors import InputError, require_count, suggestion
+from symbvm.checks.studies.options import (
+    Options,
+    by_name,
+    effects,
+    half_lengths,
+    listed,
+    require_known,
+    require_positive,
+    require_power,
+)
+from symbvm.checks.studies.prior_text import describe_prior, read_prior
+from symbvm.checks.studies.runner import Cell, Estimator, Law, Measure
+from symbvm.errors import InputError, require_count
 from symbvm.regression.fitting import fit
 from symbvm.regression.results.fit import Fit
+from symbvm.samplers.prior import Prior
 from symbvm.symbolic import Density
 
 BASELINE = "gaussian"
 DEFAULT_LAWS, DEFAULT_SIZE = ("normal", "t(3)", "E5"), 200
 GREATEST_SIZE = 1_000_000
 GREATEST_ESTIMATES = 5_000_000  # all are held in memory, at about 300 bytes each
-_AS_MODELLED = (
-    "The simulation takes the model to be true, with independent errors of one law and normal "
-    "random effects. Unequal spread, skew or rounding in the data is not carried into it."
-)
+DEFAULT_POWER = 0.8
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """A cell, with its estimators and the labels of its rows in the results."""
+    """A cell, with its estimators and the labels of its rows in the results.
+
+    `size` counts rows, and `groups` the levels of the outermost factor.
+    """
 
     design: str
     law: str
     size: int
+    groups: int | None
     terms: tuple[str, ...]
     cell: Cell
     estimators: dict[str, Estimator]
+    bound: Measure | None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Scenarios are keyed by their cells' names. `precision` has a half-length for some terms."""
+    """Scenarios are keyed by their cells' names.
+
+    `precision` has a half-length for some terms, and `effect` a true value, to be found with the
+    given `power`. `setting` says in words what is simulated.
+    """
 
     scenarios: dict[str, Scenario]
     replications: int
     seed: int
     precision: dict[str, float]
+    effect: dict[str, float]
+    power: float
+    setting: dict[str, str]
     notes: list[str]
-
-
-class Options(TypedDict, total=False):
-    """What a study simulates, besides its design. `symbvm.study` describes each."""
-
-    laws: Any
-    sizes: Any
-    estimators: Any
-    replications: int
-    seed: int
-    precision: Any
-    group_size: int
-    effect_sd: float
-
-
-def require_known(keys: Iterable[str], owner: str) -> None:
-    known = ["design", "data", *Options.__annotations__]
-    for key in keys:
-        if key not in known:
-            raise InputError(
-                f"{owner} has the unknown key {key!r}.{suggestion(key, known)} "
-                f"The keys are {', '.join(known)}."
-            )
 
 
 def plan_study(design: Any = None, data: Any = None, **options: Unpack[Options]) -> Plan:
@@ -81,27 +79,75 @@ def plan_study(design: Any = None, data: Any = None, **options: Unpack[Options])
     replications, seed = options.get("replications", 500), options.get("seed", 0)
     require_count("replications", replications, 2)
     require_count("seed", seed, 0)
-    chosen = _estimators(options.get("estimators"))
-    sizes = _listed("sizes", options.get("sizes"), [])
-    for size in sizes:
-        require_count("size", size, 1, GREATEST_SIZE)
-    _require_room(replications * len(chosen) * max(len(sizes), 1), "at least ")  # before any fit
+    require_power(power := options.get("power", DEFAULT_POWER))
+    chosen, sizes, groups = _estimators(options.get("estimators")), *_sizes(options)
+    count = replications * len(chosen) * max(len(sizes) + len(groups), 1)
+    _require_room(count, "at least ")  # before any fit
     pilot = _pilot(design, data, seed)
     designs: list[BuiltIn | OwnDesign]
     designs = [OwnDesign(pilot)] if pilot else [*_built_in(design, options)]
-    sizes = sizes or [len(pilot.model.design.response) if pilot else DEFAULT_SIZE]
-    error_laws, notes = _laws(options.get("laws"), pilot)
+    if not (sizes or groups):
+        sizes = [len(pilot.model.design.response) if pilot else DEFAULT_SIZE]
+    error_laws, described, notes = _laws(options.get("laws"), pilot)
     terms = [term for each in designs for term in each.terms]
-    _require_room(replications * len(chosen) * len(sizes) * len(error_laws) * len(terms))
-    scenarios = {
-        scenario.cell.name: scenario
-        for each, name in product(designs, error_laws)
-        for scenario in _scenarios(each, name, error_laws[name], sizes, chosen)
-    }
-    if pilot:
-        notes += [_AS_MODELLED, *(f"The fit to the data warned: {w}" for w in pilot.warnings)]
+    _require_room(count * len(error_laws) * len(terms))
     precision = half_lengths(options.get("precision"), terms)
-    return Plan(scenarios, int(replications), int(seed), precision, notes)
+    effect = effects(options.get("effect"), terms)
+
+    scenarios = {}
+    for each, (law_name, law) in product(designs, error_laws.items()):
+        truth = [effect.get(term, x) for term, x in zip(each.terms, each.truth, strict=True)]
+        estimators = {label: _for_cell(given, each, law) for label, given in chosen.items()}
+        for units in _units(each, sizes, groups):
+            rows = round(units * each.unit)
+            name = f"{each.name}, {law_name}, n = {rows}"
+            cell = Cell(name, partial(each.draw, rows), truth, law)
+            bound = (
+                information_bound(cell, each.intercept_sd) if options.get("bound", True) else None
+            )
+            labels = each.name, law_name, rows, units if each.grouped else None
+            scenarios[name] = Scenario(*labels, each.terms, cell, estimators, bound)
+    setting = {
+        **{f"Design {each.name}": each.description for each in designs},
+        **({"Stated effects": _stated(effect)} if effect else {}),
+        **described,
+        **{f"Estimator {label}": _description(given) for label, given in chosen.items()},
+    }
+    notes += [f"The fit to the data warned: {each}" for each in pilot.warnings] if pilot else []
+    aims = precision, effect, float(power)
+    return Plan(scenarios, int(replications), int(seed), *aims, setting, notes)
+
+
+def _sizes(options: Options) -> tuple[list[int], list[int]]:
+    """In rows, and in groups."""
+    sizes, groups = (listed(name, options.get(name), []) for name in ("sizes", "groups"))
+    if sizes and groups:
+        raise InputError("Give the sizes either in rows or in groups, not both.")
+    for size in sizes:
+        require_count("size", size, 1, GREATEST_SIZE)
+    for count in groups:
+        require_count("groups", count, 2, GREATEST_SIZE)
+    return sizes, groups
+
+
+def _units(design: BuiltIn | OwnDesign, sizes: list[int], groups: list[int]) -> Iterator[int]:
+    """Each size as a number of whole groups, or of rows where there are no groups."""
+    if groups and not design.grouped:
+        raise InputError(f"The design {design.name} has no groups. Give its sizes in rows.")
+    least = max(len(design.terms) + 2, int(np.ceil(2 * design.unit)))
+    for size in sizes:
+        require_count("size", size, least, GREATEST_SIZE)
+        yield round(size / design.unit)
+    for count in groups:
+        require_count(
+            "groups", count, int(np.ceil(least / design.unit - 0.5)), GREATEST_SIZE // design.unit
+        )
+        yield int(count)
+
+
+def _stated(effect: dict[str, float]) -> str:
+    values = ", ".join(f"{value:g} for {term}" for term, value in effect.items())
+    return f"The true coefficient is instead {values}."
 
 
 def _require_room(estimates: int, qualifier: str = "") -> None:
@@ -115,25 +161,9 @@ def _require_room(estimates: int, qualifier: str = "") -> None:
 def _built_in(names: Any, options: Options) -> list[BuiltIn]:
     group_size, effect_sd = options.get("group_size", 5), options.get("effect_sd", 1.0)
     require_count("group_size", group_size, 2)
-    _require_positive("effect_sd", effect_sd)
-    listed = _listed("design", names, ["regression"])
-    return [BuiltIn(str(name), group_size, effect_sd) for name in listed]
-
-
-def half_lengths(precision: Any, terms: Iterable[str]) -> dict[str, float]:
-    """The precision for each term, from one number for all or from a mapping."""
-    known = list(dict.fromkeys(terms))
-    if precision is None:
-        return {}
-    wanted = precision if isinstance(precision, Mapping) else dict.fromkeys(known, precision)
-    for term, value in wanted.items():
-        if term not in known:
-            raise InputError(
-                f"A precision is given for {term!r}, which is not a term."
-                f"{suggestion(str(term), known)} The terms are {', '.join(known)}."
-            )
-        _require_positive("precision", value)
-    return {term: float(value) for term, value in wanted.items()}
+    require_positive("effect_sd", effect_sd)
+    names = listed("design", names, ["regression"])
+    return [BuiltIn(str(name), group_size, effect_sd) for name in names]
 
 
 def _pilot(design: Any, data: Any, seed: int) -> Fit | None:
@@ -145,23 +175,28 @@ def _pilot(design: Any, data: Any, seed: int) -> Fit | None:
     return fit(design, data, seed=seed, jobs=1)
 
 
-def _laws(given: Any, pilot: Fit | None) -> tuple[dict[str, Law], list[str]]:
-    """The laws by name, and what a reader should know of them."""
-    fitted = pilot and FittedLaw(pilot)
-    defaults = [FITTED, "normal"] if fitted else list(DEFAULT_LAWS)
+def _laws(given: Any, pilot: Fit | None) -> tuple[dict[str, Law], dict[str, str], list[str]]:
+    """The laws by name, what each is, and what a reader should beware of."""
+    own = laws_of(pilot) if pilot else {}
+    defaults = [FITTED, "normal"] if pilot else list(DEFAULT_LAWS)
     laws: dict[str, Law] = {}
-    notes: list[str] = []
-    for name, source in _named("laws", given, defaults).items():
-        if isinstance(source, str) and source == FITTED:
-            if not fitted:
-                raise InputError("The fitted law needs a fit, or a formula with its data.")
-            laws[name] = fitted
+    described, notes = {}, list[str]()
+    for name, source in by_name("laws", given, defaults, lambda each: density(each).name).items():
+        if isinstance(source, str) and source in (FITTED, RESIDUALS):
+            if not own:
+                raise InputError(f"The law {source!r} needs a fit, or a formula with its data.")
+            laws[name], described[f"Law {name}"] = own[source], own[source].description
             continue
-        law = density(source)
+        law = laws[name] = density(source)
         law.draw(np.random.default_rng(0), 1)  # refuses a law that cannot be drawn from
-        laws[name] = Rescaled.like(law, fitted) if fitted else law
+        described[f"Law {name}"] = (
+            f"Independent errors from {source if isinstance(source, str) else law.name}."
+        )
+        if own:
+            laws[name] = rescaled = Rescaled.like(law, own[FITTED])
+            described[f"Law {name}"] = rescaled.description
         notes += _cautions(name, law)
-    return laws, notes
+    return laws, described, notes
 
 
 def _cautions(name: str, law: Density) -> Iterator[str]:
@@ -178,33 +213,36 @@ def _cautions(name: str, law: Density) -> Iterator[str]:
 
 
 def _estimators(given: Any) -> dict[str, Any]:
-    """Each label's name in `ESTIMATORS`, or its function. The baseline is always among them."""
-    chosen = _named("estimators", given, ["default"])
+    """Each label's name in `ESTIMATORS`, prior or function. The baseline is always among them."""
+    chosen = by_name("estimators", given, ["default"], _name_of)
     if chosen.setdefault(BASELINE, BASELINE) != BASELINE:
         raise InputError(f"The name {BASELINE!r} is kept for the fit that gains are measured by.")
-    return {
-        name: each if isinstance(each, str) else UserEstimator(name, each)
-        for name, each in chosen.items()
-    }
+    for name, each in chosen.items():
+        if isinstance(each, str) and each.startswith(("Prior(", "Prior.")):
+            chosen[name] = read_prior(each)
+        elif not isinstance(each, str | Prior):
+            chosen[name] = UserEstimator(name, each)
+    return chosen
 
 
-def _scenarios(
-    design: BuiltIn | OwnDesign, law_name: str, law: Law, sizes: list[int], chosen: dict[str, Any]
-) -> Iterator[Scenario]:
-    estimators = {
-        label: _by_name(each, design, law) if isinstance(each, str) else each
-        for label, each in chosen.items()
-    }
-    least = max(len(design.terms) + 2, int(np.ceil(2 * design.unit)))
-    for size in sizes:
-        require_count("size", size, least, GREATEST_SIZE)
-        rows = round(round(size / design.unit) * design.unit)  # whole groups
-        name = f"{design.name}, {law_name}, n = {rows}"
-        cell = Cell(name, partial(design.draw, rows), design.truth, law)
-        yield Scenario(design.name, law_name, rows, design.terms, cell, estimators)
+def _name_of(given: Any) -> str:
+    if isinstance(given, Prior):
+        return describe_prior(given)
+    return getattr(given, "__name__", type(given).__name__)
 
 
-def _by_name(name: str, design: BuiltIn | OwnDesign, law: Any) -> Estimator:
+def _description(given: Any) -> str:
+    if isinstance(given, Prior):
+        return f"symbvm.fit with {describe_prior(given)}."
+    return f"{ESTIMATORS[given].description}." if isinstance(given, str) else "Your own function."
+
+
+def _for_cell(given: Any, design: BuiltIn | OwnDesign, law: Any) -> Estimator:
+    if isinstance(given, Prior):
+        errors = "location-scale" if given.series == Prior().series else "series"
+        return partial(default, prior=given, errors=errors)
+    if not isinstance(name := given, str):
+        return given
     entry = ESTIMATORS.get(name)
     if entry and not (entry.with_groups if design.grouped else entry.without_groups):
         needs = "takes no" if design.grouped else "needs"
@@ -212,37 +250,3 @@ def _by_name(name: str, design: BuiltIn | OwnDesign, law: Any) -> Estimator:
     if name == "known-density" and not isinstance(law, Density):
         raise InputError("The estimator known-density is for the built-in designs only.")
     return estimator(name, law)
-
-
-def _listed(option: str, given: Any, default: list[Any]) -> list[Any]:
-    if given is None:
-        return default
-    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not items:
-        raise InputError(f"{option} is empty.")
-    return items
-
-
-def _named(option: str, given: Any, default: list[Any]) -> dict[str, Any]:
-    """Things by their names, from a mapping, a list or one thing."""
-    items = _listed(option, given, default)
-    if isinstance(given, Mapping):
-        return {str(name): given[name] for name in items}
-    named: dict[str, Any] = {}
-    for item in items:
-        if named.setdefault(name := _name(option, item), item) != item:
-            raise InputError(f"Two {option} are called {name!r}. Name them in a dict.")
-    return named
-
-
-def _name(option: str, item: Any) -> str:
-    if isinstance(item, str):
-        return item
-    return (
-        density(item).name if option == "laws" else getattr(item, "__name__", type(item).__name__)
-    )
-
-
-def _require_positive(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise InputError(f"{name} must be a positive number, not {value!r}.")

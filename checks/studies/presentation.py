@@ -1,7 +1,8 @@
 """A study's tables and plots, for people to read."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,21 @@ HEADINGS = {
     "empirical_se": "empirical SE",
     "model_se": "model SE",
     "mse": "MSE",
+    "bound": "bound",
     "coverage": "coverage",
     "length": "length",
     "gain": "gain",
+    "power": "power",
 }
-KEY = (
+_KEY = (
     "Brackets hold the Monte Carlo standard error of the last digits: 0.950(12) is 0.950 ± 0.012. "
     "Coverage and length are those of 95% intervals. Gain is the Gaussian fit's MSE over the "
     "estimator's: 2 is worth twice the data."
 )
+_OPTIONAL = {
+    "bound": " The bound is the least MSE of an unbiased estimator that knows the error law.",
+    "power": " Power is the share of intervals that exclude 0.",
+}
 MOST_PLOTS = 24
 # What each measure is compared with, and what its plot shows.
 _REFERENCES = {
@@ -41,52 +48,73 @@ _REFERENCES = {
         "Coverage is the share of 95% intervals that hold the truth. Bars are Wilson intervals of "
         "about 95%.",
     ),
+    "power": (
+        "the test's level",
+        1 - LEVEL,
+        "Power is the share of 95% intervals that exclude 0, at the stated effect. Bars are Wilson "
+        "intervals of about 95%.",
+    ),
 }
 _SIZE_NOTE = (
-    "Rows needed for intervals of that mean half-length. An extrapolation takes length to fall as "
-    "1/√n: simulate that size to confirm it. Coverage is at the nearest size simulated."
+    "The size needed for intervals of that mean half-length, or for that power. An extrapolation "
+    "takes their length to fall as 1/√n: simulate that size to confirm it. Coverage is at the "
+    "nearest size simulated."
 )
 
 
-def cell_table(name: str, rows: list[Row]) -> Table:
+def key_to(measures: list[str]) -> str:
+    return _KEY + "".join(_OPTIONAL.get(measure, "") for measure in measures)
+
+
+def cell_table(name: str, rows: list[Row], measures: list[str]) -> Table:
     """One cell's rows of the table, with the estimators side by side for each term."""
     terms = [row["term"] for row in rows]
     cells = [
         [
             f"{row['term']}: {row['estimator']}",
-            *(_with_error(row, measure) for measure in HEADINGS),
+            *(_with_error(row, measure) for measure in measures),
             str(row["failed"]),
         ]
         for row in sorted(rows, key=lambda row: terms.index(row["term"]))
     ]
-    return Table(name, ["term: estimator", *HEADINGS.values(), "failed"], cells)
+    title = f"{name} in {rows[0]['groups']:.0f} groups" if pd.notna(rows[0]["groups"]) else name
+    return Table(title, ["term: estimator", *(HEADINGS[x] for x in measures), "failed"], cells)
 
 
 def size_table(sizes: pd.DataFrame) -> Table:
+    grouped = bool(sizes["groups"].notna().any())
     cells = [
         [
             f"{row['design']}, {row['law']}",
             row["term"],
-            f"±{row['precision']:g}",
+            _aim(row),
             row["estimator"],
             f"{row['rows']:.0f}({math.ceil(row['rows_mcse'])})",
+            *[f"{row['groups']:.0f}".replace("nan", "")] * grouped,
             row["basis"],
             f"{_with_error(row, 'coverage')} at {row['nearest_size']}",
         ]
         for row in sizes.to_dict("records")
     ]
-    columns = ["design, law", "term", "precision", "estimator", "rows", "basis", "coverage"]
-    return Table("Sample size", columns, cells, note=_SIZE_NOTE)
+    columns = ["design, law", "term", "aim", "estimator", "rows", *["groups"] * grouped]
+    return Table("Sample size", [*columns, "basis", "coverage"], cells, note=_SIZE_NOTE)
 
 
-def plots(table: pd.DataFrame) -> list[Plot]:
-    """The gain and the coverage of each term, along the sizes."""
-    ladders = list(table.groupby(["design", "law", "term"], sort=False))
-    return [
+def _aim(row: Row) -> str:
+    if math.isnan(row["effect"]):
+        return f"±{row['precision']:g}"
+    return f"power {row['power']:g} at {row['effect']:g}"
+
+
+def plots(table: pd.DataFrame, stated: Collection[str]) -> list[Plot]:
+    """The gain and the coverage of each term along the sizes, and the power of those `stated`."""
+    drawn = (
         _plot(rows, measure, *map(str, labels))
-        for labels, rows in ladders[: MOST_PLOTS // len(_REFERENCES)]
+        for labels, rows in table.groupby(["design", "law", "term"], sort=False)
         for measure in _REFERENCES
-    ]
+        if measure != "power" or labels[-1] in stated
+    )
+    return list(islice(drawn, MOST_PLOTS))
 
 
 def _plot(rows: pd.DataFrame, measure: str, design: str, law: str, term: str) -> Plot:
@@ -106,9 +134,9 @@ def _plot(rows: pd.DataFrame, measure: str, design: str, law: str, term: str) ->
 
 
 def _bars(rows: pd.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarray]:
-    """Two standard errors each way. Wilson's interval for coverage keeps a length at 0 and 1."""
+    """Two standard errors each way. Wilson's interval for a share keeps a length at 0 and 1."""
     value, reach = rows[measure].to_numpy(), 2 * rows[f"{measure}_mcse"].to_numpy()
-    if measure == "coverage":
+    if measure != "gain":
         pull = 4 / np.maximum(rows["replications"] - rows["failed"], 1).to_numpy()
         reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
         value = (value + pull / 2) / (1 + pull)
@@ -119,9 +147,9 @@ def _with_error(row: Row, measure: str) -> str:
     value, error = row[measure], row[f"{measure}_mcse"]
     if math.isnan(value):
         return ""
-    if measure == "coverage" and value in (0, 1):  # its error of 0 would mislead
+    if measure in ("coverage", "power") and value in (0, 1):  # its error of 0 would mislead
         return "all" if value else "none"
-    if not error > 0:
+    if measure == "bound" or not error > 0:
         return f"{value:.3g}"
     shown, spread = rounded_alike([value, error], error)
     return f"{shown}({spread.lstrip('0.')})"

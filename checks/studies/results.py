@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 
 from symbvm.checks.engine.results import plain
-from symbvm.checks.studies.plan import BASELINE, Plan, Scenario, half_lengths
-from symbvm.checks.studies.presentation import HEADINGS, KEY, cell_table, plots, size_table
+from symbvm.checks.studies.options import half_lengths, require_power
+from symbvm.checks.studies.plan import BASELINE, Plan, Scenario
+from symbvm.checks.studies.presentation import HEADINGS, cell_table, key_to, plots, size_table
 from symbvm.checks.studies.replay import Replay, replay
 from symbvm.checks.studies.runner import Fits, Measure
-from symbvm.checks.studies.sample_size import sample_sizes
-from symbvm.exhibits import Block, Document, Heading, Text
+from symbvm.checks.studies.sample_size import detectable_effect, sample_sizes
+from symbvm.errors import InputError
+from symbvm.exhibits import Block, Document, Facts, Heading, Text
 from symbvm.reports.rendering.display import Displayable
 
 FORMAT = 1
@@ -42,12 +44,13 @@ class Study(Displayable):
         for scenario, name, fits in self._each():
             counts = {"replications": self.plan.replications, "failed": len(fits.failures)}
             measures = _measures(fits, self.fits[scenario.cell.name][BASELINE])
+            measures |= {"bound": scenario.bound} if scenario.bound else {}
             for j, term in enumerate(scenario.terms):
                 row = _labels(scenario, name) | {"term": term, "truth": fits.truth[j]} | counts
                 for key in HEADINGS:
                     found = [part[j] for part in measures[key]] if key in measures else [np.nan] * 2
                     row[key], row[f"{key}_mcse"] = found
-                rows.append(row)
+                rows.append(row | {"groups": scenario.groups})
         return pd.DataFrame(rows)
 
     @cached_property
@@ -86,10 +89,34 @@ class Study(Displayable):
         """Whether every estimator succeeded often enough in every cell to be summarised."""
         return bool(self.table["mse"].notna().all())
 
-    def sample_size(self, precision: float | Mapping[str, float] | None = None) -> pd.DataFrame:
-        """The rows needed for 95% intervals of ±`precision`; by default, the study's own."""
-        wanted = half_lengths(precision, self.table["term"]) or self.plan.precision
-        return sample_sizes(self.table, wanted)
+    def sample_size(
+        self, precision: float | Mapping[str, float] | None = None, power: float | None = None
+    ) -> pd.DataFrame:
+        """The sizes needed for 95% intervals of ±`precision`, and for `power` at stated effects.
+
+        With neither given, both are the study's own.
+        """
+        wanted = half_lengths(precision, self.table["term"])
+        if precision is None and power is None:
+            wanted, power = self.plan.precision, self.plan.power
+        elif power is not None:
+            require_power(power)
+            if not self.plan.effect:
+                raise InputError("A sample size for a power needs a study with an effect.")
+        return sample_sizes(self._reaches(wanted, power))
+
+    def _reaches(
+        self, precision: dict[str, float], power: float | None
+    ) -> Iterator[dict[Any, Any]]:
+        fits = ((each, j) for one, _, each in self._each() for j in range(len(one.terms)))
+        for row, (each, j) in zip(self.table.to_dict("records"), fits, strict=True):
+            row.pop("power")  # in the table it is measured, and here it is an aim
+            if aim := precision.get(row["term"]):
+                reach, error = row["length"] / (2 * aim), row["length_mcse"] / (2 * aim)
+                yield row | {"precision": aim, "reach": reach, "reach_mcse": error}
+            if power and (aim := self.plan.effect.get(row["term"])) and row["length"] > 0:
+                reach, error = np.divide(detectable_effect(each, j, power), abs(aim))
+                yield row | {"effect": aim, "power": power, "reach": reach, "reach_mcse": error}
 
     def replay(self, index: int) -> dict[str, Replay]:
         """The data and the fits of one replication, made again, by cell."""
@@ -104,6 +131,7 @@ class Study(Displayable):
                 "version": version("symbvm"),
                 "seed": self.plan.seed,
                 "replications": self.plan.replications,
+                "simulated": self.plan.setting,
                 "notes": self.notes,
                 **{name: frame.to_dict("records") for name, frame in tables.items()},
             }
@@ -111,17 +139,24 @@ class Study(Displayable):
 
     def document(self, page: bool = False) -> Document:
         cells = groupby(self.table.to_dict("records"), itemgetter("design", "law", "size"))
+        sizes, shown = self.sample_size(), list(HEADINGS)
+        for measure, known in ("power", self.plan.effect), ("bound", self.table["bound"].any()):
+            if not known:
+                shown.remove(measure)
+        count = f"{self.plan.replications:,} replications of each cell, with seed {self.plan.seed}."
         blocks: list[Block] = [
-            Text(
-                f"{self.plan.replications:,} replications of each cell, with seed {self.plan.seed}."
+            Text(f"A cell is one design, error law and size. There are {count}"),
+            Facts(self.plan.setting),
+            Text(key_to(shown)),
+            *([size_table(sizes)] if len(sizes) else []),
+            *(
+                cell_table(name, [*rows], shown)
+                for name, (_, rows) in zip(self.fits, cells, strict=True)
             ),
-            Text(KEY),
-            *(cell_table(name, [*rows]) for name, (_, rows) in zip(self.fits, cells, strict=True)),
-            *([size_table(self.sample_size())] if self.plan.precision else []),
             *(Text(f"Note: {note}") for note in self.notes),
         ]
         if page:
-            blocks += [Heading("Gain and coverage"), *plots(self.table)]
+            blocks += [Heading("Plots"), *plots(self.table, self.plan.effect)]
         return Document("Simulation study", blocks)
 
     def _each(self) -> Iterator[tuple[Scenario, str, Fits]]:

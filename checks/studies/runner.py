@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.random import Generator, SeedSequence
@@ -44,6 +44,13 @@ class Law(Protocol):
     def draw(self, rng: Generator, size: int) -> np.ndarray: ...
 
 
+@runtime_checkable
+class LawOfRows(Protocol):
+    """A law whose errors depend on their rows of the fixed design."""
+
+    def draw_for(self, rng: Generator, fixed: np.ndarray) -> np.ndarray: ...
+
+
 @dataclass(frozen=True)
 class Cell:
     """One way to simulate data. The name selects its seeds.
@@ -59,7 +66,10 @@ class Cell:
 
     def simulate(self, rng: Generator) -> Design:
         design = self.draw(rng)
-        errors = self.law.draw(rng, len(design.response))
+        if isinstance(self.law, LawOfRows):
+            errors = self.law.draw_for(rng, design.fixed)
+        else:
+            errors = self.law.draw(rng, len(design.response))
         return replace(design, response=design.response + design.fixed @ self.truth + errors)
 
 
@@ -127,7 +137,8 @@ class Fits:
                 f"{len(self.failures)} fits failed, which leaves too few to summarise."
             )
         deviations = self.errors - self.errors.mean(axis=0)
-        covered = np.where(np.isnan(self.lengths), np.nan, self.covered)
+        significant = (self.estimates.lower > 0) | (self.estimates.upper < 0)
+        covered, found = np.where(np.isnan(self.lengths), np.nan, [self.covered, significant])
         return {
             "bias": Measure.mean(self.errors),
             "empirical_se": Measure.mean(deviations**2 * count / (count - 1)).root(),
@@ -135,6 +146,7 @@ class Fits:
             "mse": Measure.mean(self.errors**2),
             "coverage": Measure.mean(covered),
             "length": Measure.mean(self.lengths),
+            "power": Measure.mean(found),
         }
 
 

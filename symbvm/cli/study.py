@@ -25,10 +25,15 @@ def study(
     design: Words = None,
     laws: Words = None,
     sizes: Annotated[list[int] | None, _SEVERAL] = None,
+    groups: Annotated[list[int] | None, _SEVERAL] = None,
     estimators: Words = None,
+    prior: Words = None,
     replications: int | None = None,
     seed: int | None = None,
     precision: Words = None,
+    effect: Words = None,
+    power: float | None = None,
+    bound: Annotated[bool | None, Parameter(negative="--no-bound")] = None,
     group_size: int | None = None,
     effect_sd: float | None = None,
     jobs: int | None = None,
@@ -53,18 +58,29 @@ def study(
     design
         Any of location, regression (the default), random-intercept and random-slope.
     laws
-        Error laws, as names or formulas: normal 't(3)' E5 'exp(-x^4)'. With a table, also fitted.
+        Error laws, as names or formulas: normal 't(3)' E5 'exp(-x^4)'. With a table, also fitted
+        and residuals.
     sizes
         Numbers of rows. By default 200, or as many as your table has.
+    groups
+        Sizes as numbers of groups, in place of rows.
     estimators
         Names such as default, location-scale, thesis or huber, or FILE.py:FUNCTION for your own.
         The Gaussian fit is always added.
+    prior
+        Add symbvm.fit with each of these priors as an estimator, as in 'concentration=5'.
     replications
         Data sets for each design, law and size; by default 500.
     seed
         By default 0.
     precision
         Find the sample size for intervals of this half-length: a number, or TERM=NUMBER.
+    effect
+        Measure power with this true effect: a number, or TERM=NUMBER.
+    power
+        Find the sample size for this power at the effect; by default 0.8.
+    bound
+        Show the information bound, as is the default.
     group_size
         The rows in each group of a built-in design; by default 5.
     effect_sd
@@ -92,14 +108,22 @@ def study(
         "design": design,
         "laws": laws,
         "sizes": sizes,
+        "groups": groups,
         "estimators": _with_functions(estimators, Path()),
         "replications": replications,
         "seed": seed,
-        "precision": precision and _precision(precision),
+        "precision": precision and _by_term("precision", precision),
+        "effect": effect and _by_term("effect", effect),
+        "power": power,
+        "bound": bound,
         "group_size": group_size,
         "effect_sd": effect_sd,
     }
     options = _described(file, formula) | {k: v for k, v in flags.items() if v is not None}
+    if groups or sizes:  # either overrides both keys of a file
+        options |= {"sizes": sizes, "groups": groups}
+    if prior:
+        options["estimators"] = _with_priors(options.get("estimators") or "default", prior)
     folder = out.expanduser()
     with saying_if_compiling():
         if replay is not None:
@@ -155,14 +179,21 @@ def _with_functions(given: Any, folder: Path) -> Any:
     return defined[name]
 
 
-def _precision(words: list[str]) -> float | dict[str, float]:
+def _with_priors(given: Any, priors: list[str]) -> Any:
+    texts = [text if text.startswith("Prior") else f"Prior({text})" for text in priors]
+    if isinstance(given, dict):
+        return given | dict(zip(texts, texts, strict=True))
+    return [*(given if isinstance(given, list) else [given]), *texts]
+
+
+def _by_term(flag: str, words: list[str]) -> float | dict[str, float]:
     try:
         if len(words) == 1 and "=" not in words[0]:
             return float(words[0])
         return {term: float(number) for term, number in (word.rsplit("=", 1) for word in words)}
     except ValueError:
         raise InputError(
-            f"--precision takes one number, or TERM=NUMBER for each term: {words}."
+            f"--{flag} takes one number, or TERM=NUMBER for each term: {words}."
         ) from None
 
 

@@ -16,8 +16,10 @@ from symbvm.samplers.classical.rivals import Estimates, gaussian_mixed_model, le
 ROWS = 10
 
 
-def location(name="normal"):
-    return Cell(name, lambda rng: Design(np.zeros(ROWS), np.ones((ROWS, 1))), [3.0], laws.normal())
+def location(name="normal", truth=3.0):
+    return Cell(
+        name, lambda rng: Design(np.zeros(ROWS), np.ones((ROWS, 1))), [truth], laws.normal()
+    )
 
 
 def mean(design, seed):
@@ -30,8 +32,10 @@ def noisy(design, seed):
 
 def test_the_measures_and_their_errors_are_those_of_the_normal_mean(seed):
     count = 4000
-    fits = run_study([location()], {"mean": mean}, count, SeedSequence(seed))["normal"]["mean"]
+    fits = run_study([location(truth=0.8)], {"mean": mean}, count, SeedSequence(seed))
+    fits = fits["normal"]["mean"]
     se, length = ROWS**-0.5, stats.chi(9, scale=2 * stats.t.ppf(0.975, 9) / np.sqrt(9 * ROWS))
+    power = stats.nct.sf(stats.t.ppf(0.975, 9), 9, fits.truth[0] / se)
     exact = {  # the value, and the sd that one replication contributes
         "bias": (0, se),
         "empirical_se": (se, se / np.sqrt(2)),
@@ -39,6 +43,7 @@ def test_the_measures_and_their_errors_are_those_of_the_normal_mean(seed):
         "mse": (se**2, np.sqrt(2) * se**2),
         "coverage": (0.95, np.sqrt(0.95 * 0.05)),
         "length": (length.mean(), length.std()),
+        "power": (power, np.sqrt(power * (1 - power))),
     }
     for name, measure in fits.performance().items():
         value, sd = exact[name]

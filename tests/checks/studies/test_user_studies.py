@@ -55,13 +55,19 @@ def test_a_sample_size_between_those_simulated_follows_the_measured_rate(rng):
     def solve(noise):
         sizes = np.array([400, 100, 1600])
         lengths = 200 / sizes * (1 + 0.01 * noise)
-        ladder = {"size": sizes, "length": lengths, "length_mcse": 0.01 * lengths}
+        ladder = {
+            "size": sizes,
+            "groups": sizes // 8,
+            "reach": lengths / 0.2,
+            "reach_mcse": lengths / 20,
+        }
         labels = {"design": "", "law": "", "estimator": "", "term": "x"}
         table = pd.DataFrame(ladder | labels | {"coverage": [1, 2, 3], "coverage_mcse": 0})
-        return sample_sizes(table, {"x": 0.1}).iloc[0]
+        return sample_sizes(table.to_dict("records")).iloc[0]
 
     exact = solve(np.zeros(3))
     assert exact["rows"] == pytest.approx(1000, abs=1)
+    assert exact["groups"] == pytest.approx(125, abs=1)
     assert exact[["basis", "nearest_size", "coverage"]].tolist() == ["interpolated", 1600, 3]
     spread = np.std([solve(noise)["rows"] for noise in rng.normal(size=(100, 3))])
     assert spread == pytest.approx(exact["rows_mcse"], rel=0.35)
@@ -168,7 +174,8 @@ def test_the_fitted_law_has_the_shape_and_the_scale_of_the_data(nested, rng):
 def test_the_gain_on_own_design_comes_from_the_law_of_the_data(rng, seed):
     x = rng.normal(size=150)
     table = {"x": x, "y": 7 * x + rng.choice([-40, 40], 150) + 10 * rng.normal(size=150)}
-    result = study("y ~ x", table, estimators="location-scale", replications=40, seed=seed)
+    pilot = symbvm.fit("y ~ x", table, guards=False, seed=seed, jobs=1)
+    result = study(pilot, estimators="location-scale", replications=40, seed=seed)
     rows = result.table.query("term == 'x'").set_index(["law", "estimator"])
     lengths = rows["length"].unstack()
     ratio = lengths["gaussian"] / lengths["location-scale"]
@@ -203,6 +210,13 @@ def test_the_gain_on_own_design_comes_from_the_law_of_the_data(rng, seed):
         ({"estimators": {"gaussian": "huber"}}, "is kept"),
         ({"precision": {"z": 1}}, "not a term"),
         ({"precision": -1}, "positive"),
+        ({"effect": {"z": 1}}, "not a term"),
+        ({"effect": "large"}, "finite number"),
+        ({"power": 80}, "below 1"),
+        ({"groups": 10}, "not both"),
+        ({"groups": 10, "sizes": None}, "has no groups"),
+        ({"estimators": "Prior(concentration=open('f'))"}, "open is not one of"),
+        ({"estimators": "Prior(concentration=-1)"}, "Cannot read the prior"),
         ({"jobs": 0}, "jobs"),
         ({"seed": -1}, "seed"),
     ],
@@ -221,9 +235,11 @@ def test_the_files_hold_the_table_and_keep_names_as_text():
     assert_allclose(table["mse_mcse"], result.table["mse_mcse"], rtol=1e-12)
     record = json.loads(Path("out/study.json").read_text())
     assert record["table"] == result.table.to_dict("records")
+    assert "standard normal x" in record["simulated"]["Design regression"]
     assert len(record["sample_size"]) == 6
     page = Path("out/index.html").read_text()
     assert "x: =&lt;b&gt;$x$&lt;/b&gt;" in page
+    assert "Independent errors from normal" in page
     assert "<b>" not in page
     assert "<math" not in page
 

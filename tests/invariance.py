@@ -1,7 +1,5 @@
 """Hold a kernel of the production sampler to the joint law of its state and the data."""
 
-from dataclasses import replace
-
 import numpy as np
 from generative import (
     ROWS,
@@ -15,39 +13,34 @@ from generative import (
 )
 
 from symbvm import testing
-from symbvm.samplers.kernels.series import Series
-from symbvm.samplers.setup.model import Model
+from symbvm.samplers.kernels.series import ErrorSeries
+from symbvm.samplers.setup.model import PreparedModel
 
 SIZE = 600  # replications in the first round of a sequential test
 
 
-def write_process(urn, atoms, labels, process):
-    urn["slots"] = len(process.weights)
-    if urn["concentration_shape"]:
-        urn["concentration"] = process.concentration
-    atoms["weight"][: urn["slots"]] = process.weights
-    labels[: len(process.labels)] = process.labels
+def write_process(ours, process):
+    ours.urn.slots = len(process.weights)
+    if ours.urn.concentration_shape:
+        ours.urn.concentration = process.concentration
+    ours.atoms["weight"][: len(process.weights)] = process.weights
+    ours.labels[:] = process.labels
 
 
 def write_truth(chain, truth):
-    linear, law = chain.state.linear, chain.law
-    linear.coefficients.values[:] = truth.coefficients
-    for f, (values, precision) in enumerate(zip(truth.effects, truth.precisions, strict=True)):
-        count, width = values.shape
-        linear.effects.values[f, :count, :width] = values
-        linear.effects.precision[f, :width, :width] = precision
-    for f, scales in enumerate(truth.effect_scales):
-        if linear.effects.priors["scale_mean"].any():
-            linear.effects.priors["scale"][f, : len(scales)] = scales
-    for f, process in enumerate(truth.effect_processes):
-        write_process(
-            chain.process.urns[f], chain.process.atoms[f], chain.process.labels[f], process
-        )
-        chain.process.locations[f, : len(process.weights)] = process.locations
-    if isinstance(law, Series):
+    coefficients, law = chain.parameters.coefficients, chain.parameters.law
+    coefficients.values[:] = truth.coefficients
+    for f, effects in enumerate(coefficients.factors):
+        effects.values[:], effects.precision[:] = truth.effects[f].T, truth.precisions[f]
+        if truth.effect_scales and effects.scale_means.any():
+            effects.scales[:] = truth.effect_scales[f]
+    for ours, process in zip(chain.parameters.processes, truth.effect_processes, strict=True):
+        write_process(ours, process)
+        ours.locations[: len(process.weights)] = process.locations
+    if isinstance(law, ErrorSeries):
         law.amplitudes[:] = truth.amplitudes
         return
-    write_process(law.urn, law.atoms, law.labels, truth.mixture)
+    write_process(law, truth.mixture)
     law.atoms["location"][: law.urn.slots] = truth.mixture.locations
     law.atoms["precision"][: law.urn.slots] = truth.kernel_sds**-2.0
     if law.base.scale_mean:
@@ -55,30 +48,39 @@ def write_truth(chain, truth):
 
 
 def read_truth(chain):
-    snapshot, law = chain.snapshot(), chain.law
-    truth = Truth(snapshot.coefficients, snapshot.effects)
-    if isinstance(law, Series):
-        return replace(truth, amplitudes=law.amplitudes)
+    coefficients, law = chain.parameters.coefficients, chain.parameters.law
+    truth = Truth(coefficients.values, [effects.values.T for effects in coefficients.factors])
+    if isinstance(law, ErrorSeries):
+        truth.amplitudes = law.amplitudes
+        return truth
     atoms = law.atoms[: law.urn.slots]
-    mixture = Process(
+    truth.mixture = Process(
         law.urn.concentration, atoms["weight"], law.labels.astype(int), atoms["location"]
     )
-    return replace(truth, mixture=mixture, kernel_sds=atoms["precision"] ** -0.5)
+    truth.kernel_sds = atoms["precision"] ** -0.5
+    return truth
 
 
-def invariance(rng, case, sampler_prior, advance=lambda chain: chain.advance(4)):
-    """One chain, whose state is overwritten by each draw from the joint law."""
-    model = Model(case.design(rng.uniform(-1, 1, ROWS)), case.errors, sampler_prior, rng)
+def invariance(rng, case, sampler_prior, steps=None):
+    """One chain, whose state is overwritten by each draw from the joint law.
+
+    It makes four whole sweeps, or one of `steps(chain)`.
+    """
+    model = PreparedModel(case.design(rng.uniform(-1, 1, ROWS)), case.errors, sampler_prior, rng)
     chain = model.new_chain(rng, 0, warmup=0)
-    chain.state.tuning.pace, chain.state.linear.effects.factors["pace"] = 0.7, 0.8
-    chain.state.tuning.glide_period = 1
+    parameters, law = chain.parameters, chain.parameters.law
+    parameters.coefficients.step_size = 0.7
+    for effects in parameters.coefficients.factors:
+        effects.step_size = 0.8
+    if steps:
+        chain.use(steps(chain))
 
     def redraw(rng, chain, _):
         truth = read_truth(chain)
         chain.state.rows.residual[:] = errors = draw_errors(rng, case, truth)
         exact = fitted(case, truth.coefficients, truth.effects) + errors
         if case.resolution:
-            chain.law.rounding[:] = exact - observe(case, exact)
+            law.rounding[:] = exact - observe(case, exact)
         return observe(case, exact)
 
     def joint(rng):
@@ -86,11 +88,11 @@ def invariance(rng, case, sampler_prior, advance=lambda chain: chain.advance(4))
         return chain, redraw(rng, chain, None)
 
     def kernel(rng, chain, response):
-        advance(chain)
+        chain.advance(1 if steps else 4)
         return chain
 
     def quantities(chain, response):
-        truth, effects = read_truth(chain), chain.state.linear.effects
+        truth = read_truth(chain)
         residual = response - fitted(case, truth.coefficients, truth.effects)
         found = {"coefficients": truth.coefficients, "residual": [residual[0], residual @ residual]}
         for f, values in enumerate(truth.effects):
@@ -100,19 +102,17 @@ def invariance(rng, case, sampler_prior, advance=lambda chain: chain.advance(4))
                 np.sum(values**2),
                 len(set(abs(values[:, 0]).round(9))),
             ]
-        found["precision"] = effects.precision[:, *np.tril_indices(effects.precision.shape[1])]
-        found["scales"] = effects.priors["scale"]
-        if chain.process:
-            found["effect concentration"] = chain.process.urns["concentration"]
+        for f, effects in enumerate(parameters.coefficients.factors):
+            found[f"precision {f}"] = effects.precision[np.tri(effects.width, dtype=bool)]
+            found[f"scales {f}"] = effects.scales
+        for f, process in enumerate(parameters.processes):
+            found[f"effect concentration {f}"] = process.urn.concentration
         if truth.amplitudes is not None:
-            w = [
-                series_exponent(truth.amplitudes, side * residual / chain.law.width)
-                for side in (1, -1)
-            ]
+            w = [series_exponent(truth.amplitudes, side * residual / law.width) for side in (1, -1)]
             return found | {"amplitudes": truth.amplitudes[:4], "fit": np.logaddexp(*w).sum()}
         if case.resolution:
-            residual = residual + chain.law.rounding
-            found["rounding"] = [chain.law.rounding[0], np.sum(chain.law.rounding**2)]
+            residual = residual + law.rounding
+            found["rounding"] = [law.rounding[0], np.sum(law.rounding**2)]
         atom = truth.mixture.labels // 2
         noise = (residual - truth.mixture.values()) / truth.kernel_sds[atom]
         return found | {
@@ -123,7 +123,7 @@ def invariance(rng, case, sampler_prior, advance=lambda chain: chain.advance(4))
                 truth.mixture.weights[atom[0]],
             ],
             "classes": [len(set(atom)), np.bincount(atom).max()],
-            "hyperparameters": [truth.mixture.concentration, chain.law.base.scale],
+            "hyperparameters": [truth.mixture.concentration, law.base.scale],
         }
 
     return testing.check_invariance(

@@ -16,7 +16,7 @@ def test_they_are_arviz_s(correlation, rng):
         for draws in (smooth, smooth.round(), apart):
             chains = draws if len(draws) > 1 else np.array([draws[0, :50], draws[0, 51:]])
             theirs = array_stats.ess(draws, method="bulk"), array_stats.rhat(chains)
-            assert ess_and_r_hat(draws) == pytest.approx(theirs, rel=1e-9)
+            assert ess_and_r_hat(draws) == pytest.approx(np.array(theirs), rel=1e-9)
 
 
 def test_a_constant_has_converged_and_a_few_draws_say_nothing():

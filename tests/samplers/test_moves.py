@@ -13,65 +13,52 @@ from invariance import invariance
 
 from symbvm import testing
 from symbvm.samplers import HalfT, InverseGamma, KnownErrors
-from symbvm.samplers.jit import compiled
-from symbvm.samplers.kernels.atoms import draw_atoms
+from symbvm.samplers.compiler.marks import step
+from symbvm.samplers.compiler.structs import Struct
 from symbvm.samplers.kernels.coefficients import move_coefficients
 from symbvm.samplers.kernels.covariance import rescale_effects
 from symbvm.samplers.kernels.effects import move_effects
-from symbvm.samplers.kernels.gaussian import redraw_gamma
-from symbvm.samplers.kernels.mixture import draw_labels, prepare
-from symbvm.samplers.kernels.mixture_hmc import glide
-from symbvm.samplers.kernels.rows import Kernels, evaluate, new_rows
-from symbvm.samplers.setup.model import Model
-
-COEFFICIENTS, EFFECTS, GLIDE, RESCALE = range(4)
-REPEATS = 20
+from symbvm.samplers.kernels.mixture_hmc import move_mixture
+from symbvm.samplers.kernels.proposals import redraw_gamma
+from symbvm.samplers.kernels.state import State
+from symbvm.samplers.schedule import ALWAYS, Step
+from symbvm.samplers.setup.model import PreparedModel
 
 
-@compiled
-def repeat_move(rng, move, linear, mixture, rows, trial, work, room, information):
-    kernels = Kernels(trial.log_density, trial.score)
-    draw_atoms(rng, mixture, rows.residual, 1.0)  # which finds the active atoms
-    prepare(mixture, kernels)
-    evaluate(mixture, rows)
-    accepted = 0.0
-    for _ in range(100 if move == GLIDE else REPEATS):
-        if move == COEFFICIENTS:
-            accepted += move_coefficients(rng, linear, mixture, information, 0.4, rows, trial)
-        elif move == EFFECTS:
-            accepted += move_effects(
-                rng, linear.effects, 0, mixture, information, rows, trial, work
-            )
-        elif move == GLIDE:
-            glide(rng, room, mixture, information, rows, trial)
-        else:
-            rescale_effects(rng, linear.effects, 0, kernels, rows, trial.residual)
-    if move != RESCALE:  # which is made given the labels
-        draw_labels(rng, mixture, rows, trial.residual)
-    return accepted
+def alone(move, information=0.5):
+    """The move again and again, between the steps that it needs before and after it."""
 
+    def steps(chain):
+        chain.state.information, chain.parameters.coefficients.step_size = information, 0.7
+        named = {
+            each.function.__name__: each._replace(schedule=ALWAYS) for each in chain.steps[::-1]
+        }
+        before = [named[name] for name in ("draw_atoms", "assign_components") if name in named]
+        repeated = [named[move.__name__]] * (100 if move is move_mixture else 20)
+        if move is rescale_effects:  # which is made given the labels
+            return before + repeated
+        return [*before, named["evaluate_rows"], *repeated, named["draw_labels"]]
 
-def moved(chain, move, information=0.5):
-    state = chain.state
-    rows, trial = new_rows(ROWS)._replace(residual=state.rows.residual), new_rows(ROWS)
-    room = state.work, state.glide
-    return repeat_move(chain.rng, move, state.linear, chain.law, rows, trial, *room, information)
+    return steps
 
 
 def move_invariance(rng, move, case, **wrong_prior):
-    prior = replace(CASES[case].prior, **wrong_prior)
-    return invariance(rng, CASES[case], prior, lambda chain: moved(chain, move))
+    return invariance(rng, CASES[case], replace(CASES[case].prior, **wrong_prior), alone(move))
 
 
 # The move, a model for it, and a wrong prior for its control.
 MOVES = {
-    "one leap": (COEFFICIENTS, "location-scale, nested", {"coefficient_sd": 0.7}),
-    "many leaps": (COEFFICIENTS, "location-scale, wide", {"coefficient_sd": 0.8}),
-    "effects": (EFFECTS, "location-scale, nested", {"effect_bound": 1.0}),
-    "glide": (GLIDE, "location", {"atom_sd": 1.0}),
-    "rescaling": (RESCALE, "location, independent slopes", {"effect_variance": InverseGamma(2, 2)}),
+    "one leapfrog step": (move_coefficients, "location-scale, nested", {"coefficient_sd": 0.7}),
+    "many leapfrog steps": (move_coefficients, "location-scale, wide", {"coefficient_sd": 0.8}),
+    "effects": (move_effects, "location-scale, nested", {"effect_bound": 1.0}),
+    "mixture": (move_mixture, "location", {"atom_sd": 1.0}),
+    "rescaling": (
+        rescale_effects,
+        "location, independent slopes",
+        {"effect_variance": InverseGamma(2, 2)},
+    ),
     "learned rescaling": (
-        RESCALE,
+        rescale_effects,
         "location-scale, two blocks",
         {"effect_variance": HalfT(3, 0.5)},
     ),
@@ -86,30 +73,57 @@ def test_a_move_is_invariant_alone(name, rng):
     assert not move_invariance(rng, move, case, **wrong_prior)
 
 
-@pytest.mark.parametrize("move", [COEFFICIENTS, EFFECTS])
+@pytest.mark.parametrize("move", [move_coefficients, move_effects])
 @pytest.mark.parametrize(
     "name", ["location-scale, nested", "location-scale, wide", "location-scale, sparse"]
 )
 def test_no_move_is_refused_under_normal_errors_of_known_sd(move, name, rng):
     case = CASES[name]
-    model = Model(case.design(rng.normal(size=ROWS)), KnownErrors([1], [0], [2]), case.prior, rng)
-    chain = model.new_chain(rng, 0, warmup=0)
-    chain.state.linear.effects.factors["pace"] = 0.6
-    assert sum(moved(chain, move, information=1 / 4) for _ in range(50)) == 50 * REPEATS
-    assert sum(moved(chain, move, information=1) for _ in range(50)) < 50 * REPEATS
+    model = PreparedModel(
+        case.design(rng.normal(size=ROWS)), KnownErrors([1], [0], [2]), case.prior, rng
+    )
+
+    def acceptance(information):
+        chain = model.new_chain(rng, 0, warmup=0)
+        chain.parameters.coefficients.factors[0].step_size = 0.6
+        chain.use(alone(move, information)(chain))
+        chain.advance(50)
+        return np.mean([rate for _, rate in chain.acceptances()])
+
+    assert acceptance(information=1 / 4) == 1
+    assert acceptance(information=1) < 1
+
+
+class GammaVariable(Struct):
+    value: float
+    shape: float
+
+
+@step
+def overrelax(state: State, variable: GammaVariable) -> None:
+    variable.value = redraw_gamma(state.rng, variable.value, variable.shape, 1.9)
 
 
 @pytest.mark.parametrize("shape", [8.0, 30.0])
 def test_an_overrelaxed_gamma_step_is_invariant(shape, rng):
+    case, variable = CASES["normal"], GammaVariable(value=1, shape=shape)
+    model = PreparedModel(case.design(rng.normal(size=ROWS)), "normal", case.prior, rng)
+    chain = model.new_chain(rng, 0, warmup=0)
+    chain.use([Step(overrelax, variable)])
+
+    def kernel(rng, x, _):
+        variable.value = x
+        chain.advance(21)
+        return variable.value
+
     def matches(drawn_shape):
         return testing.check_invariance(
             lambda rng: (rng.gamma(drawn_shape), None),
-            lambda rng, x, _: redraw_gamma(rng, x, shape, 1.9),
+            kernel,
             lambda x, _: x,
-            steps=21,
+            steps=1,
             seed=rng,
         )
 
-    with np.errstate(invalid="ignore"):
-        assert matches(shape)
-        assert not matches(1.2 * shape)
+    assert matches(shape)
+    assert not matches(1.2 * shape)

@@ -1,7 +1,5 @@
 """Running the production sampler: seeds, threads, starts, the cache, and bad input."""
 
-import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,8 +10,8 @@ import pytest
 from generative import BASE, CROSSED, GROUPS, LEVELS, PAIRS, ROWS, X
 
 from symbvm import InputError, samplers, testing
-from symbvm.samplers import Box, Design, Factor, InverseGamma, KnownErrors, Prior, RandomSeries, jit
-from symbvm.samplers.setup.model import Model
+from symbvm.samplers import Box, Design, Factor, InverseGamma, KnownErrors, Prior, RandomSeries
+from symbvm.samplers.setup.model import PreparedModel
 
 
 @pytest.fixture
@@ -47,7 +45,7 @@ def test_the_default_prior_follows_the_units(design, errors):
 def test_the_effects_default_prior_follows_the_units_of_their_columns(rng):
     response = rng.standard_t(3, ROWS)
     plain, other = (
-        Model(Design(response, X, (Factor(GROUPS, X * [1, unit]),)), "normal", Prior(), rng)
+        PreparedModel(Design(response, X, (Factor(GROUPS, X * [1, unit]),)), "normal", Prior(), rng)
         for unit in (1, 2.0**20)
     )
     assert other.effect_scales[0] == pytest.approx(plain.effect_scales[0] / [1, 2.0**20])
@@ -62,7 +60,9 @@ def test_a_sparse_design_and_its_dense_rotation_get_the_exact_posterior(factors,
     covariance = np.linalg.inv(weighted @ LEVELS + np.eye(16))
     for turn, is_sparse in [(np.eye(16), True), (rotation, False)]:
         design = Design(response, LEVELS @ turn, factors)
-        assert bool(Model(design, known, prior, rng).directions.fitted.rows.size) == is_sparse
+        assert (
+            bool(PreparedModel(design, known, prior, rng).directions.fitted.rows.size) == is_sparse
+        )
         draws = samplers.sample(design, known, prior, seed=int(rng.integers(2**63))).coefficients
         centred = draws.reshape(-1, 16) @ turn.T - covariance @ weighted @ response
         whitened = np.linalg.solve(np.linalg.cholesky(covariance), centred.T)
@@ -76,7 +76,7 @@ def test_effects_that_can_fit_every_row_leave_the_error_scale_near_the_total(pai
     levels, fixed = np.r_[np.arange(100 - pairs), np.arange(pairs)], rng.normal(size=(100, 3))
     response = rng.normal(size=100) + rng.normal(size=100)[levels]
     design = Design(response, fixed, (Factor(levels, np.ones((100, 1))),))
-    assert 0.5 < Model(design, "location-scale", Prior(), rng).error_scale < 2
+    assert 0.5 < PreparedModel(design, "location-scale", Prior(), rng).error_scale < 2
 
 
 def test_a_few_pairs_keep_their_small_error_scale(rng):
@@ -84,7 +84,7 @@ def test_a_few_pairs_keep_their_small_error_scale(rng):
     levels, fixed = np.arange(8) // 2, np.column_stack([np.ones(8), np.arange(8) % 2])
     response = rng.normal(size=8) + 1e4 * np.array([-1.5, -0.5, 0.5, 1.5])[levels]
     design = Design(response, fixed, (Factor(levels, fixed[:, :1]),))
-    assert Model(design, "location-scale", Prior(), rng).error_scale < 20
+    assert PreparedModel(design, "location-scale", Prior(), rng).error_scale < 20
 
 
 def three_clusters(rng):
@@ -158,37 +158,12 @@ def test_bad_input_names_its_cause(design, attempt, cause):
         attempt(design)
 
 
-def test_editing_a_callee_in_another_file_refreshes_the_cache(tmp_path):
-    shutil.copy(jit.__file__, tmp_path)
-    (tmp_path / "kernels").mkdir()
-    (tmp_path / "main.py").write_text(
-        "from jit import compiled\nfrom kernels.callee import value\n"
-        "@compiled\ndef caller():\n    return value()\n"
-        "print(caller(), sum(caller.stats.cache_hits.values()))"
-    )
-
-    def run(value):
-        source = f"from jit import step\n@step\ndef value():\n    return {value}\n"
-        (tmp_path / "kernels/callee.py").write_text(source)
-        return subprocess.check_output([sys.executable, "-B", "main.py"], cwd=tmp_path, text=True)
-
-    assert [run(1), run(1), run(2)] == ["1 0\n", "1 1\n", "2 0\n"]
-
-
-def test_code_compiles_where_no_cache_can_be_written(tmp_path):
-    # Files stand where the folders would go, which stops the superuser too.
-    (tmp_path / "__pycache__").touch()
-    (tmp_path / "main.py").write_text(
-        "from symbvm.samplers.jit import compiled\n@compiled\ndef one():\n    return 1\n"
-        "print(one(), one.stats.cache_path)"
-    )
-    blocked = dict.fromkeys(
-        ["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(tmp_path / "main.py")
-    )
-    run = subprocess.check_output(
-        [sys.executable, "main.py"], cwd=tmp_path, env=os.environ | blocked
-    )
-    assert run.split() == [b"1", b"None"]
+def test_the_acceptance_rates_are_those_of_the_steps_made(design):
+    rates = samplers.sample(design, seed=1).acceptance_rates
+    assert {"move_coefficients", "move_effects", "rescale_effects"} <= rates.keys()
+    assert all(0 < rate < 1 for rate in rates.values())
+    assert "draw_labels" not in rates
+    assert samplers.sample(Design(design.response, X), "normal").acceptance_rates == {}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")

@@ -1,107 +1,42 @@
-"""Limits and growth, settled by SymPy within a time limit."""
+"""Limits and growth."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import sympy as sp
-from sympy.core.relational import Relational
 
 from symbvm.checks.engine.findings import Finding, Method
-from symbvm.checks.evidence.identity import identical
+from symbvm.checks.evidence.identity import finding_of
 from symbvm.checks.evidence.inequality import Region, proved_at_most
-from symbvm.symbolic import within
-
-_SECONDS = 10
-
-Case = dict[sp.Symbol, sp.Expr]  # a special value of a parameter, or none
+from symbvm.errors import InputError
+from symbvm.symbolic.proof.asymptotes import Approach
+from symbvm.symbolic.proof.limits import decide_limit
+from symbvm.symbolic.proof.statements import exact
 
 
 def limit_is(label: str, formula: sp.Expr, variable: sp.Symbol, point: Any, value: Any) -> Finding:
-    """That `formula` tends to the finite `value` as `variable` falls to `point`, or grows to ∞."""
+    """That `formula` tends to `value` as `variable` falls to `point`, or grows to ∞.
 
-    def judge(limit: sp.Expr, case: Case) -> Finding:
-        target = sp.S(value).subs(case)
-        exempt = bool(case) and target.has(sp.nan, sp.zoo)  # the statement has no meaning there
-        if exempt or limit.is_infinite:
-            return Finding(label, exempt, Method.ALGEBRA, "")
-        return identical(label, limit, target)
-
-    return _in_each_case(label, formula, variable, point, judge)
+    It must do so for all the values that the assumptions on the other symbols allow.
+    """
+    return _limit(label, formula, variable, point, exact(value))
 
 
 def limit_is_finite(label: str, formula: sp.Expr, variable: sp.Symbol, point: Any) -> Finding:
     """That `formula` has a finite limit as `variable` falls to `point`, or grows to ∞."""
-
-    def judge(limit: sp.Expr, case: Case) -> Finding:
-        return Finding(label, limit.is_finite, Method.ALGEBRA, "")
-
-    return _in_each_case(label, formula, variable, point, judge)
+    return _limit(label, formula, variable, point, None)
 
 
-def _in_each_case(
-    label: str,
-    formula: sp.Expr,
-    variable: sp.Symbol,
-    point: Any,
-    judge: Callable[[sp.Expr, Case], Finding],
+def _limit(
+    label: str, formula: Any, variable: sp.Symbol, point: Any, value: sp.Expr | None
 ) -> Finding:
-    """SymPy's limit is for generic parameters, so those that remove a term are judged apart."""
-    findings = []
-    formula, point = sp.S(formula), sp.S(point)
-    for case in [{}, *(within(_SECONDS, _degenerate_cases, formula, variable, point) or [])]:
-        special = formula.subs(case)
-        if case and special.has(sp.nan, sp.zoo):
-            continue
-        limit = _limit(special, variable, point.subs(case))
-        if limit is None:
-            return Finding(label, None, Method.ALGEBRA, "SymPy found no limit.")
-        where = "".join(f" if ${sp.latex(s)} = {sp.latex(v)}$" for s, v in case.items())
-        found = judge(limit, case)
-        findings.append(replace(found, detail=f"The limit is ${sp.latex(limit)}${where}."))
-        if not found.holds:
-            return findings[-1]
-    return next((f for f in findings if f.method is not Method.ALGEBRA), findings[0])
-
-
-def _degenerate_cases(formula: sp.Expr, variable: sp.Symbol, point: sp.Expr) -> list[Case]:
-    """The values of one parameter, among those that it may take, that cancel a term or a sum."""
-    cases = []
-    for node in sp.preorder_traversal(formula):
-        if not ((node.is_Add or node.is_Mul) and node.has_free(variable)):
-            continue
-        coefficients: dict[sp.Expr, sp.Expr] = defaultdict(int)
-        for term in sp.Add.make_args(node):
-            constant, varying = term.as_independent(variable, as_Add=False)
-            coefficients[varying] += constant
-        at_point = [node.subs(variable, point)] if node.is_Add and not point.is_infinite else []
-        for each in (each for each in (*coefficients.values(), *at_point) if each.is_zero is None):
-            for symbol in sp.ordered(each.free_symbols):
-                with suppress(NotImplementedError):
-                    cases += [(symbol, root) for root in sp.solve(each, symbol)]
-    return [dict([case]) for case in dict.fromkeys(cases)]
-
-
-def _limit(formula: sp.Expr, variable: sp.Symbol, point: Any) -> sp.Expr | None:
-    # SymPy would take the branch of a Piecewise that holds at the point, and not beside it.
-    for test in sp.ordered(formula.atoms(Relational)):
-        if test.has_free(variable):
-            sign = _limit(sp.sign(test.lhs - test.rhs), variable, point)
-            if sign not in (-1, 0, 1):
-                return None
-            formula = formula.xreplace({test: test.func(sign, 0)})
-    try:
-        limit = within(_SECONDS, sp.limit, formula, variable, point)
-    except (NotImplementedError, TypeError):  # the second is a fault of SymPy's, with Min
-        return None
-    if limit is None or limit.has(sp.Limit, sp.AccumBounds, sp.nan):
-        return None
-    # Such as exp(∞ sign(log a)), which is 0 for some values of a and infinite for others.
-    if limit.has(sp.oo, -sp.oo) and not limit.is_infinite:
-        return None
-    return sp.factor(limit)
+    formula, point = exact(formula), exact(point)
+    if not isinstance(variable, sp.Symbol) or sp.Tuple(point, value or 0).has_free(variable):
+        raise InputError(f"{variable} must be a symbol that neither the point nor the limit holds.")
+    decision = decide_limit(formula, Approach(variable, point, -1 if point is sp.oo else 1), value)
+    limit = sp.latex(sp.Limit(formula, variable, point))
+    claimed = rf"\left|{limit}\right| < \infty" if value is None else f"{limit} = {sp.latex(value)}"
+    return finding_of(label, decision, claimed)
 
 
 def grows_no_faster(
@@ -116,9 +51,13 @@ def grows_no_faster(
     restricted = sp.Tuple(*(region or {}).items()).has(t)
     if not restricted and _is_smooth(margin, t) and margin.subs(t, 0) == 0:
         slopes = proved_at_most(label, sp.factor_terms(lesser.diff(t)), greater.diff(t), region)
-        if slopes.holds:
-            detail = f"The sides agree at ${sp.latex(t)} = 0$. Their derivatives: {slopes.detail}"
-            return Finding(label, True, Method.ALGEBRA, detail)
+        if slopes.holds and slopes.method is not Method.NUMERIC:
+            route = (
+                f"The sides agree at ${sp.latex(t)} = 0$, and their derivatives satisfy "
+                f"${slopes.compared}$. {slopes.route}"
+            )
+            compared = rf"{sp.latex(lesser)} \le {sp.latex(greater)}"
+            return replace(slopes, method=Method.ALGEBRA, compared=compared, route=route)
     return proved_at_most(label, lesser, greater, region)
 
 

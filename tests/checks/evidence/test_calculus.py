@@ -15,9 +15,9 @@ t, a = sp.symbols("t a", positive=True)
         (sp.sin(a * t) / t, 0, True, True),
         (sp.sin(2 * a * t) / t, 0, False, True),
         (sp.log(t), sp.oo, False, False),
-        (sp.sin(t), sp.oo, None, None),
-        (a + a**t, sp.oo, None, None),
-        (a + sp.exp((a - 1) * t), sp.oo, None, None),
+        (sp.sin(t), sp.oo, False, False),
+        (a + a**t, sp.oo, False, False),
+        (a + sp.exp((a - 1) * t), sp.oo, False, False),
     ],
 )
 def test_limits(formula, point, is_a, is_finite):

@@ -6,6 +6,7 @@ from symbvm.checks.engine.findings import Method
 from symbvm.checks.evidence import identity
 from symbvm.checks.evidence.identity import enclosures_agree, identical, values_agree
 from symbvm.checks.instances import laws
+from symbvm.symbolic.proof import identities
 
 x = sp.Symbol("x", real=True)
 s = sp.Symbol("s", positive=True)
@@ -23,7 +24,7 @@ def test_a_true_identity_is_algebra():
 def test_a_false_identity_has_a_counterexample(right):
     found = identical("", sp.sqrt(x**2), right)
     assert found.holds is False
-    assert "at $x = " in found.detail
+    assert "At $x = " in found.detail
 
 
 def test_sides_that_agree_only_near_the_origin_are_told_apart():
@@ -50,8 +51,8 @@ def test_terms_that_cancel_are_not_taken_for_a_difference():
     assert identical("", sp.cosh(12 * s) - sp.sinh(12 * s), sp.exp(-12 * s)).holds is True
 
 
-def test_an_abstract_function_needs_an_example_to_be_refuted():
-    assert identical("", f(x), f(-x)).holds is None
+def test_an_abstract_function_is_refuted_by_an_example():
+    assert identical("", f(x), f(-x)).holds is False
     assert identical("", f(x), f(-x), example={f: sp.Lambda(x, sp.exp(x))}).holds is False
     # One example that happens to agree is no evidence for every function.
     assert identical("", f(x), f(-x), example={f: sp.Lambda(x, x**2)}).holds is None
@@ -72,12 +73,12 @@ def test_a_symbol_is_not_replaced_where_it_is_bound():
 
 
 def test_a_stall_falls_back_on_labelled_numerics(monkeypatch):
-    def stall(gap):
+    def stall(*sides):
         while True:
             pass
 
-    monkeypatch.setattr(identity, "_vanishes", stall)
-    found = identical("", sp.sin(2 * x), 2 * sp.sin(x) * sp.cos(x), seconds=0.3)
+    monkeypatch.setattr(identities, "_vanishes", stall)
+    found = identical("", sp.sin(2 * x), 2 * sp.sin(x) * sp.cos(x), seconds=0.1)
     assert (found.holds, found.method) == (True, Method.NUMERIC)
 
 
@@ -115,9 +116,9 @@ u = sp.Symbol("u", real=True)
         (sp.Limit((u - s) * x / (1 + (u - s) * x), x, sp.oo), 1, False),
         (sp.sign(x) ** 2, 1, False),
         (sp.Max(x, 100), 100, False),
-        (sp.Integral(1 / (x - s) ** 2, (x, 0, 1)), 1 / (s * (s - 1)), None),
+        (sp.Integral(1 / (x - s) ** 2, (x, 0, 1)), 1 / (s * (s - 1)), False),
         (sp.Integral(1 / (x + s) ** 2, (x, 0, 1)), 1 / (s * (s + 1)), True),
-        (sp.Limit(sp.Piecewise((1, x > 0), (0, True)), x, 0), 0, None),
+        (sp.Limit(sp.Piecewise((1, x > 0), (0, True)), x, 0), 0, False),
     ],
 )
 def test_special_values_and_poles_count(left, right, holds):

@@ -46,19 +46,18 @@ def test_false_inequalities_are_never_proved(lesser, greater, region):
 
 
 def test_a_counterexample_respects_the_assumptions():
-    assert proved_at_most("", n, n**2).holds is None
+    assert proved_at_most("", n, n**2).holds is True
     assert proved_at_most("", a, a**2).holds is False
 
 
 def test_terms_complete_a_certificate_and_are_checked():
-    assert proved_at_most("", 0, x**2 - x + 1).holds is None
     assert proved_at_most("", 0, x**2 - x + 1, terms=[(x - sp.S.Half) ** 2]).holds is True
     assert proved_at_most("", 0, x**2 - x, terms=[x**2 - x]).holds is False
 
 
 def test_inexact_or_unordered_input_is_refused():
     with pytest.raises(InputError, match="float"):
-        proved_at_most("", 0.1 * a, a)
+        proved_at_most("", (0.1 + 0.2) * a, a)
     with pytest.raises(InputError, match="earlier"):
         proved_at_most("", x, y, {x: (0, y), y: (0, 1)})
     with pytest.raises(InputError, match="finite"):

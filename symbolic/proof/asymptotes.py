@@ -1,0 +1,143 @@
+"""One-sided limits: by substitution, or by SymPy once values far along the way bear it out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import sympy as sp
+from flint import arb, fmpq
+from sympy.core.relational import Relational
+
+from symbvm.symbolic.balls import precision
+from symbvm.symbolic.proof.arithmetic import Infinity, Value, as_ball, is_finite, sign_of
+from symbvm.symbolic.proof.statements import attempt
+from symbvm.symbolic.proof.values import BINDERS, Point, value_at
+
+_SECONDS = 3
+_CONTINUOUS = (sp.exp, sp.log, sp.sin, sp.cos, sp.atan, sp.asin, sp.erf, sp.erfc, sp.Abs)
+_POLES_AT_ZERO = (sp.loggamma, sp.polygamma, sp.gamma)
+
+
+@dataclass(frozen=True)
+class Approach:
+    """`variable` tends to `point`, from above if `side` is 1 and from below if it is -1."""
+
+    variable: sp.Symbol
+    point: sp.Expr
+    side: int
+
+    def sympy_limit(self, formula: sp.Expr) -> sp.Expr | None:
+        return _sympy_limit(self, formula)
+
+    def substituted(self, formula: sp.Expr) -> sp.Expr | None:
+        """The limit, if it follows from the limits of the parts with no indeterminate form.
+
+        The formula must be real on the way, so that no branch cut is met.
+        """
+        if not formula.has(self.variable):
+            return formula
+        if formula == self.variable:
+            return self.point
+        if not (formula.is_Add or formula.is_Mul or formula.is_Pow) and not isinstance(
+            formula, _CONTINUOUS + _POLES_AT_ZERO
+        ):
+            return None
+        parts = [self.substituted(part) for part in formula.args]
+        if any(part is None for part in parts):
+            return None
+        if formula.is_Pow and not formula.exp.is_number:
+            base, exponent = parts
+            if not (base.is_positive or (exponent.is_positive and base in (0, sp.oo))):
+                return None
+        value = -sp.oo if formula.func is sp.log and parts[0] == 0 else formula.func(*parts)
+        unclear = value.has(sp.nan, sp.AccumBounds, sp.oo, -sp.oo, sp.zoo, sp.I)
+        return None if unclear and value not in (sp.oo, -sp.oo) else value
+
+    def witnessed_limit(self, formula: sp.Expr, points: Iterable[Point] = ({},)) -> sp.Expr | None:
+        """The limit of a real formula. SymPy's counts if it is borne out at each of `points`."""
+        if (limit := self.substituted(formula)) is not None:
+            return limit
+        powers = (part.as_base_exp() for part in formula.atoms(sp.Pow, sp.exp))
+        if any(
+            (base.has(self.variable) and exponent.free_symbols - {self.variable})
+            or (exponent.has(self.variable) and (base * exponent).free_symbols - {self.variable})
+            for base, exponent in powers
+        ):
+            return None  # Which term dominates may depend on the parameters.
+        limit = self.sympy_limit(formula)
+        borne_out = limit is not None and all(self.trend(formula, p).nears(limit) for p in points)
+        return limit if borne_out else None
+
+    def trend(self, formula: sp.Expr, parameters: Point) -> "Trend":
+        """The values at 2^(2^j), or that near the point, for the four largest j ≤ 10 that give one."""
+        values: list[Value] = []
+        is_dear = formula.has(*BINDERS)
+        for j in range(5 if is_dear else 10, 0, -1):
+            # Whole values alternate between odd and even, and the others avoid whole numbers.
+            far = fmpq(2) ** 2**j + (j if self.variable.is_integer else fmpq(j * j, 37))
+            for bits in (192,) if is_dear else (3 * 2**j + 128, 12 * 2**j + 512):
+                with precision(bits):
+                    end = value_at(self.point, parameters)
+                    x = end + self.side / far if is_finite(end) else -self.side * far
+                    value = value_at(formula, {**parameters, self.variable: x}, real=False)
+                    value = as_ball(value)
+                    if value.is_finite() and (
+                        value.rel_accuracy_bits() > 30 or value.rad() < 1e-99
+                    ):
+                        values.insert(0, value)
+                        break
+            if len(values) == 4:
+                break
+        return Trend(values, parameters)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Values along an approach, each step of which doubles the logarithm of the distance."""
+
+    values: Sequence[Value]
+    parameters: Point
+
+    def nears(self, limit: sp.Expr) -> bool:
+        """Whether the gap has vanished, or keeps shrinking by a ratio that does not level off."""
+        with precision(512):
+            target = value_at(limit, self.parameters, real=False)
+            if len(self.values) < 4:
+                return False
+            if isinstance(target, Infinity):
+                signed = all(sign_of(value.real) == target.sign for value in self.values[2:])
+                steps = [abs(b) - abs(a) for a, b in pairwise(self.values)]
+                return (signed or not target.sign) and steps[2] > 0.8 * steps[1] > 0
+            target = as_ball(target)
+            gaps = [abs(value - target) for value in self.values]
+            if all(gap.contains(0) or gap < 1e-100 * abs(target) for gap in gaps[2:]):
+                return all(gap.is_finite() for gap in gaps)
+            first, second, third = (b.mid() / a.mid() for a, b in pairwise(gaps))
+            return bool(third < 1e-6 or (first < 1 and third < 0.95 and third < 1.03 * second))
+
+    def settled(self) -> Value | None:
+        """The value, if it has stopped moving."""
+        if len(self.values) < 4:
+            return None
+        with precision(512):
+            *_, before, last = self.values
+            change = abs(last - before).upper()
+            return last + arb(0, change) if change < 1e-9 * abs(last) else None
+
+
+@lru_cache(maxsize=1024)
+def _sympy_limit(approach: Approach, formula: sp.Expr) -> sp.Expr | None:
+    variable, point = approach.variable, approach.point
+    # SymPy would take the branch of a Piecewise that holds at the point, and not beside it.
+    for test in sp.ordered(formula.atoms(Relational)):
+        if test.has_free(variable):
+            sign = _sympy_limit(approach, sp.sign(test.lhs - test.rhs))
+            if sign not in (-1, 0, 1):
+                return None
+            formula = formula.xreplace({test: test.func(sign, 0)})
+    limit = attempt(_SECONDS, sp.limit, formula, variable, point, "+" if approach.side > 0 else "-")
+    if limit is None or limit.has(sp.Limit, sp.AccumBounds, sp.nan) or limit.has_free(variable):
+        return None
+    # Such as exp(∞ sign(log a)), which is 0 for some values of a and infinite for others.
+    return None if limit.has(sp.oo, -sp.oo, sp.zoo) and not limit.is_infinite else limit

@@ -1,0 +1,141 @@
+"""Decide an inequality on a region: by a proof, a counterexample, or failing both a search."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
+
+import sympy as sp
+
+from symbvm.symbolic.balls import precision
+from symbvm.symbolic.proof import prover, real_algebra
+from symbvm.symbolic.proof.arithmetic import shown, shown_pair, shown_point, sign_of
+from symbvm.symbolic.proof.boxes import on_a_box
+from symbvm.symbolic.proof.confirmation import UNCONFIRMED, basis_of, confirmation
+from symbvm.symbolic.proof.counterexamples import Search, where_it_holds
+from symbvm.symbolic.proof.positivity import has_certificate
+from symbvm.symbolic.proof.prover import Steps
+from symbvm.symbolic.proof.regions import Domain, Range
+from symbvm.symbolic.proof.rewriting import (
+    constant_sign,
+    in_basic_functions,
+    in_real_terms,
+    without_extremes,
+)
+from symbvm.symbolic.proof.statements import Decision, attempt
+from symbvm.symbolic.proof.trials import closed_form, critical_points
+from symbvm.symbolic.proof.values import BINDERS, Point, can_evaluate, sharp_value
+
+# Work is counted in goals and cells. The CPU time is a backstop against a step that never ends.
+_SECONDS = 20
+_FIRST_TRIALS, _FURTHER_TRIALS, _DESCENTS = 200, 4000, 10
+_FEW_WHOLE_NUMBERS = 60
+_CLOSED_FORMS = frozenset({"SymPy's closed forms, which agree with direct numerical values"})
+
+
+def decide_inequality(
+    lesser: sp.Expr, greater: sp.Expr, domain: Domain, terms: Sequence[sp.Expr] = ()
+) -> Decision:
+    """Whether `lesser` ≤ `greater` at every point of the domain at which both are real."""
+    lesser, greater = in_real_terms(lesser), in_real_terms(greater)
+    margin = greater - lesser
+    if not domain.ranges and can_evaluate(margin) and not margin.has(*BINDERS):
+        return _between_constants(lesser, greater)
+    search = Search(margin, domain) if can_evaluate(margin) else None
+    if attempt(_SECONDS, has_certificate, lesser, greater, domain.ranges, terms):
+        return _proved(prover.SIGNS, domain)
+    if search and (point := search.sample(_FIRST_TRIALS)) is not None:
+        return _refuted(lesser, greater, search, point)
+    if not margin.has(*BINDERS):
+        solve = partial(real_algebra.solve, margin, domain.ranges)
+        is_quick = real_algebra.is_algebraic(margin) or not search
+        solved, suspect = (is_quick and attempt(_SECONDS, solve)) or (False, None)
+        if solved:
+            return _proved(prover.SOLVER, domain)
+        if search and suspect and (point := search.among([suspect])):
+            return _refuted(lesser, greater, search, point)
+    if search and (point := search.among(critical_points(domain, margin)) or search.descend(2)):
+        return _refuted(lesser, greater, search, point)
+    if search and search.passed and (closed := closed_form(margin, domain)) is not None:
+        if (steps := attempt(_SECONDS, proof_of, closed, domain)) is not None:
+            return _proved(steps if closed == margin else steps | _CLOSED_FORMS, domain)
+        if closed != margin:
+            search = Search(closed, domain)
+    if search and (point := search.sample(_FURTHER_TRIALS, 1) or search.descend(_DESCENTS)):
+        return _refuted(lesser, greater, search, point)
+    if not search or not search.passed or search.unclear > 3 * search.passed:
+        return Decision(None, "algebra", "Neither a proof nor a counterexample was found.")
+    return Decision(
+        True,
+        "numeric",
+        f"No proof was found. It held at each of {search.passed:,} points that were tried.",
+        "A search over many scales, near the edges, and downhill from the closest calls.",
+    )
+
+
+def proof_of(margin: sp.Expr, domain: Domain) -> Steps | None:
+    """The steps of a proof that the margin is at least 0 wherever it is defined."""
+    smooth = without_extremes(in_basic_functions(margin))
+    with precision(192):
+        for cases in _real_cases(margin, domain):
+            steps: Steps | None = prover.NO_STEP
+            for ranges in cases:
+                found = prover.prove(on_a_box(smooth, ranges))
+                steps = None if found is None or steps is None else steps | found
+                if steps is None:
+                    break
+            if steps is not None:
+                return steps
+        return prover.SOLVER if real_algebra.solve(margin, domain.ranges)[0] else None
+
+
+def _real_cases(margin: sp.Expr, domain: Domain) -> Iterator[list[dict[sp.Symbol, Range]]]:
+    """Lists of real ranges that cover the domain. An inequality in n may fail between the first
+    few whole numbers, so those may be taken one by one."""
+    yield [dict(domain.ranges)]
+    wholes = [s for s, (low, _) in domain.ranges.items() if s.is_integer and low.is_Integer]
+    for count in (2, 8, _FEW_WHOLE_NUMBERS) if wholes else ():
+        choices = [list(_first_apart(*domain.ranges[symbol], count)) for symbol in wholes]
+        cases = [
+            dict(domain.ranges) | dict(zip(wholes, ends, strict=True)) for ends in product(*choices)
+        ]
+        if len(cases) <= 2 * _FEW_WHOLE_NUMBERS:
+            yield cases[::-1]
+
+
+def _first_apart(low: sp.Integer, high: sp.Expr, count: int) -> Iterator[Range]:
+    last = min(low + count, high) if high.is_number else low + count
+    yield from ((sp.S(n), sp.S(n)) for n in range(low, last))
+    yield last, high
+
+
+def _proved(steps: Steps, domain: Domain) -> Decision:
+    where = f" for {ranges}" if (ranges := domain.described()) else " for all values of the symbols"
+    *most, last = sorted(steps) or ["exact arithmetic"]
+    route = f"Proved by {'; '.join(most)}; and {last}." if most else f"Proved by {last}."
+    return Decision(True, "algebra", f"It holds{where}, wherever both sides are defined.", route)
+
+
+def _between_constants(lesser: sp.Expr, greater: sp.Expr) -> Decision:
+    sign = constant_sign(greater - lesser)
+    left, right = shown_pair(sharp_value(lesser, {}), sharp_value(greater, {}))
+    is_exact = (greater - lesser).is_Rational or sign == 0
+    return Decision(
+        None if sign is None else sign >= 0,
+        "exact instance" if is_exact else "enclosure",
+        f"The left side is ${left}$ and the right side is ${right}$.",
+        f"Both sides were evaluated in {'exact' if is_exact else 'ball'} arithmetic.",
+    )
+
+
+def _refuted(lesser: sp.Expr, greater: sp.Expr, search: Search, point: Point) -> Decision:
+    values = [sharp_value(side, point) for side in (lesser, greater)]
+    route = confirmation(lesser, greater, point)
+    left, right = shown_pair(*values)
+    at = f"At {shown_point(point)} the" if point else "The"
+    excess = sharp_value(lesser - greater, point)
+    by = f", which is less by ${shown(excess, 3)}$" if left == right and sign_of(excess) else ""
+    detail = f"{at} left side is ${left}$ and the right side is ${right}${by}."
+    if route is None:
+        return Decision(None, "numeric", f"{detail} {UNCONFIRMED}")
+    detail += where_it_holds(search.domain, search.fails_at, point, search.landmarks)
+    return Decision(False, basis_of(*values), detail, route)

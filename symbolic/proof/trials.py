@@ -1,0 +1,209 @@
+"""Trials of an equality at values of its symbols: the witness that does not use SymPy's answer."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, combinations, islice, product
+
+import sympy as sp
+from flint import fmpq
+from sympy.core.function import AppliedUndef
+from sympy.core.relational import Relational
+
+from symbvm.symbolic.balls import precision
+from symbvm.symbolic.proof.arithmetic import Infinity, agree, as_ball, fraction, is_finite
+from symbvm.symbolic.proof.regions import Domain, landmarks_of
+from symbvm.symbolic.proof.rewriting import roots
+from symbvm.symbolic.proof.statements import attempt
+from symbvm.symbolic.proof.values import BINDERS, Point, can_evaluate, frequencies, value_at
+
+_SECONDS = 3
+_MOST_CRITICAL = 36
+_MOST_WHOLE = 25
+
+
+@dataclass
+class Trials:
+    """Counts of the points at which two sides agreed, and at which only one had a known value."""
+
+    left: sp.Expr
+    right: sp.Expr
+    agreed: int = 0
+    unclear: int = 0
+
+    def differ_at(self, point: Point) -> bool | None:
+        is_dear = self.left.has(*BINDERS) or self.right.has(*BINDERS)
+        for bits in (128,) if is_dear else (256, 2048):
+            with precision(bits):
+                values = [value_at(side, point, real=False) for side in (self.left, self.right)]
+                if any(isinstance(v, Infinity) and not v.sign for v in values) and not any(
+                    map(is_finite, values)
+                ):
+                    return None
+                if (same := agree(*values)) is not None:
+                    self.agreed += same
+                    return not same
+        self.unclear += is_dear and any(map(is_finite, values)) and self._is_in_doubt(values)
+        return None
+
+    def _is_in_doubt(self, values: list) -> bool:
+        """A formula that is 0/0 at the point says nothing there. An integral might diverge."""
+        pairs = zip((self.left, self.right), values, strict=True)
+        return all(is_finite(value) or side.has(*BINDERS) for side, value in pairs)
+
+    def failures(self, points: Iterable[Point]) -> Iterator[Point]:
+        return (point for point in points if self.differ_at(point))
+
+
+def trial_points(domain: Domain, formula: sp.Basic, count: int, decades: float) -> Iterator[Point]:
+    """Plain values, small whole numbers, values at which the formula changes kind, and more."""
+    with precision(128):
+        spread = list(domain.points(count, landmarks_of(formula), decades))
+    seen = set()
+    for point in chain(
+        spread[:3], _small_numbers(domain, spread), critical_points(domain, formula), spread
+    ):
+        if (key := tuple(point.values())) not in seen:
+            seen.add(key)
+            yield point
+
+
+def _small_numbers(domain: Domain, bases: list[Point]) -> Iterator[Point]:
+    wholes = [symbol for symbol in domain.ranges if symbol.is_integer]
+    choices = product(
+        *[(1, 2, 0, 3, 4, -1, 5)[: 7 if len(wholes) < 4 else 3]] * min(len(wholes), 6)
+    )
+    grid = (
+        {**bases[index % min(3, len(bases))], **dict(zip(wholes, map(fmpq, values), strict=False))}
+        for index, values in enumerate(sorted(choices, key=max) if wholes and bases else ())
+    )
+    return islice(filter(domain.contains, grid), _MOST_WHOLE)
+
+
+def critical_points(domain: Domain, formula: sp.Basic) -> Iterator[Point]:
+    """Points at which, and just beside which, a coefficient vanishes or two exponents cross."""
+    with precision(128):
+        bases = list(domain.points(6, decades=0.5))
+    bases += [
+        {s: fmpq(n) if s.is_integer else value for s, value in base.items()}
+        for base in bases[:1]
+        for n in range(1, 25)
+    ]
+    parts = _critical_parts(formula, set(domain.ranges))
+    solved = (
+        (x, root)
+        for part in parts
+        for x in sp.ordered(part.free_symbols)
+        for root in roots(part, x)
+    )
+    found = (
+        next(filter(domain.contains, (_beside(base, x, root, side) for base in bases)), None)
+        for x, root in dict.fromkeys(attempt(_SECONDS, list, solved) or ())
+        if can_evaluate(root)
+        for side in (0, 1, -1)
+    )
+    yield from islice(filter(None, found), _MOST_CRITICAL)
+
+
+def _beside(base: Point, x: sp.Symbol, root: sp.Expr, side: int) -> Point:
+    value = value_at(root, base)
+    if not is_finite(value):
+        return base
+    value = value if isinstance(value, fmpq) else fraction(as_ball(value), 3)
+    step = 1 if x.is_integer else fmpq(1, 8) * (abs(value) or 1)
+    return {**base, x: value + side * step}
+
+
+def _critical_parts(formula: sp.Basic, parameters: set[sp.Symbol]) -> list[sp.Expr]:
+    """Formulas in the parameters alone, at whose zeros the whole may behave differently."""
+    bound = formula.atoms(sp.Symbol) - parameters
+    parts: list[sp.Expr] = []
+    rates: list[sp.Expr] = []
+    for node in sp.preorder_traversal(formula):
+        if isinstance(node, Relational | sp.Max | sp.Min | sp.KroneckerDelta):
+            parts += [a - b for a, b in combinations(node.args, 2)]
+        elif node.is_Add or node.is_Mul:
+            at_zero = [] if node.has(*BINDERS) else [node.xreplace(dict.fromkeys(bound, sp.S.Zero))]
+            parts += [*_coefficients(node, bound), *at_zero]
+        elif isinstance(node, sp.Pow | sp.exp) and node.has(*bound):
+            base, exponent = node.as_base_exp()
+            parts += [base - 1, base + 1] if exponent.has(*bound) else [exponent + 1]
+            rates += (
+                [c * sp.log(base) for c in _coefficients(exponent, bound)]
+                if exponent.has(*bound) and not base.has(*bound)
+                else [exponent]
+            )
+        elif isinstance(node, sp.Abs | sp.sign | sp.gamma):
+            parts.append(node.args[0])
+    rates += [rate for x in sp.ordered(bound) for rate in frequencies(formula, x)]
+    rates = list(dict.fromkeys([*rates, sp.S.One]))[:8] if bound else []
+    parts += [a + sign * b for a, b in combinations(rates, 2) for sign in (-1, 1)] + rates
+    return [
+        part
+        for part in dict.fromkeys(parts)
+        if part.free_symbols and part.atoms(sp.Symbol) <= parameters and _is_short(part)
+        if not (part.has(sp.nan, sp.zoo, sp.oo, sp.Indexed) or part.is_nonzero)
+    ]
+
+
+def _is_short(formula: sp.Expr) -> bool:
+    return next(islice(sp.preorder_traversal(formula), 30, None), None) is None
+
+
+def _coefficients(node: sp.Expr, bound: set[sp.Symbol]) -> list[sp.Expr]:
+    collected: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(node):
+        constant, varying = term.as_independent(*bound, as_Add=False) if bound else (term, 1)
+        collected[varying] = collected.get(varying, 0) + constant
+    return list(collected.values())
+
+
+def stand_ins(formula: sp.Basic, given: Mapping) -> dict:
+    """For each abstract function that `given` leaves out, one that is positive, smooth, integrable
+    and without symmetry."""
+    chosen = {key: value for key, value in given.items() if not isinstance(key, sp.Symbol)}
+    for index, call in enumerate(sp.ordered(formula.atoms(AppliedUndef))):
+        if call.func not in chosen and not (call.is_integer or call.is_nonpositive):
+            xs = sp.symbols(f"u1:{len(call.args) + 1}", real=True)
+            tilt = sp.Add(*(x / (i + index + 2) for i, x in enumerate(xs)))
+            height = (len(chosen) + 2) / (1 + (tilt - 1) ** 2)
+            chosen[call.func] = sp.Lambda(xs, height * sp.exp(-sum(x**2 for x in xs) / 8))
+    return chosen
+
+
+def with_calls_as_symbols(both: sp.Tuple) -> sp.Tuple:
+    """Each value of an abstract function or of its derivative as a symbol of its own."""
+    calls = () if both.has(*BINDERS) else both.atoms(AppliedUndef, sp.Derivative, sp.Subs)
+    names = (sp.Dummy(f"f{index}", positive=True) for index in range(len(calls)))
+    return both.xreplace(dict(zip(sp.ordered(calls), names, strict=True)))
+
+
+def differentiated(formula: sp.Expr) -> sp.Expr:
+    """With its derivatives taken, and its sums and integrals left as they are."""
+    if not formula.has(sp.Derivative, sp.Subs):
+        return formula
+    return formula.replace(lambda e: isinstance(e, sp.Derivative | sp.Subs), _differentiate)
+
+
+def _differentiate(node: sp.Expr) -> sp.Expr:
+    if isinstance(node, sp.Subs):
+        return node.expr.subs(list(zip(node.variables, node.point, strict=True)), simultaneous=True)
+    return node.expr.diff(*node.variable_count)
+
+
+def closed_form(formula: sp.Expr, domain: Domain) -> sp.Expr | None:
+    """The formula with SymPy's value for each sum and integral, if direct trials bear that out."""
+    if not formula.has(*BINDERS):
+        return formula
+    closed = attempt(_SECONDS, formula.doit)
+    if (
+        closed is None
+        or closed.has(*BINDERS)
+        or not can_evaluate(sp.Add(closed, formula, evaluate=False), False)
+    ):
+        return None
+    trials = Trials(formula, closed)
+    points = trial_points(domain, sp.Tuple(formula, closed), 12, 1.5)
+    is_borne_out = (
+        next(trials.failures(points), None) is None and trials.agreed > 2 * trials.unclear
+    )
+    return closed if is_borne_out else None

@@ -4,7 +4,16 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from symbvm.checks.engine.catalogue import catalogue
-from symbvm.checks.engine.claim import Claim, Erratum, NotApplicable, Run, Variant
+from symbvm.checks.engine.claim import (
+    Claim,
+    Covered,
+    Erratum,
+    NotApplicable,
+    Remark,
+    Run,
+    Variant,
+    hypothesis,
+)
 from symbvm.checks.engine.claim_files import read_claims
 from symbvm.checks.engine.findings import FALSE_ALARM, Finding, Method, Verdict
 from symbvm.checks.engine.judge import Outcome
@@ -21,6 +30,7 @@ from symbvm.checks.evidence.distribution import (
 from symbvm.checks.evidence.identity import enclosures_agree, identical, values_agree
 from symbvm.checks.evidence.inequality import enclosed_at_most, proved_at_most
 from symbvm.checks.evidence.rate import Ladder, has_rate, is_big_o, stays_bounded, tends_to_zero
+from symbvm.checks.evidence.search import Between, OneOf, Scales, Several, no_counterexample
 from symbvm.exhibits import Plot, Series, Table
 
 if TYPE_CHECKING:
@@ -28,15 +38,21 @@ if TYPE_CHECKING:
 
 __all__ = [
     "FALSE_ALARM",
+    "Between",
     "Claim",
+    "Covered",
     "Erratum",
     "Finding",
     "Ladder",
     "Method",
     "NotApplicable",
+    "OneOf",
     "Plot",
+    "Remark",
     "Run",
+    "Scales",
     "Series",
+    "Several",
     "Table",
     "Variant",
     "Verdict",
@@ -47,11 +63,13 @@ __all__ = [
     "estimate_is",
     "frequencies_are",
     "has_rate",
+    "hypothesis",
     "identical",
     "is_big_o",
     "limit_is",
     "limit_is_finite",
     "mean_is",
+    "no_counterexample",
     "nonnegative_on",
     "proportion_is",
     "proved_at_most",

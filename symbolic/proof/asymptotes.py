@@ -70,7 +70,7 @@ class Approach:
         return limit if borne_out else None
 
     def trend(self, formula: sp.Expr, parameters: Point) -> "Trend":
-        """The values at 2^(2^j), or that near the point, for the four largest j ≤ 10 that give one."""
+        """The values at 2^(2^j), or that near the point, for the four largest usable j ≤ 10."""
         values: list[Value] = []
         is_dear = formula.has(*BINDERS)
         for j in range(5 if is_dear else 10, 0, -1):

@@ -1,4 +1,4 @@
-"""A formula on a box with constant ends, and the ways of cutting it up or renaming its variables."""
+"""A formula on a box with constant ends, and the ways of cutting it up."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

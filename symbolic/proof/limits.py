@@ -1,7 +1,7 @@
 """Decide a limit for all values of its parameters.
 
-SymPy's limit is for generic parameters, and it may pick one regime without saying so. So the formula
-is also followed numerically at trial values: in each regime, and on the borders between them.
+SymPy's limit is for generic parameters, and it may pick one regime without saying so. So the
+formula is also followed numerically: in each regime, and on the borders between them.
 """
 
 from collections.abc import Iterator
@@ -80,7 +80,7 @@ def _are_equal(limit: sp.Expr, value: sp.Expr) -> bool:
 
 
 class _Witness:
-    """Trials at values of the parameters. A `doubt` is a conflict that nothing rigorous resolved."""
+    """Trials at values of the parameters. A `doubt` is a conflict that nothing resolved."""
 
     def __init__(
         self,
@@ -219,7 +219,7 @@ class _Witness:
         margin = side * (special.xreplace({approach.variable: x}) - level)
         if attempt(_SECONDS, proof_of, margin, tail) is None:
             return None
-        bound = f"{'above' if side > 0 else 'below'} ${shown(fraction(as_ball(sharp_value(level, {})), 6))}$"
+        bound = f"{'above' if side > 0 else 'below'} ${shown(sharp_value(level, {}), 6)}$"
         return f"formula stays {bound} near the limit", "That bound was proved as an inequality."
 
 

@@ -1,7 +1,7 @@
 """Identities between matrices, whose symbols do not commute.
 
-A proof multiplies both sides out as words in the matrices, and so holds at every size. Small matrices
-may instead be written out in their entries. The witness is exact arithmetic on drawn matrices.
+A proof multiplies both sides out as words in the matrices, and so holds at every size. Small
+ones may instead be written out in their entries. The witness is exact arithmetic on drawn matrices.
 """
 
 import random
@@ -52,7 +52,7 @@ def decide_matrix_identity(left: Any, right: Any, seconds: float = 5) -> Decisio
 
 
 def _draws(both: sp.Tuple) -> Iterator[dict]:
-    """Values for the sizes, the scalars and the matrices. Small entries read well, so come first."""
+    """Values for the sizes, the scalars and the matrices. Small entries, being legible, lead."""
     rng = random.Random(0)
     matrices = list(sp.ordered(both.atoms(sp.MatrixSymbol)))
     shapes = sp.Tuple(*(sp.Tuple(*m.shape) for m in both.atoms(sp.MatrixSymbol, sp.Identity)))

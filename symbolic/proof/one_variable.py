@@ -130,7 +130,7 @@ def leading_coefficient(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
 
 
 def cover(f: sp.Expr, x: sp.Symbol, low: fmpq, high: fmpq, strict: bool) -> fmpq | None:
-    """None if f ≥ 0 is shown on [low, high]. Otherwise the point at which that could not be done."""
+    """None if f ≥ 0 is shown on [low, high]. Otherwise the point at which that failed."""
     cells = [(arb(0), low, high)]
     for _ in range(_MOST_CELLS):
         if not cells:

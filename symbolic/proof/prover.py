@@ -323,13 +323,12 @@ class Prover:
             return None
         for leaf in sorted(powers, key=sp.count_ops, reverse=True):
             terms = [c * leaf**n for n, c in ratio.coefficients(leaf).items()]
-            if len(terms) == 2 and (sign := self.strict_sign(terms[0], depth - 1)):
-                if self.positive(-sign * terms[1], depth - 1):
-                    first, second = (
-                        self._logarithm(sign * terms[0], depth),
-                        self._logarithm(-sign * terms[1], depth),
-                    )
-                    return sign * int(sp.sign(ratio.expression(ratio.bottom))) * (first - second)
+            sign = len(terms) == 2 and self.strict_sign(terms[0], depth - 1)
+            if sign and self.positive(-sign * terms[1], depth - 1):
+                first, second = (
+                    self._logarithm(s * t, depth) for s, t in zip((sign, -sign), terms, strict=True)
+                )
+                return sign * sp.sign(ratio.expression(ratio.bottom)) * (first - second)
         return None
 
     def _by_recurrence(self, f: sp.Expr, depth: int) -> Steps | None:
@@ -386,9 +385,8 @@ class Prover:
         forms = [(f, x) for x in variables(f)]
         for x in variables(f):
             divisor = leading_coefficient(f, x)
-            if divisor.has(x) and ratio_of(f).bottom.is_constant():
-                if sign := self.strict_sign(divisor, depth):
-                    forms.append((sp.Add(*(t / (sign * divisor) for t in sp.Add.make_args(f))), x))
+            if divisor.has(x) and (sign := self.strict_sign(divisor, depth)):
+                forms.append((sp.Add(*(t / (sign * divisor) for t in sp.Add.make_args(f))), x))
         forms.sort(key=lambda form: sp.count_ops(derivative(*form)))
         for g, x in forms:
             yield self._monotone(g, x, depth)
@@ -424,7 +422,7 @@ class Prover:
         return None
 
     def _at_end(self, f: sp.Expr, x: Coordinate, end: sp.Expr, depth: int) -> Steps | None:
-        """That the limit of f at an end of the range of x is at least 0, whatever the others are."""
+        """That the limit of f at an end of the range of x is at least 0."""
         others = sp.Tuple(*(f.free_symbols - {x}))
         limit = Approach(x, end, 1 if end == x.low else -1).witnessed_limit(
             f, boxes.samples(others)[:8]

@@ -168,7 +168,7 @@ def _blurred(value: Value, error: arb) -> Value:
 
 
 def _fading(x: Value, centre: Value, width: Value) -> arb:
-    """A smooth step from 1 to 0. It cuts off a wave with an error like exp(-(frequency·width)²/4)."""
+    """A smooth step from 1 to 0. It cuts off a wave to within exp(-(frequency·width)²/4)."""
     return (as_ball(x - centre) / width).erfc() / 2
 
 
@@ -250,7 +250,7 @@ def _faded_sum(terms: Sequence[Value], centre: int) -> Value:
 
 
 def _smooth_sum(term: Function, stop: Value) -> Value:
-    """The sum from 0 to `stop`. By Poisson's formula, what a smooth cut-off leaves is an integral."""
+    """The sum from 0 to `stop`. By Poisson's formula, a smooth cut-off leaves an integral."""
     terms = [as_ball(term(fmpq(k))) for k in range(100)]
     between = as_ball(term(98 + _HALF))
     if not abs(between * between - terms[98] * terms[99]) <= 0.1 * abs(between * between):

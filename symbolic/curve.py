@@ -110,7 +110,7 @@ class Curve(ABC):
         return places and f"{self.name} jumps at x = {places}, so its location model is not regular"
 
     @property
-    def _anchor(self) -> Fraction:
+    def anchor(self) -> Fraction:
         """A point among the density's features."""
         return self.landmarks[len(self.landmarks) // 2].position if self.landmarks else Fraction(0)
 

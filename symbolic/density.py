@@ -15,7 +15,7 @@ from symbvm.symbolic.from_values.interpolated import InterpolatedCurve
 from symbvm.symbolic.integration.mesh import LINE, as_end
 from symbvm.symbolic.mixture import MixtureCurve
 from symbvm.symbolic.normalised import NormalisedCurve, Sampler, in_time
-from symbvm.symbolic.pieces import Piece, split
+from symbvm.symbolic.pieces import Piece, refuse_endless_waves, split
 
 
 class Density(NormalisedCurve):
@@ -95,7 +95,10 @@ class Density(NormalisedCurve):
 
     @cached_property
     def pieces(self) -> list[Piece]:
-        return split(self._given, *self._limits)
+        pieces = split(self._given, *self._limits)
+        for piece in pieces:
+            refuse_endless_waves(piece)
+        return pieces
 
 
 class Mixture(MixtureCurve, Density):

@@ -28,6 +28,10 @@ class Estimate:
         return cls(midpoint(x), midpoint(x.rad()), note)
 
     @classmethod
+    def from_floats(cls, value: float, error: float, note: str = "") -> "Estimate":
+        return cls(mpmath.mpf(value), mpmath.mpf(error), note)
+
+    @classmethod
     def infinite(cls, sign: int, why: str) -> "Estimate":
         return cls(sign * mpmath.inf, mpmath.mpf(0), why)
 

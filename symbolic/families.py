@@ -81,7 +81,7 @@ _SIGNED_SHAPES = ("skewnorm", "truncnorm")
 
 def named(text: str) -> Member | None:
     """The density that a name such as `logistic` or `t(3)` stands for; None for any other text."""
-    match = re.fullmatch(r"(\w+) ?(?:\(([^()x]{0,200})\))?", text.strip().lower())
+    match = re.fullmatch(r"(\w+) ?(?:\(([^x]{0,200})\))?", text.strip().lower())
     family = match and _ALIASES.get(match[1], match[1])
     if not match:
         return None
@@ -97,6 +97,11 @@ def is_distribution(source: Any) -> bool:
     return hasattr(source, "support") and (hasattr(source, "ppf") or hasattr(source, "icdf"))
 
 
+def is_discrete(source: Any) -> bool:
+    kinds = [kind.__name__.lower() for kind in type(source).__mro__]
+    return is_distribution(source) and any("discrete" in kind for kind in kinds)
+
+
 def label(distribution: Any) -> str:
     unfrozen = getattr(distribution, "dist", distribution)
     if not hasattr(unfrozen, "name"):
@@ -108,8 +113,7 @@ def label(distribution: Any) -> str:
 
 def values_of(distribution: Any) -> tuple[Callable[..., Any], tuple[float, float], list[float]]:
     """The log-density of a distribution, its support, and some quantiles."""
-    kinds = [kind.__name__.lower() for kind in type(distribution).__mro__]
-    if not hasattr(distribution, "logpdf") or any("discrete" in kind for kind in kinds):
+    if not hasattr(distribution, "logpdf") or is_discrete(distribution):
         raise InputError(f"{label(distribution)} is not a continuous distribution.")
     try:
         lower, upper = map(float, distribution.support())

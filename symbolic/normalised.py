@@ -32,6 +32,10 @@ _FLOAT_ERROR = 1e-12
 MAX_SECONDS = 10  # of CPU time, to find a density's features and mass
 
 
+class InfiniteMass(InputError):
+    """The formula or function is no density, as its integral diverges."""
+
+
 class NormalisedCurve(Curve):
     """What every kind of `Density` computes in the same way."""
 
@@ -44,7 +48,7 @@ class NormalisedCurve(Curve):
         try:
             mass = self.mass()
         except Divergent as divergent:
-            raise InputError(f"{self.name} is not a density: {divergent}.") from None
+            raise InfiniteMass(f"{self.name} is not a density: {divergent}.") from None
         if not mass.error < mass.value * (1e-20 + 2 * self.inexactness):
             raise Unresolved(f"Rounding hides the mass of {self.name}.")
 
@@ -63,7 +67,7 @@ class NormalisedCurve(Curve):
 
     def _balance_point(self) -> Fraction:
         """The mean of p²/(p + c), which unlike that of p exists whatever the tails and poles."""
-        anchor, level = self._anchor, 1 / self.reach
+        anchor, level = self.anchor, 1 / self.reach
 
         def weight(x: Ball) -> Ball:
             density = self.shape_ball(x, False, 0)
@@ -200,7 +204,7 @@ class NormalisedCurve(Curve):
         try:
             anchor, offset = Fraction(0), Estimate.of(arb(0))
             if not self.is_even:
-                anchor = self._anchor
+                anchor = self.anchor
                 offset = self.expectation(lambda x: x - ball(anchor), digits=digits)
             mean = anchor + rational(offset.value)
             spread = self.expectation(lambda x: balls.power(x - ball(mean), 2), digits=digits)

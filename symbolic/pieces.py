@@ -29,7 +29,7 @@ from symbvm.symbolic.integration.roots import Scan, waves, zeros
 
 MAX_PIECES = 64
 _TAIL_OCTAVES = (*range(1, 7), 8, 12, 16, 32, 64, 256, 900)
-_SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.core.relational.Relational)
+SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.core.relational.Relational)
 
 
 @dataclass(frozen=True)
@@ -173,10 +173,9 @@ def split(formula: sp.Expr, lower: End, upper: End) -> list[Piece]:
 
 def _resolve(formula: sp.Expr, lower: End, upper: End) -> Iterator[Piece]:
     """Replace the innermost abs, max or comparison by its branch on each interval, and repeat."""
-    switches = (node for node in sp.postorder_traversal(formula) if isinstance(node, _SWITCHES))
+    switches = (node for node in sp.postorder_traversal(formula) if isinstance(node, SWITCHES))
     switch = next((node for node in switches if node.has_free(X)), None)
     if switch is None:
-        _refuse_endless_waves(formula, [end for end in (lower, upper) if isinstance(end, float)])
         yield Piece(lower, upper, formula.replace(lambda node: node is sp.nan, lambda _: sp.S.Zero))
         return
     cuts: set[End] = {lower, upper}
@@ -194,8 +193,10 @@ def _gaps(switch: sp.Basic) -> Sequence[sp.Expr]:
     return [a - b for a, b in itertools.combinations(sides, 2)] or sides
 
 
-def _refuse_endless_waves(formula: sp.Expr, ends: list[float]) -> None:
+def refuse_endless_waves(piece: Piece) -> None:
     """Waves that fade no faster than x^-8 are too many to integrate."""
+    formula = piece.formula
+    ends = [end for end in (piece.lower, piece.upper) if isinstance(end, float)]
     endless = [wave for wave in waves(formula) if wave.args[0].is_polynomial(X)]
     if not (endless and ends):
         return

@@ -2,7 +2,9 @@ from . import claims as claims
 from . import datasets as datasets
 from . import testing as testing
 from .densities import examine as examine
+from .densities import examine_family as examine_family
 from .errors import InputError as InputError
+from .information import efficient_information as efficient_information
 from .regression.fitting import fit as fit
 from .regression.results.fit import Fit as Fit
 from .regression.results.storage import load as load

@@ -71,13 +71,11 @@ def _model(pair: Pair, about: list[Claim], outcomes: dict[str, Outcome]) -> Mode
     """Where a check stalled, the same integrals are not tried again."""
     _, expansion, _ = (outcomes[claim.id] for claim in about)
     if expansion.verdict is Verdict.INCONCLUSIVE:
-        return ModelFindings(
-            pair.model.name, about, None, vars(pair).get("v"), vars(pair).get("c4")
-        )
+        return ModelFindings(pair.model, about, None, vars(pair).get("v"), vars(pair).get("c4"))
     if expansion.verdict is not Verdict.NOT_APPLICABLE:
-        return ModelFindings(pair.model.name, about, pair.linear_term, pair.v, pair.c4)
+        return ModelFindings(pair.model, about, pair.linear_term, pair.v, pair.c4)
     slope, v = _if_known(lambda: pair.linear_term), _if_known(lambda: pair.v)
-    return ModelFindings(pair.model.name, about, slope, v, None)
+    return ModelFindings(pair.model, about, slope, v, None)
 
 
 def _if_known(compute: Callable[[], T]) -> T | None:

@@ -11,15 +11,16 @@ from symbvm.symbolic import Density, Estimate, score_second_moment
 from symbvm.symbolic.information import share_a_centre
 
 DIGITS = 17
+OF_TRUTH = ("Finite mass", "Symmetry", "Positivity", "Smoothness", "Finite information")
 
 
 def of_truth(p0: Density, information: Estimate) -> Iterator[Finding]:
-    yield from _shape(p0)
+    yield from shape(p0)
     yield _finite("Finite information", "I", information)
 
 
 def of_model(p0: Density, model: Density) -> Iterator[Finding]:
-    yield from _shape(model)
+    yield from shape(model)
     if p0.centre is not None and model.centre is not None:
         detail = f"The truth's is {float(p0.centre):.12g}, the model's {float(model.centre):.12g}."
         yield Finding("A common centre", share_a_centre(p0, model), Method.NUMERIC, detail)
@@ -51,7 +52,7 @@ def shown(estimate: Estimate, digits: int = 10) -> str:
     return f"{mpmath.nstr(value, known + 2)} ± {mpmath.nstr(error, 2)}"
 
 
-def _shape(density: Density) -> Iterator[Finding]:
+def shape(density: Density) -> Iterator[Finding]:
     mass = density.mass()
     rescaled = "" if mass.ball.contains(1) else ", and the density was divided by it"
     detail = f"The mass is {shown(mass)}{rescaled}."

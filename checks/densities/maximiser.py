@@ -1,6 +1,6 @@
-"""Whether θ0 maximises the expected log-likelihood, and how wrong a model may be before it fails.
+"""Whether θ₀ maximises the expected log-likelihood, and how wrong a model may be before it fails.
 
-Floats search for the best rival to θ0. The sign of L there is settled in high precision.
+Floats search for the best rival to θ₀. The sign of L there is settled in high precision.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,7 +23,7 @@ _MOST_DISTANCES = 40
 
 @dataclass(frozen=True)
 class Split:
-    """For the model ½q(x - a) + ½q(x + a), θ0 is the maximiser at a = `holds`, but not at `fails`.
+    """For the model ½q(x - a) + ½q(x + a), θ₀ is the maximiser at a = `holds`, but not at `fails`.
     `hellinger` is then the L2 distance between the roots of the truth and the model."""
 
     holds: float
@@ -35,7 +35,7 @@ def peaks_at_the_truth(pair: Pair) -> Iterator[Finding]:
     pair.require_curvature()
     positive = _is_positive(pair.v)
     kind = {True: "a local maximum", False: "a local minimum", None: "too flat a point to judge"}
-    detail = f"V = {shown(pair.v)}, so θ0 is {kind[positive]} of L."
+    detail = f"V = {shown(pair.v)}, so θ₀ is {kind[positive]} of L."
     yield Finding("V is positive", positive, Method.NUMERIC, detail)
 
     shifts = _shifts(pair)
@@ -43,23 +43,23 @@ def peaks_at_the_truth(pair: Pair) -> Iterator[Finding]:
     rival = _best_rival(pair, shifts, values)
     height = expected_log_ratio(pair.p0, pair.model, rival, 8)
     if above := _is_positive(height):
-        detail = f"L peaks near θ0 ± {rival:.3g}, at {shown(height, 4)}."
+        detail = f"L peaks near θ₀ ± {rival:.3g}, at {shown(height, 4)}."
     else:
-        detail = f"Up to θ0 ± {shifts[-1]:.3g}, L only falls."
+        detail = f"Up to θ₀ ± {shifts[-1]:.3g}, L only falls."
         if rival > shifts[0]:
-            detail = f"The next peak of L is near θ0 ± {rival:.3g}, at {shown(height, 4)}."
+            detail = f"The next peak of L is near θ₀ ± {rival:.3g}, at {shown(height, 4)}."
     holds = None if above is None else not above
     plot = _plot(pair, max(1.5 * rival, 3 * float(pair.truth.scale)))
     yield Finding("No other θ does better", holds, Method.NUMERIC, detail, exhibits=[plot])
 
 
 def breaking_split(pair: Pair) -> Split | None:
-    """The least split that a search finds to dethrone θ0, for a pair whose own maximiser it is."""
+    """The least split that a search finds to dethrone θ₀, for a pair whose own maximiser it is."""
     shifts = _shifts(pair, 12)
 
     @cache
     def rivals(a: float) -> tuple[tuple[float, float], bool]:
-        """The best shift and a small one; and whether, in floats, either beats θ0."""
+        """The best shift and a small one; and whether, in floats, either beats θ₀."""
         tried = np.r_[a / 50, a * np.linspace(0.2, 1.2, 11), shifts[shifts > a]]
         gains = _log_ratios(pair, _split(pair, a), tried) / tried**2
         return (tried[1 + gains[1:].argmax()], tried[0]), gains.max() > 0
@@ -84,7 +84,7 @@ def breaking_split(pair: Pair) -> Split | None:
 def _bracket(
     loses: Callable[[float], bool], guess: tuple[float, float], unit: float, limit: float
 ) -> tuple[float, float] | None:
-    """Close splits at which θ0 wins and loses: the guess is widened until it is such a pair."""
+    """Close splits at which θ₀ wins and loses: the guess is widened until it is such a pair."""
     low, high = guess
     while not loses(high):
         low, high = high, high + min(high, 2 * (high - low))
@@ -165,4 +165,5 @@ def _plot(pair: Pair, reach: float) -> Plot:
         Series("L", shifts, values),
         Series("−Vθ²/2", shifts[kept], parabola[kept], "reference"),
     ]
-    return Plot("The expected log ratio", "θ − θ0", "L", series)
+    caption = f"L for the truth {pair.p0.name} and the model {pair.model.name}, with its parabola."
+    return Plot("The expected log ratio", "θ − θ₀", "L", series, caption=caption)

@@ -1,14 +1,18 @@
-"""Read a formula in x as people type it.
+"""Read a formula as people type it.
 
 The text is parsed, never run: SymPy objects are built from the syntax tree, for the operators and
 names listed here and no others.
 """
 
 import ast
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
+from difflib import get_close_matches
 
+import numpy as np
 import sympy as sp
 
 from symbvm.errors import InputError, suggestion
@@ -21,7 +25,7 @@ MAX_EXPONENT = 1000
 _MAX_BITS = 20_000  # of any exact number
 _MAX_SECONDS = 5
 
-_NAMES = {"x": X, "pi": sp.pi, "e": sp.E, "E": sp.E}
+_CONSTANTS = {"pi": sp.pi, "e": sp.E, "E": sp.E}
 _ONE_ARGUMENT = "exp sqrt sin cos tan sinh cosh tanh sech atan asinh erf erfc gamma sign Abs log"
 _FUNCTIONS: dict[str, Callable[[sp.Expr], sp.Expr]] = {
     **{name: getattr(sp, name) for name in _ONE_ARGUMENT.split()},
@@ -35,16 +39,30 @@ _ARITHMETIC: dict[type, Callable[..., sp.Expr]] = {
     ast.Div: operator.truediv,
 }
 _COMPARISONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge}
+_COMPARISONS |= {ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
+# One who types any of these means a known function, and must not be given an unknown one.
+_KNOWN_ELSEWHERE = {
+    *dir(math),
+    *(name for name, member in vars(np).items() if isinstance(member, np.ufunc)),
+    *"logit expit logistic sigmoid probit plogis qlogis pnorm qnorm dnorm Phi relu".split(),  # noqa: SIM905
+    *"I ifelse pmax pmin round cot sec csc poly factor".split(),  # noqa: SIM905
+}
 _SPELLINGS = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "π": "pi", "²": "**2"})
 
 
-def parse(text: str) -> sp.Expr:
-    """The SymPy expression for a formula in x. Decimals are exact: 0.1 is 1/10."""
+def parse(
+    text: str, variables: Mapping[str, sp.Expr] | None = None, *, unknown_functions: bool = False
+) -> sp.Expr:
+    """The SymPy expression for a formula in x, or in other `variables`.
+
+    Decimals are exact: 0.1 is 1/10. With `unknown_functions`, a call such as g(z) is allowed.
+    """
     if len(text) > MAX_LENGTH:
         raise InputError(f"The formula has {len(text)} characters; the limit is {MAX_LENGTH}.")
     source = " ".join(text.translate(_SPELLINGS).split())
+    reader = _Reader(source, {"x": X} if variables is None else variables, unknown_functions)
     try:
-        formula = within(_MAX_SECONDS, _Reader(source).term, ast.parse(source, mode="eval").body, 0)
+        formula = within(_MAX_SECONDS, reader.term, ast.parse(source, mode="eval").body, 0)
     except (RecursionError, MemoryError):
         raise InputError("The formula is nested too deeply.") from None
     except SyntaxError as error:
@@ -61,9 +79,11 @@ def parse(text: str) -> sp.Expr:
     return formula
 
 
+@dataclass(frozen=True)
 class _Reader:
-    def __init__(self, source: str) -> None:
-        self.source = source
+    source: str
+    variables: Mapping[str, sp.Expr]
+    unknown_functions: bool
 
     def term(self, node: ast.expr, depth: int) -> sp.Expr:
         if depth > MAX_NESTING:
@@ -78,10 +98,7 @@ class _Reader:
             case ast.Constant(value=number) if type(number) in (int, float):
                 return self._number(node)
             case ast.Name(id=name):
-                if name not in _NAMES:
-                    hint = suggestion(name, _NAMES)
-                    raise InputError(f"Unknown name {name!r}: the only variable is x.{hint}")
-                return _NAMES[name]
+                return self._name(name)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 return (-1 if isinstance(sign, ast.USub) else 1) * self.term(operand, depth)
             case ast.BinOp(op=ast.Pow(), left=base, right=exponent):
@@ -98,6 +115,15 @@ class _Reader:
             case ast.Compare() | ast.BoolOp() | ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
                 return sp.Piecewise((1, self._condition(node, depth)), (0, True))
         raise InputError(f"{self._quote(node)} is not allowed in a formula.")
+
+    def _name(self, name: str) -> sp.Expr:
+        known = {**_CONSTANTS, **self.variables}
+        if name not in known:
+            listed = ", ".join(self.variables)
+            which = "the variables are" if len(self.variables) > 1 else "the only variable is"
+            allowed = f"{which} {listed}" if listed else "a number is needed"
+            raise InputError(f"Unknown name {name!r}: {allowed}.{suggestion(name, known)}")
+        return known[name]
 
     def _quote(self, node: ast.expr) -> str:
         return repr((ast.get_source_segment(self.source, node) or "")[:80])
@@ -149,7 +175,10 @@ class _Reader:
             return sp.Piecewise(*(self._branch(pair, depth) for pair in arguments), (0, True))
         if name not in _FUNCTIONS and name not in _EXTREMES:
             hint = suggestion(name, [*_FUNCTIONS, *_EXTREMES, "Piecewise"])
-            raise InputError(f"Unknown function {name!r}.{hint}")
+            misspelt = name.lower() in _FUNCTIONS or get_close_matches(name, _FUNCTIONS, cutoff=0.8)
+            if not self.unknown_functions or misspelt or name in _KNOWN_ELSEWHERE:
+                raise InputError(f"Unknown function {name!r}.{hint}")
+            return sp.Function(name, real=True)(*(self.term(part, depth) for part in arguments))
         values = [self.term(argument, depth) for argument in arguments]
         if name in _EXTREMES and len(values) > 1:
             return _EXTREMES[name](*values)

@@ -31,7 +31,7 @@ _BROAD = 1024  # times the narrowest width at the same point
 def landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
     """The features of an elementary formula on an interval."""
     ends = [end for end in (lower, upper) if isinstance(end, Fraction)]
-    calm = _calm_landmarks(formula, lower, upper) if waves(formula) else []
+    calm = calm_landmarks(formula, lower, upper) if waves(formula) else []
     widths: dict[Fraction, End] = dict.fromkeys(ends, math.inf)
     widths |= {x: width for x, width, _ in reversed(calm)}  # the narrowest at each point
     broad = [mark for mark in calm if mark.width > widths[mark.position]]
@@ -81,7 +81,7 @@ def _features(argument: sp.Expr, relative: bool | None, scan: Scan) -> dict[Frac
     }
 
 
-def _calm_landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
+def calm_landmarks(formula: sp.Expr, lower: End, upper: End) -> list[Landmark]:
     """Those of the formula with its waves held still, which shape their envelope."""
     try:
         return landmarks(

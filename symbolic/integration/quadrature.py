@@ -16,11 +16,13 @@ from fractions import Fraction
 from functools import cache, cached_property
 from typing import NamedTuple
 
+import numpy as np
 from flint import arb, arb_mat
 
 from symbvm.errors import InputError
 from symbvm.symbolic.balls import FRACTION_BITS, Ball, Number, Unresolved, ball, bits_for, precision
 from symbvm.symbolic.estimate import Estimate
+from symbvm.symbolic.integration.grids import Grid
 from symbvm.symbolic.integration.growth import will_fall
 from symbvm.symbolic.integration.mesh import End, Landmark, as_end, mesh
 
@@ -79,6 +81,50 @@ def batch_integral(
     inexactness: float = 0.0,
 ) -> Estimate:
     """`integral`, for an `f` that takes a list of points with no landmark between them."""
+    return _refined(f, lower, upper, landmarks, digits, cancelling, inexactness)[0]
+
+
+class Stretch(NamedTuple):
+    """A panel on which an integrand was found to be smooth, and the `size` of its integral."""
+
+    path: "_Path"
+    start: float
+    stop: float
+    size: float
+
+    @np.errstate(all="ignore")
+    def rule(self, order: int, parts: int) -> tuple[np.ndarray, np.ndarray]:
+        """Nodes and weights in floats, of a rule of this `order` on each of its equal `parts`."""
+        grid = Grid.between(np.linspace(self.start, self.stop, parts + 1), order)
+        x, stretch = self.path.in_x(grid.nodes)
+        return x, grid.weights * stretch
+
+
+def adapted_stretches(
+    f: Integrand, lower: End, upper: End, landmarks: list[Landmark], digits: int, inexactness: float
+) -> tuple[Estimate, list[Stretch]]:
+    """`integral`, with its panels. The start of each tail that it left out has the size 0."""
+    total, parts = _refined(
+        lambda xs: list(map(f, xs)), lower, upper, landmarks, digits, 0, inexactness
+    )
+    return total, [
+        Stretch(part.path, float(part.start), float(part.stop), abs(float(part.value)))
+        if isinstance(part, _Panel)
+        else Stretch(part.ray, part.start, 2 * part.start, 0.0)
+        for part in parts
+        if isinstance(part, _Remainder) or float(part.start) < float(part.stop)
+    ]
+
+
+def _refined(
+    f: Batch,
+    lower: End,
+    upper: End,
+    landmarks: list[Landmark],
+    digits: int,
+    cancelling: int,
+    inexactness: float,
+) -> tuple[Estimate, list["_Panel | _Remainder"]]:
     require_digits(digits)
     if not lower < upper:
         raise InputError("The lower limit of an integral must be below the upper.")
@@ -97,7 +143,7 @@ def batch_integral(
             if not error.mid() > tolerance.mid():
                 rays = [part.ray for part in panels if isinstance(part, _Remainder)]
                 _raise_if_divergent(rays, [] if inexactness else _unprobed(panels, f, landmarks))
-                return Estimate.of(value + arb(0, error + size * inexactness))
+                return Estimate.of(value + arb(0, error + size * inexactness)), panels
             worst = max(panel.error for panel in panels)
             enough = max((tolerance / len(panels)).mid(), (worst / 10**8).mid())
             rough = [panel for panel in panels if panel.error >= enough]
@@ -152,6 +198,10 @@ class _Path:
     def __call__(self, us: list[Ball]) -> list[Ball]:
         return self.f(us)
 
+    def in_x(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """x and |dx/du|, in floats."""
+        return u, np.ones(len(u))
+
     def place(self, u: Fraction) -> str:
         return f"near x = {float(u):.6g}"
 
@@ -167,6 +217,12 @@ class _Ray(_Path):
     origin: Fraction
     reach: Fraction
     outward: bool
+    along: _Path | None = None  # the path whose variable it runs in, if that is not x
+
+    def in_x(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        step = float(self.reach) * np.exp(u if self.outward else -u)
+        x, stretch = (self.along or super()).in_x(float(self.origin) + step)
+        return x, stretch * np.abs(step)
 
     def __call__(self, us: list[Ball]) -> list[Ball]:
         origin, reach = ball(self.origin), ball(self.reach)
@@ -241,12 +297,23 @@ class _Ray(_Path):
         drift = float((near / middle).log()) - power * (_FAR // 2 - _FAR // 32)
         return 0.5 < power < 99 and abs(math.remainder(power, 1)) < 1e-10 and abs(drift) < 1e-6
 
-    def in_reciprocal(self, ts: list[Ball]) -> list[Ball]:
-        """The integrand along x = origin + reach / t, 0 < t < 1."""
+
+@dataclass(frozen=True)
+class _Reciprocal(_Path):
+    """The integrand along x = origin + reach / t, 0 < t < 1."""
+
+    origin: Fraction
+    reach: Fraction
+
+    def __call__(self, ts: list[Ball]) -> list[Ball]:
         origin, reach = ball(self.origin), ball(self.reach)
         steps = [reach / t for t in ts]
         values = self.f([origin + step for step in steps])
         return [value * abs(step) / t for value, step, t in zip(values, steps, ts, strict=True)]
+
+    def in_x(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        step = float(self.reach) / u
+        return float(self.origin) + step, np.abs(step) / u
 
 
 class _Panel:
@@ -281,7 +348,9 @@ class _Panel:
         for end, loose in zip((self.start, self.stop), self.loose, strict=True):
             start, stop = sorted((end, middle))
             if loose and self.depth >= _HALVINGS_BEFORE_RAY:
-                parts += _along(_Ray(self.path.f, self.path.rule, end, middle - end, False))
+                parts += _along(
+                    _Ray(self.path, self.path.rule, end, middle - end, False, self.path)
+                )
             else:
                 flags = (loose and end == start, loose and end == stop)
                 parts.append(_Panel(self.path, start, stop, flags, self.depth + 1))
@@ -316,7 +385,8 @@ def _decays(near: Ball, far: Ball) -> bool:
 
 def _along(ray: _Ray) -> list[_Panel | _Remainder]:
     if ray.outward and ray.falls_as_whole_power:
-        return [_Panel(_Path(ray.in_reciprocal, ray.rule), Fraction(0), Fraction(1), (True, False))]
+        path = _Reciprocal(ray.f, ray.rule, ray.origin, ray.reach)
+        return [_Panel(path, Fraction(0), Fraction(1), (True, False))]
     return [_Panel(ray, Fraction(0), Fraction(2), (False, False)), _Remainder(ray, 2)]
 
 
@@ -341,7 +411,7 @@ def _unprobed(panels: list[_Panel | _Remainder], f: Batch, landmarks: list[Landm
     return [
         _Ray(f, panel.path.rule, end, (other - end) / 2, False)
         for panel in panels
-        if isinstance(panel, _Panel) and any(panel.loose) and panel.path.f is f
+        if isinstance(panel, _Panel) and any(panel.loose) and type(panel.path) is _Path
         for end, other in itertools.permutations((panel.start, panel.stop))
         if end in singular
     ]

@@ -1,13 +1,17 @@
 """`symbvm density`: hold a density to the theory."""
 
-import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from symbvm.cli.terminal import show
+from symbvm.errors import InputError
+
+if TYPE_CHECKING:
+    from symbvm.checks.densities.family import FamilyExamination
+    from symbvm.checks.densities.records import Recorded
+    from symbvm.checks.densities.results import Examination
 
 NOT_ALL_PASS = 1
 
@@ -16,6 +20,7 @@ def density(
     expr: Annotated[str, Parameter(allow_leading_hyphen=True)],
     /,
     *,
+    vary: str | None = None,
     model: str | None = None,
     cluster_size: int = 5,
     intercept_sd: float | None = None,
@@ -31,6 +36,9 @@ def density(
     ----------
     expr
         The true density: a formula in x, such as 'exp(-abs(x)^1.5)', or a name, such as 't(3)'.
+    vary
+        A parameter of the density and its range, such as nu=0.5:30 for 't(nu)'. The hypotheses,
+        the information and the efficiencies are then given along that range.
     model
         The density that the likelihood assumes. By default, the truth and two wrong ones.
     cluster_size
@@ -42,10 +50,38 @@ def density(
     out
         A folder for a page (index.html) and the JSON (density.json).
     """
-    from symbvm.densities import PAGE, examine
+    from symbvm.densities import examine, examine_family
 
-    found = examine(expr, model, cluster_size=cluster_size, intercept_sd=intercept_sd, out=out)
-    show(json.dumps(found.to_dict(), allow_nan=False, indent=1) if as_json else str(found))
+    found: Examination | FamilyExamination
+    if vary is None:
+        found = examine(expr, model, cluster_size=cluster_size, intercept_sd=intercept_sd, out=out)
+    elif model or intercept_sd or cluster_size != 5:
+        raise InputError("--vary takes no --model, --cluster-size or --intercept-sd.")
+    else:
+        ((name, ends),) = settings("--vary", [vary], "nu=0.5:30").items()
+        found = examine_family(expr, vary={name: ends.split(":")}, out=out)
+    report(found, as_json, out)
+    return 0 if found.ok else NOT_ALL_PASS
+
+
+def settings(option: str, typed: list[str], example: str) -> dict[str, str]:
+    """The names and values in options such as b=1."""
+    found = {}
+    for setting in typed:
+        name, _, value = map(str.strip, setting.partition("="))
+        if not (name and value):
+            raise InputError(
+                f"{option} takes a name and a value, as in {example}, not {setting!r}."
+            )
+        if name in found:
+            raise InputError(f"{option} gives {name} twice.")
+        found[name] = value
+    return found
+
+
+def report(found: "Recorded", as_json: bool, out: Path | None) -> None:
+    from symbvm.checks.densities.records import PAGE
+
+    print(found.to_json() if as_json else found)
     if out:
         print(f"Report: {out / PAGE}", file=sys.stderr)
-    return 0 if found.ok else NOT_ALL_PASS

@@ -184,3 +184,39 @@ def test_a_function_is_examined_like_its_formula():
 def test_bad_input(source, message):
     with pytest.raises(InputError, match=message):
         symbvm.examine(source)
+
+
+def test_a_family_says_where_each_hypothesis_holds():
+    found = symbvm.examine_family("exp(-abs(x)^b)", vary={"b": (0, 2)}, points=4)
+    *_, fails, holds = found.regions["Finite information"]
+    assert (fails.holds, fails.last, holds.holds, holds.last) == (False, 0.5, True, 2)
+    assert holds.first < 0.505
+    assert found.regions["Smoothness"][-2].last == 1
+    assert found.regions["Finite mass"][0] == (False, 0, 0)
+    assert float(found.members[2].efficiencies["median"]) == pytest.approx(2 / math.pi)
+    assert not found.ok
+
+
+def test_a_family_from_the_command_line(tmp_path, capsys):
+    command = ["density", "t(nu)", "--vary", "nu=0.5:30", "--json", "--out", str(tmp_path)]
+    assert app(command, result_action="return_value") == 0
+    for member in json.loads(capsys.readouterr().out)["members"]:
+        nu = member["value"]
+        assert member["information"]["value"] == pytest.approx((nu + 1) / (nu + 3))
+        share = max(0, (nu + 3) * (nu - 2) / ((nu + 1) * nu))
+        assert member["efficiency"]["mean"]["value"] == pytest.approx(share)
+    assert (tmp_path / "index.html").read_text(encoding="utf-8").count("<figure") >= 2
+
+
+@pytest.mark.parametrize(
+    ("family", "vary", "message"),
+    [
+        ("t(nu)", {"df": (1, 2)}, "not a parameter"),
+        ("t(nu)", {"nu": (2, 1)}, "lower end"),
+        ("t(nu)", {"nu": (1, math.inf)}, "two finite numbers"),
+        ("exp(-a*x^b)", {"b": (1, 2)}, "Unknown name 'a'"),
+    ],
+)
+def test_a_bad_family(family, vary, message):
+    with pytest.raises(InputError, match=message):
+        symbvm.examine_family(family, vary=vary)

@@ -1,0 +1,1 @@
+"""The efficient information of a regression model that is typed as formulas."""

@@ -161,7 +161,7 @@ def test_nearly_collinear_parameters_are_still_identified():
         ("b*log(x)", {"covariates": {"x": [0, 1]}}, "at x = 0"),
         ("sqrt(b - 1)*x", {}, "not real and differentiable in b"),
         ("b*x", {"covariates": {"x": "t(2)"}}, "infinite variance when x follows"),
-        ("exp(b*x*z)", {"covariates": {"x": N, "z": N}}, "too large|not a finite"),
+        ("exp(b*x*z)", {"covariates": {"x": N, "z": N}}, "does not settle"),
         ("b*(x + z > 1.99999)", {"covariates": {"x": U, "z": U}}, "does not settle"),
         ("b*x", {"covariates": {"x": {0: 0.5, 1: 0.4}}}, "The law of x: .* sum to 1"),
         ("b*x", {"covariates": {"x": "bernoulli(2)"}}, "not valid"),

@@ -101,7 +101,8 @@ class Projection:
         least_squares = np.full(len(own), np.nan)
         if with_least_squares:
             with np.errstate(all="ignore"):
-                least_squares = np.where(own > 0, 1 / (own * self._sandwich(spread)), np.nan)
+                least_squares = 1 / (own * self._sandwich(spread))
+            least_squares[~np.isfinite(least_squares)] = np.nan
         information, known = efficient.T @ efficient, scores.T @ scores
         return Figures(information, known, known - information, own, own_if_known, least_squares)
 

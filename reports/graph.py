@@ -16,7 +16,7 @@ Steps = Mapping[str, Sequence[str]]  # for each claim, the claims that it uses
 Slot = tuple[str, int]  # a claim's node, or the lane in which its edges cross a later column
 
 MOST_COLUMNS, MOST_NODES = 4, 14
-NODE_WIDTH, NODE_HEIGHT, LANE_HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 226, 48, 2, 56, 6, 3
+NODE_WIDTH, NODE_HEIGHT, LANE_HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 226, 62, 2, 56, 6, 3
 SWEEPS = 12
 
 

@@ -51,12 +51,33 @@ THEOREMS = {
     "T-thm-3.3.2": "Linear regression",
     "T-thm-3.3.3": "The linear mixed model",
 }
-SERIES_COROLLARIES = "P-cor-2"
-# The errata with which each published table must be read.
-TABLE_ERRATA = {
-    "erratum-X15": {"P-table-1"},
-    "erratum-X17": {"P-table-2", "T-table-4.1"},
-    "erratum-X18": {"T-table-4.1", "T-table-4.2"},
+SERIES_COROLLARY = "P-cor-2"
+TABLE_IDS = {
+    "P-table-1": "The paper’s Table 1",
+    "P-table-2": "The paper’s Table 2",
+    "T-table-4.1": "The thesis’s Table 4.1",
+    "T-table-4.2": "The thesis’s Table 4.2",
+}
+THEOREM = (
+    r"The data are $Y_i = \theta^\top Z_i + \epsilon_i$, perhaps with random effects. The errors "
+    "have a symmetric density, which has a prior of its own. The theorem says that the posterior "
+    r"of $\theta$ tends in total variation to the normal law $N(\hat\theta_n, (nI)^{-1})$. Here "
+    r"$\hat\theta_n$ is an efficient estimator, and $I$ is the Fisher information when the density "
+    "is known."
+)
+TERMS = {
+    "Mixture of normals": r"The error density is $\int \frac12 [N(z, \sigma^2) + N(-z, \sigma^2)] "
+    r"\, dF(z, \sigma)$, and $F$ has a Dirichlet process prior.",
+    "Boxed prior": r"That prior, with $z$ and $\sigma$ kept inside a bounded box that holds the "
+    "truth. It is the prior of the theorems. The default prior of symbvm.fit has no such bounds.",
+    "Series prior": "The paper’s second prior. The log density is a random Fourier series on "
+    "$(-1/2, 1/2)$, and the density is zero outside.",
+    "Total variation": "The largest difference between the probabilities that two laws give to one "
+    "event. It runs from 0 to 1.",
+    "Floor": "The distance that Monte Carlo error alone would give, if the two laws were equal.",
+    "E1 to E5": "The paper’s five error laws: normal, Student’s t with 2 degrees of freedom, "
+    "uniform, and two mixtures of normals. E4 has two modes, and E5 has three.",
+    "Control": "A false statement close to the claim, which the same check must reject.",
 }
 
 TABLES = Section(
@@ -124,7 +145,7 @@ FAILURES = Section(
         Highlight("skewed-errors", "Skewed errors", "intervals for the intercept"),
         Highlight("efficiency-cauchy", "Cauchy errors, with kernels of one width", "Cauchy noise"),
         Highlight(
-            SERIES_COROLLARIES,
+            SERIES_COROLLARY,
             "Densities that jump",
             "^The distance",
             "Where the density jumps, the data pin the location to within order $1/n$. The "

@@ -41,4 +41,5 @@ def _describe(case: Element, claim: Claim, results: Results) -> None:
     elif outcome.verdict in (Verdict.NOT_CHECKABLE, Verdict.NOT_APPLICABLE):
         SubElement(case, "skipped", message=f"{outcome.verdict}: {outcome.reason}")
     else:
-        SubElement(case, "system-out").text = f"{claim.id} is {outcome.verdict}.\n{account}"
+        verdict = f"{claim.id} is {outcome.verdict} ({results.scope(claim.id)})."
+        SubElement(case, "system-out").text = f"{verdict}\n{account}"

@@ -58,7 +58,8 @@ def _terminal_bars() -> "Progress":
 
 def _verdict_line(claim: Claim, outcome: Outcome) -> str:
     surprise = "" if outcome.verdict is claim.expected else f"  (expected {claim.expected})"
-    return f"{state_of(outcome):<14} {outcome.seconds:6.1f} s  {claim.id}{surprise}"
+    scope = f" ({claim.settles[claim.id].scope})" if claim.check else ""
+    return f"{state_of(outcome) + scope:<24} {outcome.seconds:6.1f} s  {claim.id}{surprise}"
 
 
 class _Silent:
@@ -80,7 +81,7 @@ class _Lines:
     def advanced(self, claim: Claim, fraction: float) -> None:
         if time.monotonic() - self.last_heard[claim.id] >= SECONDS_BETWEEN_LINES:
             self.last_heard[claim.id] = time.monotonic()
-            self._say(f"{'running':<14} {100 * fraction:6.0f} %  {claim.id}")
+            self._say(f"{'running':<24} {100 * fraction:6.0f} %  {claim.id}")
 
     def finished(self, claim: Claim, outcome: Outcome) -> None:
         self.done += 1

@@ -37,7 +37,9 @@ def whole_page(*changed):
 
 
 def section(page, name):
-    return re.search(rf'(?s)<section id="_{name}">(.*?)(<section id=|</main>)', page)[1]
+    return re.search(
+        rf'(?s)<section id="_{name}">(.*?)(<section id="_(?!answer|topic)|</main>)', page
+    )[1]
 
 
 def prose(page):

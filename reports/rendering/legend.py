@@ -4,7 +4,7 @@ from typing import Any
 
 # Each state of a claim has a sign, so that none depends on colour, and a meaning.
 STATES = {
-    "proved": ("■", "Exact algebra, for all values of the symbols."),
+    "proved": ("■", "Shown rigorously, for all values of the symbols."),
     "certified": ("◆", "Exact or rigorously enclosed, on the instances named."),
     "supported": ("●", "Numerical or Monte Carlo evidence, with its error. Not a proof."),
     "refuted": ("✕", "A counterexample to the statement as written."),
@@ -13,6 +13,13 @@ STATES = {
     "not-checkable": ("○", "No machine check exists; the card says why."),
     "failed": ("!", "The check failed to run."),
     "not-run": ("–", "Too slow for a quick run."),
+}
+# Each scope's name on a badge, and what a check of that scope settles.
+SCOPES = {
+    "whole": ("whole statement", "the whole statement, in its full generality"),
+    "step": ("one step", "a named step, and the rest is argued on the card"),
+    "instance": ("on instances", "the statement on the cases named or drawn, and not in general"),
+    "corrected": ("corrected form", "a repaired form of the statement"),
 }
 METHODS = {
     "algebra": "exact, for all values of the symbols",

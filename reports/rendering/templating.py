@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from symbvm.reports.rendering import legend, looks, plot, tables
+from symbvm.reports.rendering import labels, legend, looks, plot, tables
 from symbvm.reports.rendering.mathml import typeset
 
 
@@ -89,6 +89,7 @@ def _environment() -> Environment:
         slug=_slug,
         two_lines=lambda text: textwrap.wrap(text, 37, max_lines=2, placeholder="…"),
         kind=_kind,
+        unformatted=lambda text: labels.plain(labels.runs(text, formulas=True)),
         by_kind=lambda blocks: [(kind, list(run)) for kind, run in groupby(blocks, _kind)],
         typeset=lambda text, formulas=True: typeset(str(text)) if formulas else text,
     )
@@ -96,6 +97,7 @@ def _environment() -> Environment:
         MISMATCH=tables.MISMATCH,
         looks=looks,
         methods=legend.METHODS,
+        scopes=legend.SCOPES,
         state_of=legend.state_of,
         states=legend.STATES,
         typeset=typeset,

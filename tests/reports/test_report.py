@@ -13,9 +13,8 @@ from symbvm.checks.engine.catalogue import Catalogue, Topic, catalogue
 from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.checks.engine.judge import Outcome
 from symbvm.checks.engine.verify import carry_out, plan
-from symbvm.checks.evidence.printed import NO_Z
-from symbvm.exhibits import Plot, Series, Table
-from symbvm.reports.highlights import SECTIONS, TABLE_ERRATA
+from symbvm.exhibits import Plot, Series
+from symbvm.reports.highlights import SECTIONS, TABLE_IDS
 from symbvm.reports.progress import watch
 from symbvm.reports.rendering.templating import percent_at_most
 from symbvm.reports.verdicts import verdicts_page
@@ -75,7 +74,7 @@ def test_all_text_is_escaped(made_up_page):
 
 def test_the_gravest_erratum_comes_first_beside_its_correction(made_up_page):
     errata = section(made_up_page, "errata")
-    assert re.findall(r'href="#(erratum-\d)"', errata) == ["erratum-2", "erratum-1"]
+    assert re.findall(r'id="_error-(erratum-\d)"', errata) == ["erratum-2", "erratum-1"]
     assert re.search("As printed .* Corrected .* The corrected form", prose(errata))
 
 
@@ -93,17 +92,49 @@ def test_the_run_is_recorded(page):
 def test_a_whole_run_answers_the_four_questions(page):
     text = summary(page)
     assert all(question in text for question in QUESTIONS)
-    assert "the evidence agrees with it in each model" in text
-    assert "For the series prior it fails as printed" in text
-    assert "18 errata" in text
+    assert "For mixtures of normals, simulations agree with it." in text
+    assert "series prior it fails as printed" in text
     assert "covers only" not in text
     assert untypeset(page) == []
 
 
+def test_each_error_is_listed_once(page):
+    listed = re.findall(r'id="_error-([^"]+)"', page)
+    faulty = [c for c in catalogue().values() if c.expected is Verdict.REFUTED or c.is_gap]
+    assert sorted(listed) == sorted({claim.repeats or claim.id for claim in faulty})
+    counts = re.findall(r"\d+", re.search(r"We found [^.]*", summary(page))[0])
+    assert sum(map(int, counts)) == len(listed)
+
+
+def test_an_erratum_is_refuted_beside_its_printed_statement_and_not_its_title(page):
+    for claim in filter(lambda claim: claim.erratum, catalogue().values()):
+        card = re.search(rf'(?s)id="{claim.id}" data-state.*?>(.*?)</header>(.*?)</article>', page)
+        assert "refuted" not in re.findall(r'class="badge (\w+)', card[1])
+        assert re.match("As printed ✕ refuted.* Corrected ", prose(card[2]))
+
+
+def test_the_real_gaps_are_drawn_in_the_open_and_mark_what_rests_on_them(page):
+    in_view = section(page, "proof").partition("<details")[0]
+    nodes = dict(re.findall(r'(?s)data-id="([^"]+)"(.*?)</a>', in_view))
+    assert {"erratum-X3", "erratum-X13"} <= set(nodes)
+    assert "▲" in nodes["T-thm-3.3.3"]
+    assert not {"▲", "△"} & set(nodes["T-thm-3.1.3-shells"])
+    assert 'href="#_node-erratum-X3"' in section(page, "errata")
+    assert 'href="#_node-erratum-X3"' in section(page, "claims")
+    assert 'href="#_error-erratum-X3"' in section(page, "claims")
+
+
+def test_every_verdict_on_a_checked_statement_shows_its_scope(page):
+    badges = re.findall(
+        r'(?s)<span class="badge ([\w-]+)".*?</span>[^<]*(<span class="scope)?', page
+    )
+    assert {state for state, scope in badges if not scope} == {"not-checkable"}
+
+
 def test_the_summary_counts_steps_and_false_alarms(made_up_page):
     text = summary(made_up_page)
-    assert "The printed proofs use 4 steps: 2 passed, 1 refuted (1 slip), 1 unchecked." in text
-    assert "Of 8 claims run, 5 pass: 4 by exact algebra and 1 on numerics" in text
+    assert "use 4 steps: 2 pass their checks, 1 has a slip and 1 is unchecked" in text
+    assert "Of 8 claims run, 5 pass." in text
     assert "at most 0.21%" in text
 
 
@@ -111,29 +142,32 @@ def test_the_summary_counts_steps_and_false_alarms(made_up_page):
     ("changes", "answer"),
     [
         ({"verdict": Verdict.REFUTED}, "it is refuted in 1 model"),
-        ({"verdict": Verdict.INCONCLUSIVE}, "Undecided."),
-        ({"verdict": Verdict.INCONCLUSIVE, "error": "Traceback"}, "Undecided."),
+        ({"verdict": Verdict.INCONCLUSIVE}, "Undecided"),
+        ({"verdict": Verdict.INCONCLUSIVE, "error": "Traceback"}, "Undecided"),
     ],
 )
 def test_one_model_without_support_changes_the_answer(changes, answer):
     text = summary(page_of([outcome("T-thm-3.1.1"), outcome("T-thm-3.3.2", **changes)]))
     assert answer in text
-    assert "agrees" not in text
+    assert "agree" not in text
     assert "1 verdict differs from the expected" in text
 
 
-def test_the_answer_on_the_tables_follows_their_cells_and_verdicts():
-    marked = outcome("P-table-1", Table("Coverage", ["a"], [["1"], ["2"]], [(0, 0), (1, 0)]))
-    refuted = outcome("P-table-2", verdict=Verdict.REFUTED)
-    assert re.search("In part.* every table run. 2 other cells differ", summary(page_of([marked])))
-    noisy = outcome("P-table-2", Table("Errors", ["a"], [[NO_Z]]))
-    assert "Table 2 1 cell cannot be compared" in summary(page_of([noisy]))
-    assert "recovered in 1 of the 2 tables run" in summary(page_of([marked, refuted]))
-    assert "Not in this run." in summary(page_of([refuted]))
-
-
-def test_a_table_run_alone_still_names_the_erratum_that_it_needs():
-    assert "Read them with erratum-X17" in summary(page_of([outcome("P-table-2")]))
+@pytest.mark.parametrize(
+    ("verdicts", "answer"),
+    [
+        ({"P-table-1": "supported"}, "Yes. Of 1 run, 1 matches as printed."),
+        ({"P-table-1": "inconclusive"}, "No. Of 1 run, 1 is not reproduced."),
+        (
+            {"P-table-1": "supported", "P-table-2": "refuted", "P-table-2-corrected": "supported"},
+            "In part. Of 2 run, 1 matches as printed and 1 matches only with settings other",
+        ),
+    ],
+)
+def test_the_answer_on_the_tables_follows_their_verdicts(verdicts, answer):
+    claims = [made_up(key, expected=Verdict(verdict)) for key, verdict in verdicts.items()]
+    tables = Catalogue([Topic("tables", "Tables", tuple(claims))], "made_up")
+    assert answer in summary(page_of(map(as_expected, claims), claims=tables))
 
 
 def test_a_quick_run_claims_nothing_of_what_it_left_out():
@@ -143,17 +177,17 @@ def test_a_quick_run_claims_nothing_of_what_it_left_out():
     assert 'id="T-thm-3.1.1" data-state="not-run"' in page
     text = summary(page)
     assert f"A quick run leaves out {len(slow)} slow claims" in text
-    assert "Its simulations for normal mixtures were not run" in text
+    assert "Its simulations were not run" in text
     assert "Do the tables reproduce? They were not run" in text
-    assert "agrees" not in text
+    assert "agree" not in text
 
 
 @pytest.mark.parametrize(
     ("claim_id", "answers"),
     [
         ("T-lemma-3.2.1", ["were not run", "Nothing that this run covers was refuted"]),
-        ("T-thm-3.3.2", ["agrees with it in the 1 of its 3 models that this run covers"]),
-        ("P-cor-2", ["1 statement fails", "Of 1 claim run, 0 pass"]),
+        ("T-thm-3.3.2", ["agree with it in the 1 model that this run covers"]),
+        ("P-cor-2", ["We found 1 substantive error.", "Of 1 claim run, 0 pass"]),
     ],
 )
 def test_a_run_of_one_claim_speaks_of_it_alone(claim_id, answers):
@@ -167,13 +201,14 @@ def test_a_users_refuted_claim_heads_a_page_that_is_silent_on_the_thesis():
     claim = made_up("mine", expected=Verdict.REFUTED)
     mine = Catalogue([Topic("file-1", "Mine", (claim,))], ("mine.py",), catalogue())
     page = page_of([as_expected(claim)], claims=mine)
-    assert "1 statement fails. Refuted: Title of mine" in summary(page)
-    assert re.findall(r"\bthesis|paper|theorem|printed", prose(page)) == []
+    assert re.search("1 statement fails.* is refuted: Title of mine", summary(page))
+    assert re.findall(r"\bthesis|paper|theorem", prose(page)) == []
 
 
 def test_every_highlight_is_of_a_claim():
     ids = {each.claim_id for part in SECTIONS for each in part.highlights}
-    assert ids.union(TABLE_ERRATA, *TABLE_ERRATA.values()) <= set(catalogue())
+    assert ids <= set(catalogue())
+    assert set(TABLE_IDS) <= set(catalogue().names)
 
 
 def test_a_failure_is_told_only_if_the_run_found_it():

@@ -1,6 +1,8 @@
 """Give a column from any source its type: numbers, dates, logical values or labels."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -24,8 +26,12 @@ NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 # As in "12 mg", "$5" and "(0.3)". A few such labels may well be categories.
 _OPENS_WITH_NUMBER = re.compile(r"[-+(<>$€£¥ ]*\d")
 _FEW_LABELS = 10
-_DITTO = re.compile(r"""-? ?(["〃„“”]|'') ?-?|ditto""", re.IGNORECASE)
-_ROUNDED_ID = re.compile(r"-?\d[.,]\d+E\+\d\d")
+# Labels that would silently merge or split levels, and what to say of each.
+_DOUBTFUL = {
+    r"-?\d([.,]\d+)?E\+[1-9]\d": "which has lost its last digits. Store long ids as text",
+    r"""-? ?(["〃„“”]|'') ?-?|(?i:ditto)""": "a ditto mark. Write the label out",
+    r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)": "a spreadsheet's error. Correct or empty that cell",
+}
 
 
 @dataclass(frozen=True)
@@ -90,32 +96,30 @@ class Column:
         """A categorical column keeps its order. Labels that were numbers or logical stay so."""
         declared = isinstance(self.cells.dtype, pd.CategoricalDtype)
         codes, distinct = pd.factorize(self.cells, sort=declared)
-        values = np.asarray(distinct)
-        kind = pd.api.types.infer_dtype(values)
-        texts = list(map(spell, values))
-        missing = MISSING if self.locale else ("",)
-        kept = [k for k, text in enumerate(texts) if text not in missing]
-        self._refuse_doubtful([(k, texts[k]) for k in kept], codes, role)
-        labels = [texts[k] for k in kept]
-        if self.locale and kind == "string":
-            labels = _untyped(labels, self.locale)
-        spelling = {key(label): label for label in reversed(labels)}
-        levels = list(dict.fromkeys(spelling[key(label)] for label in labels))
+        values, missing = np.asarray(distinct), MISSING if self.locale else ("",)
+        typed = pd.api.types.infer_dtype(values) in (*NUMBER_KINDS, "boolean")
+        labels = {k: text for k, text in enumerate(map(spell, values)) if text not in missing}
+        self._refuse_doubtful(labels, codes, role)
+        if self.locale:
+            labels = _untyped(
+                labels, [k for k in labels if isinstance(values[k], str)], self.locale
+            )
+        keys = {k: key(label) for k, label in labels.items()}
+        spelling = {keys[k]: label for k, label in reversed(labels.items())}
+        levels = list(dict.fromkeys(keys.values()))
         levels = levels if declared else in_order(levels)
-        place = {key(level): k for k, level in enumerate(levels)}
-        recoded = np.full(len(texts) + 1, -1)
-        recoded[kept] = [place[key(label)] for label in labels]
-        typed = kind in (*NUMBER_KINDS, "boolean")
-        return pd.Categorical.from_codes(recoded[codes], _index(levels, typed, bool(self.locale)))
+        place = {level: k for k, level in enumerate(levels)}
+        recoded = np.array([place[keys[k]] if k in keys else -1 for k in range(len(values) + 1)])
+        index = _as_values(levels, typed) if typed or self.locale else None
+        index = pd.Index([spelling[level] for level in levels]) if index is None else index
+        return pd.Categorical.from_codes(recoded[codes], index)
 
-    def _refuse_doubtful(self, labels: list[tuple[int, str]], codes: Any, role: Role) -> None:
-        first_spelling: dict[str, str] = {}
-        for code, label in labels:
+    def _refuse_doubtful(self, labels: dict[int, str], codes: np.ndarray, role: Role) -> None:
+        doubtful, first_spelling = re.compile("|".join(_DOUBTFUL)), dict[str, str]()
+        for code, label in labels.items():
             other = first_spelling.setdefault(label.casefold(), label)
-            if _ROUNDED_ID.fullmatch(label):
-                fault = "which has lost its last digits. Store long ids as text"
-            elif _DITTO.fullmatch(label):
-                fault = "a ditto mark. Write the label out"
+            if doubtful.fullmatch(label):
+                fault = next(_DOUBTFUL[form] for form in _DOUBTFUL if re.fullmatch(form, label))
             elif other != label and self.locale and role != "factor" and not _is_logical([label]):
                 fault = f"and another {other!r}. Spell them alike, or write factor({self.name})"
             else:
@@ -146,29 +150,34 @@ def _exact(cell: object) -> str:
     return f"{cell:.17e}" if isinstance(cell, float) and not cell.is_integer() else spell(cell)
 
 
-def _is_logical(labels: list[str]) -> bool:
+def _is_logical(labels: Iterable[str]) -> bool:
     return {label.lower() for label in labels} <= {"true", "false"}
 
 
-def _untyped(labels: list[str], locale: Locale) -> list[str]:
-    """A file's labels, spelt as the same values are in a frame. No digit is added or lost."""
-    if _is_logical(labels):
-        return [label.title() for label in labels]
-    if (plain := locale.plain(pa.array(labels, pa.string()))) is None:
+def _untyped(labels: dict[int, str], texts: list[int], locale: Locale) -> dict[int, str]:
+    """A file's labels, spelt as the same values are in a frame, unless a digit would be lost.
+
+    `texts` are those that a spreadsheet does not already hold as numbers.
+    """
+    if _is_logical(labels.values()):
+        return {k: label.title() for k, label in labels.items()}
+    if (plain := locale.plain(pa.array([labels[k] for k in texts], pa.string()))) is None:
         return labels
-    labels = plain.to_pylist()
-    floats = [repr(float(label)) for label in labels]
-    as_floats = list(map(key, floats)) == list(map(key, labels))
-    return floats if as_floats else labels
+    labels = labels | dict(zip(texts, plain.to_pylist(), strict=True))
+    with suppress(ValueError):
+        floats = {k: repr(float(label)) for k, label in labels.items()}
+        if all(key(floats[k]) == key(x) or re.search("[eE][-+]", x) for k, x in labels.items()):
+            return floats
+    return labels
 
 
-def _index(levels: list[str], typed: bool, untyped: bool) -> pd.Index:
-    if (typed or untyped) and levels and set(levels) <= {"True", "False"}:
+def _as_values(levels: list[str], typed: bool) -> pd.Index | None:
+    """None if they are to stay text."""
+    if levels and set(levels) <= {"True", "False"}:
         return pd.Index([level == "True" for level in levels])
-    whole = r"-?\d+" if typed else r"0|-?[1-9]\d{0,17}"
-    if (typed or untyped) and all(re.fullmatch(whole, key(level)) for level in levels):
-        return pd.Index([int(key(level)) for level in levels])
-    return pd.Index(list(map(float, levels)) if typed else levels)
+    if all(map(re.compile(r"-?\d+" if typed else r"0|-?[1-9]\d{0,17}").fullmatch, levels)):
+        return pd.Index(list(map(int, levels)))
+    return pd.Index(list(map(float, levels))) if typed else None
 
 
 def _whole_if_possible(numbers: np.ndarray) -> Any:

@@ -17,11 +17,13 @@ import pandas as pd
 from symbvm.errors import InputError
 
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
+_WHOLE = re.compile(r"-?\d+\.0+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _OTHER_DATE = re.compile(
     r"(\d\d?|\d{4})([-/]|\. ?)\d\d?\2\d{4}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([/.])\d\d?\3\d\d"
     r"|(\d\d?\W{1,2})?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+(\d\d?\W+)?\d+"
 )
+_PLAIN = str.maketrans("−－．０１２３４５６７８９", "--.0123456789")
 _ORDERS = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y"]
 
 
@@ -31,7 +33,7 @@ def spell(value: object) -> str:
         return f"{value:E}" if value + 1 == value else str(int(value))
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     if not text.isascii():
-        text = re.sub(r"\s", " ", unicodedata.normalize("NFC", text)).replace("−", "-")
+        text = re.sub(r"\s", " ", unicodedata.normalize("NFC", text)).translate(_PLAIN)
     text = text.strip(" \t\r\n\0")
     if isinstance(value, datetime.date | np.datetime64) or _ISO_DATE.fullmatch(text):
         with suppress(ValueError):
@@ -42,7 +44,8 @@ def spell(value: object) -> str:
 
 def key(label: object) -> str:
     """Equal for the same label."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", spell(label))
+    text = spell(label)
+    return text.partition(".")[0] if _WHOLE.fullmatch(text) else text
 
 
 def in_order(labels: Sequence[str]) -> list[str]:

@@ -16,6 +16,7 @@ from cyclopts import App, Parameter
 
 from symbvm.cli.density import density
 from symbvm.cli.fit import fit
+from symbvm.cli.information import information
 from symbvm.cli.study import study
 from symbvm.errors import InputError, ResourceError
 
@@ -39,6 +40,7 @@ app = App(
 )
 app.command(density)
 app.command(fit)
+app.command(information)
 app.command(study)
 
 

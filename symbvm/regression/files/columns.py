@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from symbvm.errors import InputError
-from symbvm.regression.files.labels import as_dates, in_order, key, spell
+from symbvm.regression.files.labels import as_dates, in_order, key, key_of_spelling, spell
 from symbvm.regression.files.numbers import EITHER_WAY, NUMBER, Locale, misfits
 
 # How a column is used: only as declared categories, also as groups, or in any other way.
@@ -26,6 +26,7 @@ NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 # As in "12 mg", "$5" and "(0.3)". A few such labels may well be categories.
 _OPENS_WITH_NUMBER = re.compile(r"[-+(<>$€£¥ ]*\d")
 _FEW_LABELS = 10
+_ID = r"(?:0|-?[1-9]\d{0,17})"  # as an integer is written
 # Labels that would silently merge or split levels, and what to say of each.
 _DOUBTFUL = {
     r"-?\d([.,]\d+)?E\+[1-9]\d": "which has lost its last digits. Store long ids as text",
@@ -97,6 +98,9 @@ class Column:
         declared = isinstance(self.cells.dtype, pd.CategoricalDtype)
         codes, distinct = pd.factorize(self.cells, sort=declared)
         values, missing = np.asarray(distinct), MISSING if self.locale else ("",)
+        if not declared and (ids := self._as_ids(distinct)) is not None:
+            ids, places = np.unique(ids, return_inverse=True)
+            return pd.Categorical.from_codes(np.append(places, -1)[codes], pd.Index(ids))
         typed = pd.api.types.infer_dtype(values) in (*NUMBER_KINDS, "boolean")
         labels = {k: text for k, text in enumerate(map(spell, values)) if text not in missing}
         self._refuse_doubtful(labels, codes, role)
@@ -104,7 +108,7 @@ class Column:
             labels = _untyped(
                 labels, [k for k in labels if isinstance(values[k], str)], self.locale
             )
-        keys = {k: key(label) for k, label in labels.items()}
+        keys = {k: key_of_spelling(label) for k, label in labels.items()}
         spelling = {keys[k]: label for k, label in reversed(labels.items())}
         levels = list(dict.fromkeys(keys.values()))
         levels = levels if declared else in_order(levels)
@@ -113,6 +117,13 @@ class Column:
         index = _as_values(levels, typed) if typed or self.locale else None
         index = pd.Index([spelling[level] for level in levels]) if index is None else index
         return pd.Categorical.from_codes(recoded[codes], index)
+
+    def _as_ids(self, distinct: pd.Index) -> np.ndarray | None:
+        """The usual group labels, whole numbers, which need no spelling one by one."""
+        is_text = self.locale and distinct.dtype.kind == "U"
+        if distinct.dtype.kind == "i" or (is_text and distinct.str.fullmatch(_ID).all()):
+            return np.asarray(distinct.astype("int64[pyarrow]"), np.int64)
+        return None
 
     def _refuse_doubtful(self, labels: dict[int, str], codes: np.ndarray, role: Role) -> None:
         doubtful, first_spelling = re.compile("|".join(_DOUBTFUL)), dict[str, str]()
@@ -175,7 +186,7 @@ def _as_values(levels: list[str], typed: bool) -> pd.Index | None:
     """None if they are to stay text."""
     if levels and set(levels) <= {"True", "False"}:
         return pd.Index([level == "True" for level in levels])
-    if all(map(re.compile(r"-?\d+" if typed else r"0|-?[1-9]\d{0,17}").fullmatch, levels)):
+    if all(map(re.compile(r"-?\d+" if typed else _ID).fullmatch, levels)):
         return pd.Index(list(map(int, levels)))
     return pd.Index(list(map(float, levels))) if typed else None
 

@@ -28,6 +28,8 @@ _ORDERS = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y
 
 
 def spell(value: object) -> str:
+    if type(value) is str and value.isascii() and value.isalnum():  # most labels, and quickly
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         # A float too large to tell neighbouring ids apart is spelt as a spreadsheet shows it.
         return f"{value:E}" if value + 1 == value else str(int(value))
@@ -44,8 +46,11 @@ def spell(value: object) -> str:
 
 def key(label: object) -> str:
     """Equal for the same label."""
-    text = spell(label)
-    return text.partition(".")[0] if _WHOLE.fullmatch(text) else text
+    return key_of_spelling(spell(label))
+
+
+def key_of_spelling(text: str) -> str:
+    return text.partition(".")[0] if text.endswith("0") and _WHOLE.fullmatch(text) else text
 
 
 def in_order(labels: Sequence[str]) -> list[str]:

@@ -11,15 +11,17 @@ _SUMMARY = (
 )
 # These may well be a treatment, a state or a name.
 _SHORT = r"s\.?[de]|sem|std|var|variance|min|minimum|max|maximum|n|count|cv"
+_LABEL = rf"(?:(.*\W)?({_SUMMARY})(\W.*)?|({_SHORT})\W*)"
 _FOOT = 8  # rows
 
 
 def refuse_summaries(first: pd.Series, table: pd.DataFrame) -> None:
     """`first` is the sheet's first column as it was read, which is where most are labelled."""
     numbers = table.select_dtypes("number").to_numpy(float, na_value=np.nan)
-    for column in first, *(table[name] for name in table.select_dtypes("category")):
+    worded = [column for _, column in table.items() if _has_words(column)]
+    for column in first, *worded:
         texts = column.astype("string[pyarrow]").fillna("").str.lower()
-        rows = np.flatnonzero(texts.str.fullmatch(rf"(.*\W)?({_SUMMARY})(\W.*)?|({_SHORT})\W*"))
+        rows = np.flatnonzero(texts.str.fullmatch(_LABEL))
         if len(rows) and _are_summaries(texts, rows, numbers):
             where = f"Row {table.index[rows[0]]}, {column.iloc[rows[0]]!r},"
             raise InputError(f"{where} seems to sum up other rows. Remove all such rows.")
@@ -31,6 +33,11 @@ def refuse_summaries(first: pd.Series, table: pd.DataFrame) -> None:
                 f"Row {table.index[row]} seems to hold totals or means of the rows above it."
                 " Remove it, or move it up if it is an observation."
             )
+
+
+def _has_words(column: pd.Series) -> bool:
+    labels = column.cat.categories if column.dtype == "category" else pd.Index([])
+    return bool(labels.astype("string[pyarrow]").str.fullmatch(_LABEL, case=False).any())
 
 
 def _are_summaries(texts: pd.Series, rows: np.ndarray, numbers: np.ndarray) -> bool:

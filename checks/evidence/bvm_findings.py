@@ -1,35 +1,88 @@
-"""What a ladder of finite sizes can decide about a Bernstein-von Mises theorem.
+"""The findings of a simulation of a Bernstein-von Mises theorem.
 
-At no finite size does the distance, the risk or the coverage equal its limit, so none is tested for
-equality. Each is held to a stated allowance, which a posterior with the wrong limit exceeds.
+They rest on the same tests as `symbvm.testing.check_bvm`. Each is given the smallest `error` that
+it must reject, and allows a part of it for what a finite size adds.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-import scipy
 
-from symbvm.checks.engine.claim import Run
-from symbvm.checks.engine.findings import Finding
-from symbvm.checks.evidence.distribution import lies_within, proportion_is
-from symbvm.checks.evidence.rate import Ladder
-from symbvm.checks.instances.bvm_ladder import LEVELS, WARMUP, Rung
+from symbvm.checks.engine.findings import FALSE_ALARM, Finding, Method
+from symbvm.checks.evidence.distribution import lies_within
 from symbvm.checks.studies.runner import Measure
-from symbvm.exhibits import Plot, Series, Table
+from symbvm.testing import limit_tests
+from symbvm.testing.limit_exhibits import measurement_table
+from symbvm.testing.limit_tests import Measurement, SampleSize
 
-COVERAGE_ALLOWANCE = 0.04
-LEAST_COVERAGE_SIZE = 200
-_SIZE = "observations"
-_PLOTTED_DRAWS = 10_000
+# The theorems hold in probability, so a few data sets may be far off, as is one whose short chain
+# has yet to find a component. This share at each end is left out of the mean variance.
+TRIM = 0.1
+# Of the error. By symmetry the centre has no bias at any size, so it needs little allowance.
+CENTRE_ALLOWANCE = 1 / 5
 
 
-@dataclass(frozen=True)
-class Standard:
-    """What a ladder's last rung must reach."""
+def variance_is_stated(subject: str, size: SampleSize, error: float) -> Finding:
+    """In every direction. A variance wrong by the share `error`, either way, is rejected."""
+    label = f"{subject}, the posterior's variance is within {error:.0%} of the limit's"
+    return _together(label, size, limit_tests.variances(size, math.sqrt(1 + error) - 1, TRIM))
 
-    remaining_share: float  # of the first rung's distance above the floor
-    greatest_risk: float  # as a multiple of the information bound
+
+def centre_is_stated(subject: str, size: SampleSize, error: float) -> Finding:
+    label = f"{subject}, the posterior's centre is on average within {error:g} sd of the limit's"
+    return _together(label, size, limit_tests.shifts(size, CENTRE_ALLOWANCE * error, error))
+
+
+def centre_is_in_scale(subject: str, size: SampleSize, error: float) -> Finding:
+    label = rf"{subject}, the multiple of $\Delta_n$ that fits the centre is within {error:g} of 1"
+    return _together(label, size, [limit_tests.stretch(size, CENTRE_ALLOWANCE * error, error)])
+
+
+def centre_is_steady(subject: str, size: SampleSize, error: float) -> Finding:
+    """A centre that misses at random, by a root mean square of `error` sds, is rejected."""
+    label = (
+        f"{subject}, the root mean square gap between the centres is under {error:g} sd, so the "
+        f"posterior mean's MSE is within {error**2:.0%} of the information bound"
+    )
+    return _together(label, size, [limit_tests.scatter(size, error / 2)])
+
+
+def distance_falls(subject: str, sizes: Sequence[SampleSize]) -> Finding:
+    first, *_, last = sizes
+    label = f"{subject}, the total variation between the posterior and its limit falls"
+    slope = limit_tests.fall(sizes)
+    start, end = (size.departures.distance.mean() for size in (first, last))
+    fall = f"It goes from {start:.3f} at {first.rows:,} observations to {end:.3f} at {last.rows:,}."
+    low, high = slope.interval(FALSE_ALARM)
+    rate = (
+        f"That is a change as $n^{{{slope.value:.2f}}}$. The interval for the power, {low:.2f} to "
+        f"{high:.2f}, must lie below 0 and reach down to {limit_tests.SLOWEST_FALL}."
+    )
+    return Finding(
+        label, slope.holds(FALSE_ALARM), Method.SIMULATION, f"{fall} {rate}", FALSE_ALARM
+    )
+
+
+def _together(label: str, size: SampleSize, measurements: Iterable[Measurement]) -> Finding:
+    """The detail gives the measurement that is furthest off. A table has them all."""
+    every = list(measurements)
+    level = FALSE_ALARM / len(every)
+    verdicts = [each.holds(level) for each in every]
+    holds = False if False in verdicts else None if None in verdicts else True
+    worst = max(every, key=lambda each: (each.holds(level) is holds, _offset(each)))
+    table = measurement_table(f"At {size.rows:,} observations", every, level)
+    name, value, interval, allowed = table.rows[every.index(worst)]
+    detail = (
+        f"Over {size.data_sets} data sets of {size.rows:,} observations, the {name} is {value}, "
+        f"with the interval {interval}. The allowance for a finite size is {allowed}."
+    ) + f" This is the furthest off of {len(every)} directions." * (len(every) > 1)
+    return Finding(label, holds, Method.SIMULATION, detail, FALSE_ALARM, [table] * (len(every) > 1))
+
+
+def _offset(measurement: Measurement) -> float:
+    return abs(measurement.value - sum(measurement.allowed) / 2)
 
 
 def excess_falls(subject: str, excesses: Mapping[int, np.ndarray], share: float) -> Finding:
@@ -48,114 +101,5 @@ def excess_falls(subject: str, excesses: Mapping[int, np.ndarray], share: float)
     return replace(finding, detail=f"{fall} {finding.detail}")
 
 
-def distance_falls(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:
-    excesses = {rung.size: rung.excess for rung in rungs}
-    finding = excess_falls(name, excesses, standard.remaining_share)
-    if slope := _ladder(rungs, lambda rung: rung.measured.distance).slope():
-        rate = (
-            "Over the upper rungs the distance, floor included, has log-log slope "
-            f"{slope.estimate:.2f} ({slope.error:.2f})."
-        )
-        return replace(finding, detail=f"{finding.detail} {rate}")
-    return finding
-
-
-def risk_nears_bound(name: str, rungs: Sequence[Rung], standard: Standard) -> Finding:
-    last = rungs[-1]
-    return lies_within(
-        f"{name}: at {last.size} observations, $n$ times the posterior mean's MSE is at most "
-        f"{standard.greatest_risk} times the information bound",
-        {"The multiple": Measure.mean(last.relative_risk)},
-        high=standard.greatest_risk,
-        degrees=last.replications - 1,
-    )
-
-
-def intervals_cover(name: str, rungs: Sequence[Rung], length: float = 1) -> Iterator[Finding]:
-    """Rungs are pooled: unequal chances give thinner tails than binomial (Hoeffding 1956)."""
-    pooled = [rung.covered(length) for rung in rungs if rung.size >= LEAST_COVERAGE_SIZE]
-    covered = np.concatenate(pooled, axis=1)
-    _, trials, width = covered.shape
-    hits, levels = covered.sum(axis=1).ravel(), np.repeat(LEVELS, width)
-    names = [f"{level:.0%}, coefficient {j + 1}" for level in LEVELS for j in range(width)]
-    label = (
-        f"{name}: over {trials} data sets of {LEAST_COVERAGE_SIZE} or more observations, coverage "
-        f"is not found to be more than {COVERAGE_ALLOWANCE}"
-    )
-    least, most = levels - COVERAGE_ALLOWANCE, np.minimum(levels + COVERAGE_ALLOWANCE, 1)
-    yield proportion_is(f"{label} below its level", hits, trials, least, ">=", names=names)
-    above = proportion_is(f"{label} above its level", hits, trials, most, "<=", names=names)
-    yield replace(above, exhibits=()) if above.holds else above
-
-
-def distance_plot(ladders: Mapping[str, Sequence[Rung]]) -> Plot:
-    """The floor is that of the first ladder."""
-    series = [
-        _curve(name, rungs, lambda rung: rung.measured.distance) for name, rungs in ladders.items()
-    ]
-    name, rungs = next(iter(ladders.items()))
-    floor = _ladder(rungs, lambda rung: rung.measured.floor)
-    series.append(Series(f"Monte Carlo floor: {name}", floor.sizes, floor.values, "reference"))
-    title = "Distance between the posterior and its normal limit"
-    return Plot(title, _SIZE, "mean distance", series, log_x=True, log_y=True)
-
-
-def risk_plot(ladders: Mapping[str, Sequence[Rung]]) -> Plot:
-    series = [
-        _curve(name, rungs, lambda rung: rung.relative_risk) for name, rungs in ladders.items()
-    ]
-    sizes = series[0].x
-    series.append(Series("information bound", sizes, np.ones(len(sizes)), "reference"))
-    return Plot("Risk of the posterior mean", _SIZE, "n·MSE / bound", series, log_x=True)
-
-
-def closing_plot(run: Run, name: str, rungs: Sequence[Rung]) -> Plot:
-    """The last standard unit is the last coefficient's, since the root of Vn is triangular."""
-    edges = np.linspace(-5, 5, 31)
-    middles, fine = (edges[1:] + edges[:-1]) / 2, np.linspace(-5, 5, 101)
-    series = []
-    for rung in (rungs[0], rungs[len(rungs) // 2], rungs[-1]):
-        counts, _ = np.histogram(rung.typical_posterior(run, _PLOTTED_DRAWS)[:, -1], edges)
-        heights = counts / _PLOTTED_DRAWS / np.diff(edges)
-        series.append(Series(f"{rung.size} {_SIZE}", middles, heights))
-    series.append(Series("the limit", fine, scipy.stats.norm.pdf(fine), "reference"))
-    title = f"{name}: the posterior on the data set of median distance"
-    return Plot(title, "last coefficient, in sds of the limit from its centre", "density", series)
-
-
-def ladder_table(name: str, rungs: Sequence[Rung]) -> Table:
-    columns = (
-        *("Size", "Data sets", "ESS", "Distance", "Floor", "Variance / bound"),
-        *("n·MSE / bound", "The same, plain", *(f"{level:.0%}" for level in LEVELS)),
-    )
-    draws = rungs[0].observer.draws
-    note = (
-        f"Each data set gets one chain: {WARMUP} sweeps of warm-up, then {draws} draws. "
-        "ESS is that of the chain's mean, from the gap between its halves. n·MSE takes the risk of "
-        "Δn as known; the plain figure simulates it too. The last columns give the coverage of "
-        "equal-tailed intervals. All are means over the coefficients, with standard errors in "
-        "brackets."
-    )
-    return Table(name, columns, [_row(rung) for rung in rungs], note=note)
-
-
-def _row(rung: Rung) -> list[str]:
-    distance, floor, variance, *_, squared_error = rung.measured
-    coarse = (rung.relative_risk, squared_error, *rung.covered().mean(axis=2))
-    return [
-        *(str(rung.size), str(rung.replications), f"{rung.effective_draws:.0f}"),
-        *(_figure(Measure.mean(distance)), f"{floor.mean():.3f}", f"{variance.mean():.2f}"),
-        *(_figure(Measure.mean(each), places=2) for each in coarse),
-    ]
-
-
 def _figure(measure: Measure, places: int = 3) -> str:
     return f"{measure.value:.{places}f} ({measure.error:.{places}f})"
-
-
-def _ladder(rungs: Sequence[Rung], quantity: Callable[[Rung], np.ndarray]) -> Ladder:
-    return Ladder.of_means([rung.size for rung in rungs], map(quantity, rungs))
-
-
-def _curve(name: str, rungs: Sequence[Rung], quantity: Callable[[Rung], np.ndarray]) -> Series:
-    return replace(_ladder(rungs, quantity).plot().series[0], label=name, style="line")

@@ -40,7 +40,7 @@ class BvmResult(Displayable, Result):
     measurements: Sequence[Measurement]
     level: float  # of each measurement's interval
     case: str
-    densities: dict[int, tuple[np.ndarray, np.ndarray]] = field(compare=False)
+    densities: dict[int, np.ndarray] = field(compare=False)
 
     @property
     def table(self) -> Table:
@@ -215,7 +215,8 @@ def _measure(rows: int, found: Sequence[Replication], tolerance: float) -> list[
     size = SampleSize.of(rows, departures)
     return [
         *limit_tests.variances(size, tolerance),
-        *limit_tests.centres(size, 1.5 * tolerance),
+        *limit_tests.shifts(size, 1.5 * tolerance, 3 * tolerance),
+        limit_tests.stretch(size, 1.5 * tolerance, 3 * tolerance),
         limit_tests.scatter(size, 3 * tolerance),
         *limit_tests.shapes(size, np.array(quantiles), 0.3 * tolerance),
         limit_tests.distance(size, 2 * tolerance),
@@ -228,7 +229,7 @@ def _faults(measurements: Sequence[Measurement], level: float) -> tuple[Aspect, 
     return tuple(each for each in faults if each != "distance" or len(faults) == 1)
 
 
-def _pooled_density(found: Sequence[Replication], width: int) -> tuple[np.ndarray, np.ndarray]:
+def _pooled_density(found: Sequence[Replication], width: int) -> np.ndarray:
     pooled = np.array([quantiles[:, width - 1] for _, quantiles in found])
     counts, edges = np.histogram(pooled, 24, (min(pooled.min(), -4), max(pooled.max(), 4)))
-    return (edges[1:] + edges[:-1]) / 2, counts / pooled.size / np.diff(edges)
+    return np.array([(edges[1:] + edges[:-1]) / 2, counts / pooled.size / np.diff(edges)])

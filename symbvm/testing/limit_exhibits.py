@@ -78,8 +78,8 @@ def risk_plot(studies: Studies, case: str) -> Plot:
     return _against_one("Risk of the posterior mean", "MSE / bound", "the bound", series, case)
 
 
-def density_plot(curves: Mapping[int, tuple[np.ndarray, np.ndarray]], caption: str) -> Plot:
-    """`curves` has points and densities of the last coefficient, by the number of rows."""
+def density_plot(curves: Mapping[int, np.ndarray], caption: str) -> Plot:
+    """By the number of rows, `curves` has a row of points and a row of densities."""
     x = np.linspace(-4, 4, 81)
     series = [Series(f"{rows} {_ROWS}", *curve) for rows, curve in curves.items()]
     series.append(Series("the limit", x, np.exp(-x * x / 2) / np.sqrt(2 * np.pi), "reference"))

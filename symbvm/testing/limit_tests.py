@@ -2,7 +2,7 @@
 
 At no finite size does a posterior equal its limit, so each quantity is allowed an error. It fails
 if its confidence interval lies wholly beyond that allowance. It holds only if the interval also
-excludes an error of twice the allowance, and otherwise is undecided.
+excludes a greater error, usually twice the allowance, and otherwise is undecided.
 """
 
 import math
@@ -15,7 +15,6 @@ import scipy
 
 from symbvm.testing.normal_limit import Departure, direction_names
 from symbvm.testing.procedure import Comparison
-from symbvm.testing.slopes import fit_slope
 
 Aspect = Literal["variance", "centre", "shape", "distance"]
 Range = tuple[float, float]
@@ -94,61 +93,71 @@ class Measurement:
         return Comparison(self.name, self.value, nearest, p_value, "estimate")
 
 
-def mean_and_error(sample: np.ndarray) -> tuple[float, float]:
-    return float(sample.mean()), float(sample.std(ddof=1)) / math.sqrt(len(sample))
+def mean_and_error(sample: np.ndarray, cut: int = 0) -> tuple[float, float]:
+    """Of a sample without its `cut` least and `cut` greatest values (Tukey and McLaughlin 1963)."""
+    kept = np.sort(sample)[cut : len(sample) - cut]
+    squares = len(sample) * np.clip(sample, kept[0], kept[-1]).var()
+    return float(kept.mean()), math.sqrt(squares / (len(kept) * (len(kept) - 1)))
 
 
-def variances(size: SampleSize, allowance: float) -> Iterator[Measurement]:
-    """The posterior's variance may differ from the limit's by a factor of 1 + `allowance`."""
-    factor = 1 + allowance
+def variances(size: SampleSize, allowance: float, trim: float = 0) -> Iterator[Measurement]:
+    """The posterior's variance may differ from the limit's by a factor of 1 + `allowance`.
+
+    The mean over the data sets leaves out the share `trim` at each end.
+    """
+    factor, cut = 1 + allowance, int(trim * size.data_sets)
     for name, sample in zip(direction_names(size.width), size.departures.variance.T, strict=True):
         yield Measurement(
             "variance",
-            f"{name}: variance over the limit's",
-            *mean_and_error(sample),
-            degrees=size.data_sets - 1,
+            f"variance ratio of {name}",
+            *mean_and_error(sample, cut),
+            degrees=size.data_sets - 2 * cut - 1,
             allowed=(1 / factor, factor),
             rejected_beyond=(factor**-2, factor**2),
             ratio=True,
         )
 
 
-def centres(size: SampleSize, allowance: float) -> Iterator[Measurement]:
-    """The posterior mean may be `allowance` sds from the limit's: by a shift, or by a stretch.
+def shifts(size: SampleSize, allowance: float, rejected: float) -> Iterator[Measurement]:
+    """The posterior mean may on average be `allowance` sds from the limit's, and not `rejected`."""
+    for name, sample in zip(direction_names(size.width), size.departures.centre.T, strict=True):
+        yield _near("centre", f"shift of {name}, in sds", sample, 0, allowance, rejected)
 
-    A stretch is the slope of that gap on the limit's own error, whose sd is 1.
-    """
-    gaps, errors = size.departures.centre, -size.departures.truth[:, : size.width]
-    for name, sample in zip(direction_names(size.width), gaps.T, strict=True):
-        yield _near("centre", f"{name}: shift of the centre, in sds", sample, 0, allowance)
-    products, squares = (np.mean(each * errors, axis=1) for each in (gaps[:, : size.width], errors))
+
+def stretch(size: SampleSize, allowance: float, rejected: float) -> Measurement:
+    """The posterior mean lies at (1 + s) Δn. The estimate of s is by least squares."""
+    gaps, errors = size.departures.centre[:, : size.width], -size.departures.truth[:, : size.width]
+    products, squares = np.mean(gaps * errors, axis=1), np.mean(errors**2, axis=1)
     slope = products.mean() / squares.mean()
     influence = slope + (products - slope * squares) / squares.mean()
-    yield _near("centre", "stretch of the centre from the truth", influence, 0, allowance)
+    return _near(
+        "centre", "stretch of the centre from the truth", influence, 0, allowance, rejected
+    )
 
 
 def scatter(size: SampleSize, allowance: float) -> Measurement:
     """From one data set to the next, the centre may miss by a root mean square of `allowance`."""
-    name = "mean squared gap between the centres, in variances"
+    name = "mean squared gap between the centres, in sds"
     return _at_most("centre", name, size.relative_risk - 1, allowance**2, (2 * allowance) ** 2)
 
 
 def distance(size: SampleSize, allowance: float) -> Measurement:
-    name = "total variation, at least"
+    name = "lower bound on total variation"
     return _at_most("distance", name, size.departures.least_distance, allowance, 2 * allowance)
 
 
 def fall(sizes: Sequence[SampleSize]) -> Measurement:
     """The power of the size at which the mean total variation falls."""
     means, errors = np.array([mean_and_error(size.departures.distance) for size in sizes]).T
-    rows = np.array([size.rows for size in sizes])
-    slope = fit_slope(np.log(rows), np.log(means), errors / means, false_alarm=1)
+    x, counts = np.log([size.rows for size in sizes]), np.array([size.data_sets for size in sizes])
+    centred = x - np.average(x, weights=counts)
+    contrast = counts * centred / (counts @ centred**2)  # weighted least squares
     return Measurement(
         "distance",
         "log-log slope of total variation",
-        slope.estimate,
-        slope.error,
-        degrees=min(size.data_sets for size in sizes) - 1,
+        float(contrast @ np.log(means)),
+        float(np.linalg.norm(contrast * errors / means)),
+        degrees=counts[-1] - 1,
         allowed=(-math.inf, SLOWEST_FALL),
         rejected_beyond=(-math.inf, 0),
     )
@@ -174,14 +183,16 @@ def shapes(size: SampleSize, quantiles: np.ndarray, allowance: float) -> Iterato
         for event, (low, high) in events.items():
             shares = np.mean((low < standard) & (standard <= high), axis=1)
             normal = float(scipy.special.ndtr(high) - scipy.special.ndtr(low))
-            found = _near("shape", f"{name}: probability {event}", shares, normal, allowance)
+            found = _near(
+                "shape", f"chance of {name} {event}", shares, normal, allowance, 2 * allowance
+            )
             yield replace(found, error=math.hypot(found.error, least_error[k]))
 
 
 def _near(
-    aspect: Aspect, name: str, sample: np.ndarray, value: float, allowance: float
+    aspect: Aspect, name: str, sample: np.ndarray, value: float, allowance: float, rejected: float
 ) -> Measurement:
-    allowed, beyond = ((value - reach, value + reach) for reach in (allowance, 2 * allowance))
+    allowed, beyond = ((value - reach, value + reach) for reach in (allowance, rejected))
     return Measurement(aspect, name, *mean_and_error(sample), len(sample) - 1, allowed, beyond)
 
 

@@ -37,7 +37,7 @@ def direction_names(width: int) -> list[str]:
     pairs = combinations(range(1, width + 1), 2)
     return [
         *(f"coefficient {j}" for j in range(1, width + 1)),
-        *(f"coefficients {j} {sign} {k}" for j, k in pairs for sign in "+−"),
+        *(f"coefficient {j} {sign} {k}" for j, k in pairs for sign in ("plus", "minus")),
     ]
 
 

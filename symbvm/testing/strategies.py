@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TypeVar
 
 import numpy as np
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from symbvm.errors import InputError
 from symbvm.symbolic import Density
+
+T = TypeVar("T")
+_BYTES = 512  # far more than any strategy here reads
 
 
 def tenths(lower: float, upper: float) -> st.SearchStrategy[Fraction]:
@@ -29,7 +35,7 @@ class Covariates:
     """A design of any length. Each column is (kind, offset, unit), and is bounded."""
 
     intercept: bool
-    columns: list[tuple[str, Fraction, float]]
+    columns: list[tuple[str, Fraction | int, float]]
 
     def matrix(self, rng: np.random.Generator, rows: int) -> np.ndarray:
         """A design matrix with this many rows, and the intercept first."""
@@ -51,3 +57,24 @@ def designs() -> st.SearchStrategy[Covariates]:
     )
     columns = st.lists(column, max_size=2, unique_by=lambda column: column[0])
     return st.builds(Covariates, st.booleans(), columns).filter(lambda c: c.intercept or c.columns)
+
+
+def examples(strategy: st.SearchStrategy[T], rng: np.random.Generator, count: int) -> list[T]:
+    """Independent examples that depend on `rng` alone.
+
+    Hypothesis's own search favours simple examples, and mixes in constants from whatever modules
+    are loaded. Its entry for fuzzers reads every choice from the bytes that it is given.
+    """
+    found: list[T] = []
+
+    @settings(database=None, deadline=None)
+    @given(strategy)
+    def keep(example: T) -> None:
+        found.append(example)
+
+    for _ in range(100 * count):
+        if len(found) < count:
+            keep.hypothesis.fuzz_one_input(rng.bytes(_BYTES))  # type: ignore[attr-defined]
+    if len(found) < count:
+        raise InputError("The strategy rejects nearly all of its examples.")
+    return found

@@ -96,7 +96,7 @@ def test_right_margins_with_a_wrong_correlation_fail(rng):
     def shuffled(rng, y, x):
         return rng.permuted(gaussian(rng, y, x), axis=0)
 
-    with pytest.raises(AssertionError, match=r"wrong variance(.|\n)*coefficients 1 \+ 2"):
+    with pytest.raises(AssertionError, match=r"wrong variance(.|\n)*coefficient 1 plus 2"):
         testing.assert_bvm(shuffled, laws.normal(), covariates=line, sizes=[100], seed=rng)
 
 

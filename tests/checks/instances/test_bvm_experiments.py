@@ -1,97 +1,130 @@
+"""The parts of the simulation of the theorems, each against a route that does not use it."""
+
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy import signal, stats
+from scipy import stats
 
 from symbvm import samplers
 from symbvm.checks.engine.claim import Run
-from symbvm.checks.evidence.bvm_findings import (
-    Standard,
-    distance_falls,
-    excess_falls,
-    risk_nears_bound,
-)
-from symbvm.checks.evidence.distribution import mean_is, proportion_is
+from symbvm.checks.evidence import bvm_findings as findings
+from symbvm.checks.evidence.distribution import mean_is
 from symbvm.checks.instances import laws
-from symbvm.checks.instances.bvm_ladder import BLOCK, LEVELS, Setting, climb
-from symbvm.checks.instances.normal_limit import EFFECT_BOUND, Truth, distance_and_floor
+from symbvm.checks.instances.bvm_study import BOXED_PRIOR, Setting, Sharpness, StatedLimit, simulate
+from symbvm.checks.instances.bvm_truths import BOX, Clusters, Truth, drawn_truths
+from symbvm.checks.instances.conditional_posteriors import average_conditionals
+from symbvm.symbolic.cluster_slopes import EffectRule
+from symbvm.testing.limit_tests import SampleSize
+from symbvm.testing.normal_limit import Departure
+from symbvm.testing.strategies import Covariates, examples
+
+LINE = Covariates(intercept=True, columns=[("uniform", 1, 1.0)])
+CLUSTERS = {"none": None, "intercepts": Clusters(5), "slopes": Clusters(3, slope_sd=1)}
+for_each_model = pytest.mark.parametrize("clusters", CLUSTERS.values(), ids=CLUSTERS)
 
 
-def test_for_normal_clusters_the_limit_is_generalised_least_squares(rng):
-    truth = Truth(laws.normal(2), (-1.0, 1.0), cluster_size=5)
-    design = truth.cell("", 100).simulate(rng)
-    precision = np.kron(np.eye(20), np.linalg.inv(4 * np.eye(5) + 1))
+@for_each_model
+def test_for_normal_errors_the_limit_is_generalised_least_squares(clusters, rng):
+    truth = Truth(laws.normal(2), LINE, clusters)
+    design, size = truth.cell("", 90).simulate(rng), truth.cluster_size
+    shared = clusters.columns @ clusters.columns.T if clusters else 0
+    precision = np.kron(np.eye(90 // size), np.linalg.inv(4 * np.eye(size) + shared))
     total = design.fixed.T @ precision @ design.fixed
     limit = truth.limit(design)
-    assert limit.root @ limit.root.T == pytest.approx(total, rel=1e-3)
+    assert limit.precision == pytest.approx(total, rel=1e-3)
     estimate = np.linalg.solve(total, design.fixed.T @ precision @ design.response)
-    assert np.abs(limit.standardise(estimate)).max() < 0.1  # the rest is the intercepts' cut
+    assert np.abs(limit.standardise(estimate)).max() < 0.01
 
 
-@pytest.mark.parametrize("size", [1, 2, 5])
-def test_the_information_is_the_covariance_of_the_simulated_score(size, rng):
-    truth = Truth(laws.e5(), (0.0,), size)
-    scores = truth.scores(truth.cell("", 40_000).simulate(rng).response.reshape(-1, size))
-    squares = np.column_stack([(scores**2).mean(axis=1), scores.sum(axis=1) ** 2])
-    stated = [truth.information[0, 0], truth.information.sum()]
-    assert mean_is("", squares, stated, resolution=0.1 * stated[1]).holds
+@pytest.mark.parametrize("clusters", [Clusters(5), Clusters(3, slope_sd=1)])
+def test_the_limit_has_the_score_and_the_information_of_the_simulated_clusters(clusters, rng):
+    truth = Truth(laws.e5(), None, clusters)
+    design = truth.cell("", 4000 * clusters.size).simulate(rng)
+    residuals = (design.response - design.fixed @ truth.coefficients).reshape(-1, clusters.size)
+    finer = EffectRule.normal(clusters.columns, width=1, step=1.3, reach=5)
+    scores, limit = finer.scores(laws.e5(), residuals) @ clusters.columns, truth.limit(design)
+    centre = truth.coefficients + np.linalg.solve(limit.precision, scores.sum(axis=0))
+    assert np.abs(limit.standardise(centre)).max() < 0.02
+    stated = np.diag(limit.precision) / len(scores)
+    assert mean_is("", scores**2, stated, resolution=0.2 * stated.max()).holds
 
 
-def test_the_cut_of_the_intercepts_hardly_changes_the_information():
-    law, truth = laws.e5(), Truth(laws.e5(), (0.0,), cluster_size=2)
-    y, step = np.linspace(-14, 14, 113, retstep=True)
-    nodes, weights = np.polynomial.legendre.leggauss(60)
-    b = EFFECT_BOUND * nodes
-    weights = weights * stats.norm.pdf(b) / (weights @ stats.norm.pdf(b))
-    density, slope = (law.pdf(y[:, None] - b, order) for order in (0, 1))
-    psi, first = density * weights @ density.T, slope * weights @ density.T
-    exact = -np.stack([first, first.T], axis=-1).reshape(-1, 2) / psi.reshape(-1, 1)
-    mass = step**2 * psi.ravel()
-    cut = np.linalg.eigvalsh(exact.T * mass @ exact)
-    assert np.linalg.eigvalsh(truth.information) == pytest.approx(cut, rel=1e-3)
-    used = truth.scores(np.stack(np.meshgrid(y, y, indexing="ij"), axis=-1).reshape(-1, 2))
-    assert mass @ np.sum((used - exact) ** 2, axis=1) < 1e-6 * cut.sum()
-
-
-@pytest.mark.parametrize("shift", [[0.5], [0.5 / 2**0.5, -0.5 / 2**0.5]])
-def test_the_distance_of_a_shift_is_its_total_variation(shift, rng):
-    distance, _ = distance_and_floor(shift + rng.standard_normal((100_000, len(shift))))
-    assert distance == pytest.approx(2 * stats.norm.cdf(0.25) - 1, abs=0.009)  # by the DKW bound
-
-
-@pytest.mark.parametrize("memory", [0, 0.8])
-def test_the_floor_is_the_distance_of_a_chain_on_the_limit(memory, rng):
-    noise = rng.standard_normal((400, 600, 2))
-    chains = signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise, axis=1)[:, 100:]
-    distances, floors = np.transpose([distance_and_floor(chain) for chain in chains])
-    assert mean_is("", distances - floors, 0, resolution=0.15 * floors.mean()).holds
-
-
-@pytest.mark.parametrize(("last", "holds"), [(0.4, True), (0.5, None), (0.6, False)])
-def test_the_excess_must_fall_to_the_stated_share(last, holds):
-    noise = np.linspace(-0.01, 0.01, 50)
-    assert excess_falls("", {50: 1 + noise, 800: last + noise}, share=0.5).holds is holds
-
-
-def test_a_ladder_recovers_what_is_known_of_least_squares(seed):
-    blocks = (1, 1, 12, 1, 1, 0, 0, 0, 0)
-    setting = Setting(
-        "normal", (-1.0, 1.0), 1, "normal", samplers.Prior(), blocks, remaining_share=1
+@pytest.mark.parametrize(
+    ("clusters", "effects"),
+    [(None, "normal"), (Clusters(3, slope_sd=1), "normal"), (Clusters(5), "dirichlet")],
+)
+def test_the_averaged_conditionals_are_the_law_of_the_chain(clusters, effects, rng, seed):
+    truth, draws = Truth(laws.normal(1.5), LINE, clusters), 40_000
+    design = truth.cell("", 120).simulate(rng)
+    prior = replace(BOXED_PRIOR, effects=effects)
+    posterior = samplers.sample(
+        design, prior=prior, chains=1, draws=draws, snapshots=150, seed=seed
     )
-    rungs = climb(Run("ladder", seed), (setting,), draws=400)["normal"]
-    rung = rungs[2]
-    assert (rung.size, rung.replications) == (200, 12 * BLOCK)
-    risk = float(laws.e5().variance(digits=8)) * float(laws.e5().information(digits=8))
-    # The risks are skewed, so their means are held to six standard errors.
-    for sample in (rung.relative_risk, rung.measured.squared_error):
-        assert sample.mean() == pytest.approx(risk, abs=6 * sample.std() / len(sample) ** 0.5)
-    assert 250 < rung.effective_draws < 650  # the draws are nearly independent
-    halved = 2 * stats.norm.cdf(stats.norm.ppf((1 + LEVELS) / 2) / 2) - 1
-    for length, levels in ((1, LEVELS), (0.5, halved)):
-        hits = rung.covered(length)[..., 0].sum(axis=1)
-        assert proportion_is("", hits, rung.replications, levels).holds
+    density = average_conditionals(rng, design, posterior, clusters, effects == "dirichlet")
+    limit = truth.limit(design)
+    found, chain = limit.departure_of_masses(*density), limit.standardise(posterior.coefficients[0])
+    assert found.centre == pytest.approx(chain.mean(axis=0), abs=0.25 * chain.std(axis=0).max())
+    assert found.variance == pytest.approx(chain.var(axis=0), rel=0.25)
+    assert np.trapezoid(*density.last_margin()[::-1]) == pytest.approx(1, abs=0.01)
 
-    def verdict(bound):
-        return risk_nears_bound("", [rung], Standard(1, bound)).holds
 
-    assert [verdict(bound) for bound in (1, risk, 4)] == [False, None, True]
-    assert distance_falls("", rungs, Standard(1, 1)).holds is None
+def test_with_a_known_density_the_distance_is_that_of_the_exact_posterior(rng, seed):
+    law, truth = laws.two_modes(2), Truth(laws.two_modes(2))
+    design = truth.cell("", 200).simulate(rng)
+    known = samplers.KnownErrors([1], [2], [1])
+    posterior = samplers.sample(design, known, chains=1, draws=200, snapshots=2, seed=seed)
+    limit = truth.limit(design)
+    found = limit.departure_of_masses(*average_conditionals(rng, design, posterior, None, False))
+    theta, step = np.linspace(0, 2, 1001, retstep=True)
+    logs = law.log_pdf(design.response[:, None] - theta).sum(axis=0)
+    exact = np.exp(logs - logs.max())
+    normal = stats.norm(limit.centre[0], limit.precision[0, 0] ** -0.5).pdf(theta)
+    distance = np.abs(exact / exact.sum() - step * normal).sum() / 2
+    assert found.distance == pytest.approx(distance, rel=0.01, abs=2e-4)
+
+
+def test_drawn_truths_lie_in_the_box_and_depend_on_the_generator_alone():
+    def drawn(seed):
+        return examples(drawn_truths(covariates=True), np.random.default_rng(seed), 6)
+
+    first, again, other = ([each.law.name for each in drawn(seed)] for seed in (1, 1, 2))
+    assert first == again
+    assert len({*first, *other}) == 12
+    for truth in drawn(3):
+        assert max(truth.law.locations) <= BOX.location_bound
+        assert BOX.least_sd <= min(truth.law.scales) <= max(truth.law.scales) <= BOX.greatest_sd
+        assert len(truth.coefficients) == 2
+
+
+def made_up(rng, rows=1000, variance=1.0, shift=0.0, distance=0.1):
+    noise = 0.01 * rng.standard_normal((3, 100, 1))
+    centre, zero = shift + noise[0], np.zeros(100)
+    spread = distance * np.exp(noise[2, :, 0])
+    return SampleSize(rows, Departure(centre, centre**2, variance + noise[1], zero, spread, zero))
+
+
+@pytest.mark.parametrize(("variance", "holds"), [(1.02, True), (1.07, False), (0.93, False)])
+def test_the_variance_is_tested_from_both_sides(variance, holds, rng):
+    size = made_up(rng, variance=variance)
+    size.departures.variance[0] = 3  # one chain that has not converged
+    assert findings.variance_is_stated("", size, 0.1).holds is holds
+
+
+@pytest.mark.parametrize(("power", "holds"), [(-0.5, True), (-0.1, False), (0, False)])
+def test_the_distance_must_fall(power, holds, rng):
+    sizes = [made_up(rng, rows, distance=rows**power) for rows in (100, 400, 1600)]
+    assert findings.distance_falls("", sizes).holds is holds
+
+
+def test_a_study_judges_each_stated_limit_on_the_same_posteriors(seed):
+    setting = Setting(name="normal", truths=Truth(laws.normal(), LINE), data_sets=8)
+    true, wide, moved = StatedLimit(), StatedLimit(variance_factor=2), StatedLimit(shift=1)
+    study = simulate(Run("study", seed), (setting,), Sharpness(3, 1), (true, wide, moved))
+    true, wide, moved = (
+        study.sizes([setting], each)[-1].departures for each in (true, wide, moved)
+    )
+    assert wide.variance == pytest.approx(true.variance / 2)
+    assert moved.centre[:, 1] == pytest.approx(true.centre[:, 1] - 1)
+    assert true.distance.mean() < 0.2 < moved.distance.mean()
+    assert wide.distance.mean() == pytest.approx(0.25, abs=0.08)

@@ -1,7 +1,8 @@
 """A printed table against a fresh run. Both are noisy, so each z-score uses both errors."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,11 +37,18 @@ class Entry:
         return cls(printed, sd / np.sqrt(printed_runs), hits.mean(), sd / np.sqrt(len(hits)))
 
     @classmethod
-    def positive(cls, printed: str, ours: Measure, runs_ratio: float, decides: bool) -> "Entry":
+    def positive(
+        cls, printed: str, ours: Measure, runs_ratio: float, decides: bool = True
+    ) -> "Entry":
         """The printed cell gets our relative error, for a run `runs_ratio` times shorter."""
         value, error = float(ours.value), float(ours.error)
         printed_error = float(printed) * error / value * np.sqrt(runs_ratio)
         return cls(printed, printed_error, value, error, decides, skewed=True)
+
+    @property
+    def relative_error(self) -> float:
+        """Of the difference between our value and the printed one."""
+        return float(np.hypot(self.error / self.value, self.printed_error / float(self.printed)))
 
     @property
     def z(self) -> float:
@@ -49,8 +57,7 @@ class Entry:
         rounding = 10.0 ** -len(self.printed.partition(".")[2]) / 2
         nearest = np.clip(self.value, printed - rounding, printed + rounding)
         if self.skewed:
-            relative_error = np.hypot(self.error / self.value, self.printed_error / printed)
-            return float(np.log(self.value / nearest) / relative_error)
+            return float(np.log(self.value / nearest) / self.relative_error)
         return float((self.value - nearest) / np.hypot(self.error, self.printed_error))
 
     def texts(self) -> tuple[str, str, str]:
@@ -78,27 +85,56 @@ def cells_agree(
     level is shared among the deciding cells, and is nominal: it takes each z-score as normal.
     """
     cells = {
-        (title, row, column): entry
+        f"row {row} and column {column} of “{title}”": entry
         for title, grid in grids.items()
         for row, entries in grid.items()
         for column, entry in entries.items()
+        if entry.decides
     }
-    sizes = {key: abs(entry.z) for key, entry in cells.items() if entry.decides}
-    limit = critical_value(len(sizes))
-    worst = max(sizes, key=sizes.__getitem__)
-    detail = (
-        f"Of {len(sizes)} deciding cells, {sum(size > limit for size in sizes.values())} differ by"
-        f" more than {limit:.1f} standard errors. The largest |z| is {sizes[worst]:.1f}, at"
-        f" {worst[1]}, {worst[2]}."
-    )
-    if others := [
-        entry for entry in cells.values() if not (entry.decides or np.isnan(entry.error))
-    ]:
-        mismatches = sum(abs(entry.z) > limit for entry in others)
-        detail += f" Of {len(others)} other cells with a z-score, {mismatches} do not match."
+    found = _scores_are_small(label, {name: entry.z for name, entry in cells.items()}, "cells")
+    limit = critical_value(len(cells))
+    allowed = limit * np.median([entry.relative_error for entry in cells.values()])
     tables = [_table(title, grid, limit, left_out) for title, grid in grids.items()]
-    holds = None if np.isnan(list(sizes.values())).any() else sizes[worst] <= limit
-    return Finding(label, holds, Method.SIMULATION, detail, FALSE_ALARM, [*tables, *exhibits])
+    return replace(
+        found,
+        detail=f"{found.detail} For a typical cell, chance allows {allowed:.0%} of its value.",
+        exhibits=[*tables, *exhibits],
+    )
+
+
+def columns_agree(label: str, grids: Mapping[str, Entries]) -> Finding:
+    """No column is off by a common amount, which may be too small to show in any one cell.
+
+    The rows must be separate experiments, so that a column's z-scores add as independent ones.
+    """
+    columns: dict[str, list[float]] = defaultdict(list)
+    for title, grid in grids.items():
+        for entries in grid.values():
+            for column, entry in entries.items():
+                if entry.decides:
+                    columns[f"column {column} of “{title}”"].append(entry.z)
+    scores = {name: sum(each) / np.sqrt(len(each)) for name, each in columns.items()}
+    return _scores_are_small(label, scores, "columns")
+
+
+def undecided_if_failed(finding: Finding, because: str) -> Finding:
+    """For a statement that depends on settings that the text omits. A mismatch cannot refute it."""
+    if finding.holds is False:
+        return replace(finding, holds=None, detail=f"{finding.detail} {because}")
+    return finding
+
+
+def _scores_are_small(label: str, scores: Mapping[str, float], kind: str) -> Finding:
+    sizes, limit = np.abs(list(scores.values())), critical_value(len(scores))
+    count = np.sum(sizes > limit)
+    detail = (
+        f"Of the {len(sizes)} {kind} compared, {count or 'none'} "
+        f"{'differ' if count > 1 else 'differs'} by more than the {limit:.1f} standard errors "
+        f"that chance allows. The largest difference is {sizes.max():.1f} standard errors, in "
+        f"{list(scores)[sizes.argmax()]}."
+    )
+    holds = None if np.isnan(sizes).any() else count == 0
+    return Finding(label, holds, Method.SIMULATION, detail, FALSE_ALARM)
 
 
 def _table(title: str, grid: Entries, limit: float, left_out: str) -> Table:
@@ -114,7 +150,10 @@ def _table(title: str, grid: Entries, limit: float, left_out: str) -> Table:
         for column, entry in entries.items()
         if abs(entry.z) > limit
     ]
-    note = "Standard errors, the printed values' too, are our estimates; z allows for rounding."
+    note = (
+        "The standard errors are our estimates, those of the printed values too. The line z gives "
+        "ours minus the printed value in standard errors, after allowing for rounding."
+    )
     if not all(entry.decides for entries in grid.values() for entry in entries.values()):
-        note += f" † Does not decide the verdict. {left_out}"
+        note += f" A cell marked † does not decide the verdict. {left_out}"
     return Table(title, ["", "", *columns], rows, marked, note)

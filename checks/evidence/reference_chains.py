@@ -85,7 +85,7 @@ def keeps_joint_law(rng: Generator, update: Sweep) -> Finding:
         "Steps (i) to (v) keep the joint law of parameters and data, on six rows in three groups",
         result.passed,
         Method.SIMULATION,
-        f"The furthest off of {len(result.comparisons)} events, in {result.replications} "
-        f"replications, is {result.comparisons[0]}.",
+        f"We compared {len(result.comparisons)} events over {result.replications:,} replications. "
+        f"The largest difference is in {result.comparisons[0]}.",
         FALSE_ALARM,
     )

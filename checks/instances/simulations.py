@@ -1,6 +1,9 @@
 """The designs, error laws and estimators of the simulations in the two texts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,31 +12,54 @@ from symbvm import samplers
 from symbvm.checks.engine.claim import Run
 from symbvm.checks.instances import laws
 from symbvm.checks.studies.estimators import Bayes
-from symbvm.checks.studies.runner import Cell, Estimator, Fits
+from symbvm.checks.studies.runner import Cell, Fits, data_set
 from symbvm.exhibits import Plot, Series
 from symbvm.symbolic import Density
 
 TRUTH = (-1.0, 1.0)
 ROWS = 200  # of the regression
 GROUPS, GROUP_SIZE = 20, 5  # of the random intercept model
-FULL_FACTOR = 20
+FULL_FACTOR = 20  # a full run has so many times the data sets of a default one
+STACK = 500  # data sets fitted at once
+WARMUP, DRAWS = 100, 300  # of each chain; their noise adds under 1% to a mean squared error
 
 Coding = tuple[int, int]  # the two values of a covariate
 ZERO_ONE, PLUS_MINUS = (0, 1), (-1, 1)
 
-_MIXTURES = "the normal mixtures with two and three modes"
+VARIANCE_PRIOR = samplers.InverseGamma(1, 1)  # chosen on the normal-error fits of Table 4.2
+
+_MIXTURES = "the texts' mixtures of unit normals, with two modes and with three"
 PAPER_LAWS = (
-    f"E1 is standard normal, E2 is $t_2$, E3 is uniform on $(-3, 3)$, and E4 and E5 are {_MIXTURES}"
+    "The error law E1 is standard normal, E2 is Student's $t_2$, E3 is uniform on $(-3, 3)$, and "
+    f"E4 and E5 are {_MIXTURES}"
 )
 THESIS_LAWS = (
-    "E1 to E5 are Student's laws with 1, 2, 4, 8 and 16 degrees of freedom, E6 is standard normal, "
-    f"E7 is uniform on $(-3, 3)$, and E8 and E9 are {_MIXTURES}"
+    "In the thesis, E1 to E5 are Student's laws with 1, 2, 4, 8 and 16 degrees of freedom, E6 is "
+    f"standard normal, E7 is uniform on $(-3, 3)$, and E8 and E9 are {_MIXTURES}"
 )
-PRIOR_NOTE = (
-    r"The texts do not give the priors' constants. We use $N(0, 10^2)$ for each coefficient and "
-    r"$IG(1, 1)$ for each variance, which recover the normal-error fits of the thesis's Table 4.2, "
-    r"and a Dirichlet process with concentration 1 and base $N(0, 3^2)$, fitted to no table."
-)
+
+
+class MixturePrior(NamedTuple):
+    """The two constants of the Dirichlet process, which the texts do not give."""
+
+    base_sd: float
+    concentration: float
+
+    def __str__(self) -> str:
+        return f"base sd {self.base_sd:g} and concentration {self.concentration:g}"
+
+    def with_coefficient_sd(self, coefficient_sd: float) -> samplers.Prior:
+        return replace(
+            samplers.Prior.thesis(self.base_sd),
+            coefficient_sd=coefficient_sd,
+            concentration=self.concentration,
+            kernel_variance=VARIANCE_PRIOR,
+            effect_variance=VARIANCE_PRIOR,
+        )
+
+    def estimator(self) -> Bayes:
+        """A short chain, with a flat prior on the coefficients: the texts call theirs diffuse."""
+        return Bayes("location", self.with_coefficient_sd(inf), DRAWS, WARMUP)
 
 
 def paper_laws() -> dict[str, Density]:
@@ -56,7 +82,8 @@ def mixture_figure(title: str, names: tuple[str, str]) -> Plot:
     curves = [
         Series(name, x, law.pdf(x)) for name, law in zip(names, (laws.e4(), laws.e5()), strict=True)
     ]
-    return Plot(title, "error", "density", curves)
+    caption = f"The error densities {names[0]} and {names[1]}, each a mixture of unit normals."
+    return Plot(title, "error", "density", curves, caption=caption)
 
 
 def covariates(rng: Generator, shape: tuple[int, ...], coding: Coding) -> np.ndarray:
@@ -75,25 +102,32 @@ def random_intercept(rng: Generator, coding: Coding) -> samplers.Design:
     return samplers.Design(effects, covariates(rng, levels.shape, coding), (factor,))
 
 
-def published_bayes(errors: samplers.Errors, draws: int, grouped: bool = True) -> Bayes:
-    return Bayes(errors, samplers.Prior.thesis(), draws, grouped=grouped)
-
-
-def scaled(run: Run, published: int) -> int:
+def scaled(run: Run, default: int) -> int:
     """The number of replications that this run's tier makes."""
-    return published * (FULL_FACTOR if run.tier == "full" else 1)
+    return default * (FULL_FACTOR if run.tier == "full" else 1)
 
 
-def simulate(
-    run: Run,
-    design: Callable[[Generator], samplers.Design],
-    error_laws: Mapping[str, Density],
-    estimators: Mapping[str, Estimator],
-    replications: int,
-) -> dict[str, dict[str, Fits]]:
-    """The fits by law and estimator."""
-    cells = [Cell(name, design, TRUTH, law) for name, law in error_laws.items()]
-    return complete(run.study(cells, estimators, replications))
+def cells(
+    design: Callable[[Generator], samplers.Design], error_laws: Mapping[str, Density]
+) -> list[Cell]:
+    return [Cell(name, design, TRUTH, law) for name, law in error_laws.items()]
+
+
+def mixture_fits(
+    run: Run, study: list[Cell], prior: MixturePrior, replications: int
+) -> dict[str, Fits]:
+    """The mixture's posterior in each cell, on the first of the data sets that `stacks` gives."""
+    fits = complete(run.study(study, {"mixture": prior.estimator()}, replications))
+    return {law: by_estimator["mixture"] for law, by_estimator in fits.items()}
+
+
+def stacks(run: Run, cell: Cell, replications: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The responses and covariates of a study's data sets, `STACK` at a time."""
+    seed = run.stream()
+    for start in range(0, replications, STACK):
+        indices = range(start, min(start + STACK, replications))
+        designs = [data_set(cell, index, seed) for index in indices]
+        yield np.array([d.response for d in designs]), np.array([d.fixed for d in designs])
 
 
 def complete(study: dict[str, dict[str, Fits]]) -> dict[str, dict[str, Fits]]:

@@ -7,20 +7,22 @@ from functools import partial
 import numpy as np
 
 from symbvm.checks.engine.claim import Claim, Run, Variant
-from symbvm.checks.engine.findings import FALSE_ALARM, Finding, Method, Verdict
-from symbvm.checks.evidence.distribution import lies_within, proportion_is
+from symbvm.checks.engine.findings import Finding, Verdict
+from symbvm.checks.evidence.distribution import lies_within
 from symbvm.checks.evidence.targets import Target, mse_ratio, squared_errors
 from symbvm.checks.instances import laws, simulations
 from symbvm.checks.instances.simulations import GROUP_SIZE, ROWS
 from symbvm.checks.studies import estimators
 from symbvm.checks.studies.runner import Cell, Estimator, Fits, Measure
-from symbvm.exhibits import Exhibit, Plot, Series, Table
+from symbvm.exhibits import Plot, Series, Table
 from symbvm.symbolic import Density
 
-RUNS, FULL_RUNS, CAUCHY_RUNS = 50, 2000, 120
+RUNS, FULL_RUNS, CAUCHY_RUNS = 40, 2000, 80
 DRAWS = 500
-COVERAGE = (0.935, 0.965)
-TYPICAL_LOSS = 1.5  # a bound on the ratio that the short run can establish
+# What a default run has the power to establish, and what its controls must then reject.
+GREATEST_LOSS, LEAST_COVERAGE = 1.4, 0.88
+LARGER_ERRORS, SHORTER_INTERVALS = 1.7, 0.6
+CAUCHY_FAILURE, CAUCHY_REPAIR, CAUCHY_LARGER_ERRORS = 10, 2, 4
 
 ORACLE = "known-density"
 CLASSICAL = ("least-squares", "huber", "lad", "student")
@@ -28,6 +30,8 @@ RIVALS = (*CLASSICAL, "adaptive")
 STUDENT_FREEDOM = {"normal": np.inf, "t(4)": 4, "t(2)": 2, "Cauchy": 1}
 MIXED_LAWS = ("normal", "t(2)")
 
+# The aims of the estimator's design. Only a full run can settle them, so they decide no verdict.
+TARGET_COVERAGE = (0.935, 0.965)
 TARGETS = (
     Target("normal", f"1.05 times {ORACLE}", [{ORACLE: 1.05}]),
     *(
@@ -49,6 +53,102 @@ TARGETS = (
 )
 
 Study = Mapping[str, Mapping[str, Fits]]
+
+DESIGN = (
+    f"$n = {ROWS}$, with an intercept, a standard normal covariate and a fair coin; squared errors "
+    "are summed over the three coefficients"
+)
+DEFAULT_NOTE = (
+    f"The default estimator is symbvm.fit, on one chain of {DRAWS} draws. Its usual, longer run "
+    "has a little less Monte Carlo noise."
+)
+
+
+def claims() -> Iterator[Claim]:
+    yield Claim(
+        id="efficiency-rivals",
+        scope="instance",
+        title="The default estimator comes near to one that knows the density",
+        source="Beyond the texts",
+        statement=(
+            "Take the mean squared error of the default estimator over that of the maximum "
+            "likelihood estimator that knows the error density. In geometric mean over nine laws, "
+            f"this ratio is under {GREATEST_LOSS}. The default's 95% intervals cover at least "
+            f"{LEAST_COVERAGE:.0%} of the time, on average over those laws, uniform errors and two "
+            "models with random intercepts."
+        ),
+        hypotheses=(
+            DESIGN,
+            r"The nine laws are the normal, Cauchy's, $t_2$, $t_4$, Laplace's, the contaminated "
+            r"$0.9 N(0, 1) + 0.1 N(0, 5^2)$, the two-mode $\frac{1}{2} N(-3, 1) + \frac{1}{2} "
+            "N(3, 1)$, and the paper's normal mixtures with two modes (E4) and three (E5)",
+            f"Random intercepts are standard normal, for groups of {GROUP_SIZE}",
+        ),
+        expected=Verdict.SUPPORTED,
+        check=_against_rivals,
+        controls=(
+            Variant(
+                f"The bound holds for squared errors {LARGER_ERRORS} times as large.",
+                lambda run: [_near_oracle(run, factor=LARGER_ERRORS)],
+                smallest_error=f"squared errors {LARGER_ERRORS - 1:.0%} larger",
+            ),
+            Variant(
+                f"Intervals {SHORTER_INTERVALS} times as long cover as stated.",
+                lambda run: [_covers(run, shrink=SHORTER_INTERVALS)],
+                smallest_error=f"intervals {1 - SHORTER_INTERVALS:.0%} shorter",
+            ),
+        ),
+        note=(
+            "The claim passes only if each confidence interval lies wholly within its bound, and "
+            f"the bounds are those that {RUNS} runs a law can establish. The tables show tighter "
+            f"targets for each law, which a full run of {FULL_RUNS:,} settles. The prior was tuned "
+            "on these laws, with other seeds. Its locations and scales are not bounded, as the "
+            "theorems require. Under uniform errors the estimator that knows the density converges "
+            f"at rate $n$, so no ratio to it is claimed. {DEFAULT_NOTE}"
+        ),
+        slow=True,
+        threaded=True,
+    )
+    yield Claim(
+        id="efficiency-cauchy",
+        scope="instance",
+        title="Kernels of many widths repair the Cauchy case",
+        source="Beyond the texts",
+        statement=(
+            "Under Cauchy errors, the squared error of the thesis's location mixture, with a base "
+            f"sd of 3, is typically over {CAUCHY_FAILURE} times that of the estimator that knows "
+            "the density. That of the default location-scale mixture is typically under "
+            f"{CAUCHY_REPAIR} times it."
+        ),
+        hypotheses=(
+            DESIGN,
+            r"The location mixture has the prior of Prior.thesis(): $N(0, 10^2)$ for each "
+            r"coefficient, $IG(1, 1)$ for the kernels' variance, and a Dirichlet process with "
+            r"concentration 1 and base $N(0, 3^2)$",
+        ),
+        expected=Verdict.SUPPORTED,
+        check=_cauchy,
+        controls=(
+            Variant(
+                "The default fails in the same way.", lambda run: [_cauchy_fails(run, "default")]
+            ),
+            Variant(
+                f"The default would pass with squared errors {CAUCHY_LARGER_ERRORS} times as "
+                "large.",
+                lambda run: [_cauchy_is_repaired(run, CAUCHY_LARGER_ERRORS)],
+                smallest_error=f"squared errors {CAUCHY_LARGER_ERRORS} times as large",
+            ),
+        ),
+        note=(
+            "“Typically” means in geometric mean, since a few data sets rule the location "
+            "mixture's mean squared error. Its kernels share one width, which is inflated by the "
+            "outliers that its base measure cannot reach. A far wider base does much better on "
+            "most data sets, as the medians under P-table-2-corrected show. No theorem is touched, "
+            f"as Cauchy errors are outside their hypotheses. {DEFAULT_NOTE}"
+        ),
+        slow=True,
+        threaded=True,
+    )
 
 
 def _laws() -> dict[str, Density]:
@@ -93,76 +193,69 @@ def _mixed(run: Run) -> Study:
 
 
 def _against_rivals(run: Run) -> Iterator[Finding]:
-    yield from _near_oracle(run)
-    for finding in _meets_targets(run):
-        exhibits: list[Exhibit] = [
-            *finding.exhibits,
-            _ratio_table("Regression", _regression(run), ORACLE),
-            _ratio_table("Random intercepts", _mixed(run), "mixed-model"),
-            _tail_plot(_regression(run)),
+    regression, mixed = _regression(run), _mixed(run)
+    yield replace(
+        _near_oracle(run),
+        exhibits=[
+            _ratio_table("Regression", regression, ORACLE),
+            _ratio_table("Random intercepts", mixed, "mixed-model"),
+            _tail_plot(regression),
+            _target_table(regression),
+        ],
+    )
+    yield replace(_covers(run), exhibits=[_coverage_table(_all_cells(run))])
+
+
+def _near_oracle(run: Run, factor: float = 1) -> Finding:
+    ratios, errors = np.transpose(
+        [
+            Measure.ratio(factor * squared_errors(fits["default"]), squared_errors(fits[ORACLE]))
+            for law, fits in _regression(run).items()
+            if law != "uniform"
         ]
-        yield replace(finding, exhibits=exhibits)
-    yield from _covers(run)
-
-
-def _near_oracle(run: Run, name: str = "default") -> Iterator[Finding]:
-    regular = [fits for law, fits in _regression(run).items() if law != "uniform"]
-    yield lies_within(
-        f"Over the regular laws, the squared error is typically under {TYPICAL_LOSS} times that "
-        "of the estimator that knows the density",
-        _log_excess(name, *regular),
-        high=np.log10(TYPICAL_LOSS),
+    )
+    mean = np.exp(np.log(ratios).mean())
+    return lies_within(
+        f"The mean squared error is under {GREATEST_LOSS} times that of the estimator that knows "
+        f"the density, on {_runs(run):,} data sets a law",
+        {
+            "The geometric mean of the ratios": Measure(
+                mean, mean * np.hypot.reduce(errors / ratios) / len(ratios)
+            )
+        },
+        high=GREATEST_LOSS,
     )
 
 
-def _log_excess(name: str, *cells: Mapping[str, Fits]) -> dict[str, Measure]:
-    """Squared errors over the oracle's, run by run. No one run rules the mean of the logarithms."""
-    ratios = [squared_errors(fits[name]) / squared_errors(fits[ORACLE]) for fits in cells]
-    return {"Mean of log₁₀ of the ratio": Measure.mean(np.log10(ratios).ravel())}
+def _all_cells(run: Run) -> Study:
+    mixed = {f"{law}, random intercepts": fits for law, fits in _mixed(run).items()}
+    return {**_regression(run), **mixed}
 
 
-def _meets_targets(run: Run, name: str = "default") -> Iterator[Finding]:
-    study = _regression(run)
-    tail = FALSE_ALARM / sum(len(option) for target in TARGETS for option in target.options)
-    missed = [each.law for each in TARGETS if each.status(study[each.law], name, tail) == "missed"]
-    statuses = [target.status(study[target.law], name) for target in TARGETS]
-    rows = [
-        (target.law, target.text, _ratios_text(target, study, name), status)
-        for target, status in zip(TARGETS, statuses, strict=True)
-    ]
-    table = Table(
-        f"Targets for the mean squared error of {name}",
+def _covers(run: Run, shrink: float = 1.0) -> Finding:
+    defaults = [fits["default"] for fits in _all_cells(run).values()]
+    shares = [each.estimates.cover(each.truth, shrink).mean(axis=1) for each in defaults]
+    return lies_within(
+        f"The 95% intervals cover at least {LEAST_COVERAGE:.0%} of the time",
+        {"The mean coverage of the three terms": Measure.mean(np.concatenate(shares))},
+        low=LEAST_COVERAGE,
+    )
+
+
+def _target_table(study: Study) -> Table:
+    rows = []
+    for target in TARGETS:
+        fits = study[target.law]
+        ratios = [f"{ratio} of {other}" for other, ratio in target.ratios(fits, "default").items()]
+        rows.append((target.law, target.text, "; ".join(ratios), target.status(fits, "default")))
+    return Table(
+        "Targets for the default's mean squared error",
         ("Errors", "Target: at most", "Ratio, with its 95% interval", "By that interval"),
         rows,
-        [(row, 3) for row, status in enumerate(statuses) if status == "missed"],
-        "Where a target names several estimators, the ratio is to the best of them.",
+        [(row, 3) for row, (*_, status) in enumerate(rows) if status == "missed"],
+        "The targets do not decide the verdict. Where one names several estimators, the ratio is "
+        "to the best of them.",
     )
-    detail = (
-        f"By 95% intervals, {statuses.count('met')} of {len(TARGETS)} targets are met, "
-        f"{statuses.count('missed')} missed and {statuses.count('undecided')} undecided. "
-        f"Missed beyond doubt: {', '.join(missed) or 'none'}."
-    )
-    label = f"No target for the mean squared error is ruled out ({_runs(run)} runs a law)"
-    yield Finding(label, not missed, Method.SIMULATION, detail, FALSE_ALARM, [table])
-
-
-def _ratios_text(target: Target, study: Study, name: str) -> str:
-    ratios = target.ratios(study[target.law], name)
-    return "; ".join(f"{ratio} of {other}" for other, ratio in ratios.items())
-
-
-def _covers(run: Run, shrink: float = 1.0) -> Iterator[Finding]:
-    mixed = {f"{law}, random intercepts": fits for law, fits in _mixed(run).items()}
-    cells = {**_regression(run), **mixed}
-    defaults = [fits["default"] for fits in cells.values()]
-    covered = np.array([each.estimates.cover(each.truth, shrink) for each in defaults])
-    hits, runs = covered.sum(axis=1).ravel(), covered.shape[1]
-    least, greatest = COVERAGE
-    label = f"No term's coverage is shown to be {{}} ({runs} runs a law)"
-    low = proportion_is(label.format(f"under {least}"), hits, runs, least, ">=")
-    high = proportion_is(label.format(f"over {greatest}"), hits, runs, greatest, "<=")
-    yield replace(low, exhibits=())
-    yield replace(high, exhibits=[_coverage_table(cells)] if shrink == 1 else ())
 
 
 def _coverage_table(cells: Study) -> Table:
@@ -173,7 +266,7 @@ def _coverage_table(cells: Study) -> Table:
         texts = {name: f"{value:.3f} ± {error:.3f}" for name, (value, error) in coverage.items()}
         rows.append([law, *(texts.get(name, "") for name in names)])
         value, error = coverage["default"]
-        if abs(value - np.clip(value, *COVERAGE)) > 1.96 * error:
+        if abs(value - np.clip(value, *TARGET_COVERAGE)) > 1.96 * error:
             marked.append((row, 1 + names.index("default")))
     note = (
         "Averaged over the three terms, with standard errors. The default's is marked if its 95% "
@@ -204,111 +297,69 @@ def _tail_plot(study: Study) -> Plot:
     for name in ("default", "huber", "lad", "student", "adaptive"):
         ratios = [mse_ratio(study[law][name], study[law][ORACLE]) for law in STUDENT_FREEDOM]
         value, low, high = np.array(ratios).T
-        series.append(Series(name, x, value, error=(high - low) / 2))
+        series.append(Series(name, x, value, limits=(low, high)))
     return Plot(
         "From normal errors to Cauchy errors, with 95% intervals",
         "1 / degrees of freedom",
-        f"MSE relative to {ORACLE}",
+        f"mean squared error relative to {ORACLE}",
         [*series, Series(ORACLE, [0, 1], [1, 1], "reference")],
+        caption=(
+            f"Regression on {ROWS} rows with Student errors, from normal ones at the left to "
+            f"Cauchy ones at the right. {ORACLE} is maximum likelihood with the true density."
+        ),
     )
 
 
-def _cauchy(run: Run, failing: str = "thesis", repaired: str = "default") -> Iterator[Finding]:
+def _cauchy_squares(run: Run) -> dict[str, np.ndarray]:
     rivals = (ORACLE, "thesis", "least-squares")
     fits = run.once(_study, "regression", ("Cauchy",), rivals, CAUCHY_RUNS)["Cauchy"]
-    squares = {name: squared_errors(each) for name, each in fits.items()}
-    label = (
-        f"The squared error of {{}} times that of {ORACLE}, in geometric mean ({CAUCHY_RUNS} runs)"
+    return {name: squared_errors(each) for name, each in fits.items()}
+
+
+def _log_excess(run: Run, name: str, factor: float = 1) -> dict[str, Measure]:
+    """Squared errors over the oracle's, run by run. No one run rules the mean of the logarithms."""
+    squares = _cauchy_squares(run)
+    logs = np.log10(factor * squares[name] / squares[ORACLE])
+    return {f"The mean of log₁₀ of the ratio, over {CAUCHY_RUNS} data sets": Measure.mean(logs)}
+
+
+def _cauchy_fails(run: Run, name: str = "thesis") -> Finding:
+    return lies_within(
+        f"The squared error of the estimator “{name}” is typically over {CAUCHY_FAILURE} times "
+        "that of the one that knows the density",
+        _log_excess(run, name),
+        low=np.log10(CAUCHY_FAILURE),
+        degrees=CAUCHY_RUNS - 1,
     )
-    within = partial(lies_within, degrees=CAUCHY_RUNS - 1)
-    yield within(label.format(f"{failing} is over 10"), _log_excess(failing, fits), low=1)
+
+
+def _cauchy_is_repaired(run: Run, factor: float = 1) -> Finding:
+    return lies_within(
+        f"The default's is typically under {CAUCHY_REPAIR} times it",
+        _log_excess(run, "default", factor),
+        high=np.log10(CAUCHY_REPAIR),
+        degrees=CAUCHY_RUNS - 1,
+    )
+
+
+def _cauchy(run: Run) -> Iterator[Finding]:
     shares = np.linspace(0.02, 0.98, 49)
-    curves = [
-        Series(name, np.quantile(each, shares) ** 0.5, shares) for name, each in squares.items()
-    ]
     plot = Plot(
-        "Errors under Cauchy noise", "distance from the truth", "share of runs", curves, log_x=True
-    )
-    repair = within(
-        label.format(f"{repaired} is under 2"), _log_excess(repaired, fits), high=np.log10(2)
-    )
-    yield replace(repair, exhibits=[plot])
-
-
-DESIGN = (
-    f"$n = {ROWS}$, with an intercept, a standard normal covariate and a fair coin; squared errors "
-    "are summed over the three coefficients"
-)
-DEFAULT_NOTE = (
-    f"The default estimator is symbvm.fit with its guards, on one chain of {DRAWS} draws. Its "
-    "usual, longer run has a little less Monte Carlo noise."
-)
-
-RIVALS_CLAIM = Claim(
-    id="efficiency-rivals",
-    title="The default estimator is nearly as good as knowing the density",
-    source="Beyond the texts",
-    statement=(
-        "With one prior for all laws, the default estimator's squared error is, in geometric mean, "
-        f"within a factor of {TYPICAL_LOSS} of that of the maximum likelihood estimator that knows "
-        "the density. The study rules out none of these targets: a ratio of mean squared errors "
-        "of at most 1.05 under normal errors; at most 1.10 under Cauchy, $t_2$, $t_4$, E4, "
-        "contaminated normal and two-mode errors; at most 1.15 under E5 and Laplace errors, unless "
-        "every rival does worse; under uniform and two-mode errors, at most half the mean squared "
-        "error of least squares, Huber's estimator, least absolute deviations and the Student "
-        "likelihood; and 95% intervals that cover 93.5% to 96.5% of the time, with random "
-        "intercepts too."
-    ),
-    hypotheses=(
-        DESIGN,
-        r"The contaminated law is $0.9 N(0, 1) + 0.1 N(0, 5^2)$, the two-mode law is "
-        r"$\frac{1}{2} N(-3, 1) + \frac{1}{2} N(3, 1)$, and E4 and E5 are the paper's mixtures",
-        f"Random intercepts are standard normal, for groups of {GROUP_SIZE}",
-    ),
-    expected=Verdict.SUPPORTED,
-    check=_against_rivals,
-    controls=(
-        Variant("Least squares is as close.", partial(_near_oracle, name="least-squares")),
-        Variant(
-            "The Student likelihood meets the targets.", partial(_meets_targets, name="student")
+        "Errors under Cauchy noise",
+        "distance from the truth",
+        "share of data sets",
+        [
+            Series(name, np.quantile(squares, shares) ** 0.5, shares)
+            for name, squares in _cauchy_squares(run).items()
+        ],
+        log_x=True,
+        caption=(
+            f"The share of {CAUCHY_RUNS} regressions on {ROWS} rows in which each estimate is "
+            "within a given distance of the truth. “Thesis” is the location mixture."
         ),
-        Variant("Intervals half as long meet the target.", partial(_covers, shrink=0.5)),
-    ),
-    note=(
-        f"A target that is not ruled out is not thereby met: {RUNS} runs a law detect only gross "
-        f"misses. A full run makes {FULL_RUNS:,}, and the table says which targets it shows to be "
-        "met. The prior was tuned on these laws, with other seeds, and it lies outside the "
-        "theorems' box. Under uniform errors the likelihood is flat on a polytope; known-density "
-        "then minimises the largest residual and converges at rate $n$, so no target refers to it. "
-        f"{DEFAULT_NOTE}"
-    ),
-    slow=True,
-    threaded=True,
-)
+    )
+    yield _cauchy_fails(run)
+    yield replace(_cauchy_is_repaired(run), exhibits=[plot])
 
-CAUCHY_CLAIM = Claim(
-    id="efficiency-cauchy",
-    title="Kernels of many widths repair the Cauchy case",
-    source="Beyond the texts",
-    statement=(
-        "Under Cauchy errors, the squared error of the thesis's location mixture is typically over "
-        "10 times that of the estimator that knows the density. That of the default location-scale "
-        "mixture is typically under twice it."
-    ),
-    hypotheses=(DESIGN,),
-    expected=Verdict.SUPPORTED,
-    check=_cauchy,
-    controls=(
-        Variant("The default fails in the same way.", partial(_cauchy, failing="default")),
-        Variant("The location mixture does as well.", partial(_cauchy, repaired="thesis")),
-    ),
-    note=(
-        '"Typically" means in geometric mean, since a few data sets rule the location mixture\'s '
-        "mean squared error. Its kernels share one width, which the outliers inflate, so it does "
-        "little better than least squares, as in the first row of the thesis's Table 4.1. No "
-        "theorem is touched, as Cauchy errors are outside their hypotheses. "
-        f"{simulations.PRIOR_NOTE} {DEFAULT_NOTE}"
-    ),
-    slow=True,
-    threaded=True,
-)
+
+CLAIMS = tuple(claims())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -10,12 +11,46 @@ from symbvm.checks.engine.claim import Claim, Run, Variant
 from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.checks.evidence.bisection import isolate_roots
 from symbvm.checks.evidence.inequality import proved_at_most
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box_bounds import phi, sigma, x, z
 from symbvm.exhibits import Plot, Series
 from symbvm.symbolic import Mixture
 
-_PRINTED_WEIGHTS = {"E4": ("0.1", "0.2", "0.15", "0.05"), "E5": ("0.05", "0.15", "0.1", "0.2")}
+
+class PrintedLaw(NamedTuple):
+    locations: tuple[str, ...]
+    weights: tuple[str, ...]  # of each location, and again of its mirror image
+    modes: int
+
+    def __str__(self) -> str:
+        locations, weights = ", ".join(self.locations), ", ".join(self.weights)
+        return rf"{self.modes} modes for $\mu = ({locations})$ and $\pi = ({weights})$"
+
+    def mixture(self, name: str, scale: str = "1") -> Mixture:
+        return Mixture(self.weights, self.locations, scale, symmetrised=True, name=name)
+
+
+PRINTED = {
+    "E4": PrintedLaw(("0", "1.5", "2.5", "3.5"), ("0.1", "0.2", "0.15", "0.05"), modes=2),
+    "E5": PrintedLaw(("0", "1", "2", "4"), ("0.05", "0.15", "0.1", "0.2"), modes=3),
+}
+
+
+def claims() -> Iterator[Claim]:
+    yield Claim(
+        id="P-sec-5-modes",
+        scope="whole",
+        title="The error law E4 has two modes, and E5 has three",
+        source="Paper, Section 5",
+        statement=r"$p(x) = \sum_k \pi_k (\phi(x - \mu_k) + \phi(x + \mu_k))$ is a density. It has "
+        f"{PRINTED['E4']}, which the paper calls E4, and {PRINTED['E5']}, which it calls E5.",
+        check=_modes,
+        controls=(
+            Variant(
+                "The same, with kernels of standard deviation 0.8.", partial(_modes, scale="0.8")
+            ),
+        ),
+        expected=Verdict.CERTIFIED,
+    )
 
 
 def _mode_count(law: Mixture, claimed: int) -> Finding:
@@ -32,12 +67,13 @@ def _mode_count(law: Mixture, claimed: int) -> Finding:
         Series("modes", modes, law.pdf(modes), "points"),
     ]
     places = ", ".join(f"{mode:z.6f}" for mode in modes)
+    caption = f"The paper's error density {law.name}, a mixture of normals, with its modes."
     return Finding(
         label,
         len(modes) == claimed,
         Method.ENCLOSURE,
-        f"The roots of $p'$, all simple, number {len(roots)}. The maxima are at {places}.",
-        exhibits=[Plot(f"The density {law.name}", "x", "density", series)],
+        f"The slope $p'$ has {len(roots)} roots, all simple. The maxima are at {places}.",
+        exhibits=[Plot(f"The density {law.name}", "x", "density", series, caption=caption)],
     )
 
 
@@ -48,27 +84,11 @@ def _modes(run: Run, scale: str = "1") -> Iterator[Finding]:
         0,
         {x: (z, sp.oo)},
     )
-    for law, claimed in [(laws.e4(), 2), (laws.e5(), 3)]:
-        mass = 2 * sum(map(sp.Rational, _PRINTED_WEIGHTS[law.name]))
-        yield Finding(
-            f"{law.name} has mass 1",
-            mass == 1,
-            Method.EXACT_INSTANCE,
-            f"The printed weights give {mass}.",
-        )
-        yield _mode_count(Mixture(law.weights, law.locations, scale, name=law.name), claimed)
+    for name, law in PRINTED.items():
+        mass = 2 * sum(map(sp.Rational, law.weights))
+        detail = f"The printed weights give the mass {mass}."
+        yield Finding(f"{name} has mass 1", mass == 1, Method.EXACT_INSTANCE, detail)
+        yield _mode_count(law.mixture(name, scale), law.modes)
 
 
-MODES = Claim(
-    id="P-sec-5-modes",
-    title="E4 has two modes and E5 has three",
-    source="Paper, Section 5",
-    statement=r"$p(x) = \sum_k \pi_k (\phi(x - \mu_k) + \phi(x + \mu_k))$ is a density with two "
-    r"modes for $\mu = (0, 1.5, 2.5, 3.5)$, $\pi = (0.1, 0.2, 0.15, 0.05)$, and with three for "
-    r"$\mu = (0, 1, 2, 4)$, $\pi = (0.05, 0.15, 0.1, 0.2)$.",
-    check=_modes,
-    controls=(
-        Variant("The same, with kernels of standard deviation 0.8.", partial(_modes, scale="0.8")),
-    ),
-    expected=Verdict.CERTIFIED,
-)
+CLAIMS = tuple(claims())

@@ -7,7 +7,7 @@ import pytest
 
 from symbvm.checks.claims.tables.mse_tables import information_bound
 from symbvm.checks.evidence.distribution import lies_within
-from symbvm.checks.evidence.printed import Entry, cells_agree
+from symbvm.checks.evidence.printed import Entry, cells_agree, columns_agree, undecided_if_failed
 from symbvm.checks.studies.runner import Measure
 
 
@@ -47,6 +47,19 @@ def test_a_mismatch_is_marked_whether_or_not_it_decides(decides):
 
 def test_a_cell_can_be_too_low():
     assert cells_agree("", {"Table": {"E1": {"F": Entry("2.00", 0.01, 1, 0.01)}}}).holds is False
+
+
+@pytest.mark.parametrize(("signs", "holds"), [((1, 1, 1, 1), False), ((1, -1, 1, -1), True)])
+def test_a_column_can_fail_where_no_cell_does(signs, holds):
+    grid = {row: {"F": Entry("1.000", 0.01, 1 + 0.03 * sign, 0)} for row, sign in enumerate(signs)}
+    assert cells_agree("", {"Table": grid}).holds
+    assert columns_agree("", {"Table": grid}).holds is holds
+
+
+@pytest.mark.parametrize(("value", "holds"), [(2, True), (1, None)])
+def test_omitted_settings_turn_a_mismatch_into_no_decision(value, holds):
+    found = cells_agree("", {"Table": {"E1": {"F": Entry("2.00", 0.01, value, 0.01)}}})
+    assert undecided_if_failed(found, "").holds is holds
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ READING_ORDER = (
     *("smoothing", "sums"),
     # Priors and samplers.
     *("dirichlet_process", "symmetrised_priors", "gibbs_conditionals", "class_samplers"),
+    "gibbs_convergence",
     # Background.
     *("regular_models", "regular_estimators", "diaconis_freedman", "notation", "beyond_checking"),
 )

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations_with_replacement, product
 from math import prod
+from typing import TypeVar
 
 import sympy as sp
 from sympy.polys.fields import FracElement
@@ -17,6 +18,26 @@ from symbvm.checks.engine.findings import Finding, Method
 
 POINTS = (-2, -1, 0, 1, 2)
 Base = Mapping[int, FracElement]
+T = TypeVar("T", FracElement, sp.Expr)
+
+
+def dirichlet_moment(masses: Sequence[sp.Expr], powers: Sequence[sp.Expr]) -> sp.Expr:
+    """E ∏ Y_k^powers[k] under the Dirichlet law, for any real powers."""
+
+    def normaliser(shapes: Sequence[sp.Expr]) -> sp.Expr:
+        return sp.prod(map(sp.gamma, shapes)) / sp.gamma(sum(shapes))
+
+    raised = [mass + power for mass, power in zip(masses, powers, strict=True)]
+    return normaliser(raised) / normaliser(masses)
+
+
+def predictive(base: T, mirrored_base: T, points: T, mirrored_points: T, total: T) -> T:
+    """The integral of a function against the urn (A.11), whose α + n is `total`.
+
+    The function's integrals against αP0 and αP0⁻ come first, and then its sums over the n earlier
+    points and over their mirror images.
+    """
+    return (base + mirrored_base + points + mirrored_points) / (2 * total)
 
 
 def generic_base() -> dict[int, FracElement]:
@@ -48,9 +69,10 @@ def all_equal(label: str, cases: Iterator[tuple[object, FracElement, FracElement
         count += 1
         if left - right:
             gap = sp.latex(sp.factor((left - right).as_expr()))
-            return Finding(label, False, Method.ALGEBRA, f"For {name} they differ by ${gap}$.")
-    detail = f"Equal as rational functions of the base masses, in all {count} cases."
-    return Finding(label, count > 0 or None, Method.ALGEBRA, detail)
+            detail = f"For {name}, the two sides differ by ${gap}$."
+            return Finding(label, False, Method.EXACT_INSTANCE, detail)
+    detail = f"In all {count} cases the two sides are one rational function of the base masses."
+    return Finding(label, count > 0 or None, Method.EXACT_INSTANCE, detail)
 
 
 def _rising(start: FracElement, count: int) -> FracElement:

@@ -28,10 +28,52 @@ UNIT = 20
 GAMMA = 2.712
 NEAR = 0.4
 SIZES = (25, 50, 100, 200, 400)
-REPLICATIONS = 80
+SAMPLES, PLOTTED_SAMPLES = 80, 15
+TOO_FEW = 20  # at this size the posterior has left the truth in about a quarter of samples
+LITTLE_MASS, MOST_SAMPLES = 0.001, 0.75  # so many samples can establish this share
 COMPARED_SIZE, COMPARED_SAMPLES = 200, 16
 # log w is interpolated on this grid. As |(log g)''| ≤ 2, its error is under 0.011 at n = 400.
 THETAS = np.linspace(-5, 5, 1001)
+
+
+def claims() -> Iterator[Claim]:
+    yield Claim(
+        id="T-thm-2.3.3",
+        scope="instance",
+        by_hand=(
+            "The closed form of the posterior is derived by hand.",
+            "The check stops at $n = 400$. The limit follows from the law of large numbers, since "
+            "the Cauchy loss is least away from the truth.",
+        ),
+        title="A symmetrised Dirichlet process can be inconsistent for a location",
+        source="Thesis, Theorem 2.3.3",
+        statement=(
+            r"Let $X_i = \theta + \epsilon_i$, with a standard normal prior on $\theta$ and a "
+            "symmetrised Dirichlet process with Cauchy base on the error law. The posterior is "
+            r"inconsistent at $\theta = 0$ for some error density that is smooth, even, compactly "
+            "supported and strictly highest at zero."
+        ),
+        check=cauchy_base_is_inconsistent,
+        controls=(
+            Variant(
+                "With a normal base, the posterior also leaves this truth.",
+                lambda run: [posterior_leaves_truth(run, log_normal, COMPARED_SIZE)],
+            ),
+            Variant(
+                f"With the Cauchy base, it has left the truth as often by $n = {TOO_FEW}$.",
+                lambda run: [posterior_leaves_truth(run, log_cauchy, TOO_FEW)],
+                smallest_error="a posterior that leaves the truth in only a quarter of samples",
+            ),
+        ),
+        expected=Verdict.SUPPORTED,
+        note=(
+            r"The errors are $0.05t$ with chance 0.1 and $\pm 3 + 0.5t$ with chance 0.45 each, "
+            "where $t$ has density proportional to $e^{-1/(1 - t^2)}$. The posterior has a closed "
+            "form, with an atom at the midpoint of every two observations. It follows the Cauchy "
+            r"likelihood to $\gamma$ or $-\gamma$, usually one of them in each sample."
+        ),
+        slow=True,
+    )
 
 
 def log_cauchy(x: np.ndarray) -> np.ndarray:
@@ -87,29 +129,36 @@ def cauchy_loss(theta: float) -> arb:
     return bump_integral(loss, 4) / bump_integral(lambda t, analytic: acb(1), 1)
 
 
-def posterior_leaves_truth(run: Run, log_base: LogDensity) -> Finding:
-    rng = run.rng()
-    near_truth = np.array(
-        [
-            [
-                mass_near(0, *dirichlet_posterior(draw_errors(rng, n), log_base))
-                for _ in range(REPLICATIONS)
-            ]
-            for n in SIZES
-        ]
-    )
-    finding = proportion_is(
-        f"At $n = {SIZES[-1]}$ the posterior mass within {NEAR} of the truth is under 0.001, "
-        "in 99% of samples",
-        np.sum(near_truth[-1] < 1e-3),
-        REPLICATIONS,
-        0.99,
+def masses_near_truth(run: Run, log_base: LogDensity, n: int, samples: int) -> np.ndarray:
+    rng = run.rng(str(n))
+    posteriors = (dirichlet_posterior(draw_errors(rng, n), log_base) for _ in range(samples))
+    return np.array([mass_near(0, *posterior) for posterior in posteriors])
+
+
+def posterior_leaves_truth(run: Run, log_base: LogDensity, n: int = SIZES[-1]) -> Finding:
+    return proportion_is(
+        f"At $n = {n}$ the posterior mass within {NEAR} of the truth is under {LITTLE_MASS}, in at "
+        f"least {MOST_SAMPLES:.0%} of samples",
+        np.sum(masses_near_truth(run, log_base, n, SAMPLES) < LITTLE_MASS),
+        SAMPLES,
+        MOST_SAMPLES,
         ">=",
-        resolution=0.15,
     )
-    median = Series("median over samples", SIZES, np.median(near_truth, axis=1), "points")
-    plot = Plot(f"Posterior mass within {NEAR} of the truth", "n", "mass", [median], log_y=True)
-    return replace(finding, exhibits=[plot])
+
+
+def mass_plot(run: Run) -> Plot:
+    medians = [np.median(masses_near_truth(run, log_cauchy, n, PLOTTED_SAMPLES)) for n in SIZES]
+    return Plot(
+        f"Posterior mass within {NEAR} of the truth",
+        "$n$",
+        "mass",
+        [Series("median over samples", SIZES, medians, "points")],
+        log_y=True,
+        caption=(
+            "A symmetrised Dirichlet process with a Cauchy base, on errors with three bumps. Each "
+            f"point is the median of {PLOTTED_SAMPLES} samples of size $n$."
+        ),
+    )
 
 
 def mixture_posterior(
@@ -150,13 +199,18 @@ def beside_mixture_prior(run: Run) -> list[Exhibit]:
         ],
         [(*describe(*a), *describe(*b)) for a, b in zip(exact, sampled, strict=True)],
         note=(
-            "The Dirichlet posterior is in closed form; the mixture's is four chains. In "
-            f"{found} of these {COMPARED_SAMPLES} samples, over 99% of the mixture's draws are "
-            f"within {NEAR} of the truth. This true density is outside the box of Theorem 3.3.1, "
+            f"The Dirichlet posterior is in closed form; the mixture's is four chains. In {found} "
+            f"of these {COMPARED_SAMPLES} samples, over 99% of the mixture's draws are within "
+            f"{NEAR} of the truth. This true density is no normal mixture, as Theorem 3.3.1 asks, "
             "so that theorem does not promise it."
         ),
     )
-    return [Plot("Posterior of θ, averaged over the samples", "θ", "mass in bin", curves), table]
+    caption = (
+        f"Two posteriors for a location whose true value is 0, on {COMPARED_SAMPLES} samples of "
+        f"{COMPARED_SIZE} errors with three bumps. The Dirichlet process has no kernels."
+    )
+    title = "Posterior of θ, averaged over the samples"
+    return [Plot(title, r"$\theta$", "mass in bin", curves, caption=caption), table]
 
 
 def cauchy_base_is_inconsistent(run: Run) -> Iterator[Finding]:
@@ -168,32 +222,7 @@ def cauchy_base_is_inconsistent(run: Run) -> Iterator[Finding]:
         cauchy_loss(0) - arb(str(NEAR)) ** 2 / 8,
     )
     finding = posterior_leaves_truth(run, log_cauchy)
-    yield replace(finding, exhibits=[*finding.exhibits, *beside_mixture_prior(run)])
+    yield replace(finding, exhibits=[mass_plot(run), *beside_mixture_prior(run)])
 
 
-INCONSISTENCY = Claim(
-    id="T-thm-2.3.3",
-    title="A symmetrised Dirichlet process can be inconsistent for a location",
-    source="Thesis, Theorem 2.3.3",
-    statement=(
-        r"Let $X_i = \theta + \epsilon_i$, with a standard normal prior on $\theta$ and a "
-        "symmetrised Dirichlet process with Cauchy base on the error law. The posterior is "
-        r"inconsistent at $\theta = 0$ for some error density that is smooth, even, compactly "
-        "supported and strictly highest at zero."
-    ),
-    check=cauchy_base_is_inconsistent,
-    controls=(
-        Variant(
-            "With a normal base, the posterior also leaves this truth.",
-            lambda run: [posterior_leaves_truth(run, log_normal)],
-        ),
-    ),
-    expected=Verdict.SUPPORTED,
-    note=(
-        r"The errors are $0.05t$ with chance 0.1 and $\pm 3 + 0.5t$ with chance 0.45 each, where "
-        r"$t$ has density proportional to $e^{-1/(1 - t^2)}$. The posterior has a closed form, "
-        r"with an atom at the midpoint of every two observations. It follows the Cauchy likelihood "
-        r"to $\gamma$ or $-\gamma$, usually one of them in each sample."
-    ),
-    slow=True,
-)
+CLAIMS = tuple(claims())

@@ -7,13 +7,58 @@ import sympy as sp
 
 from symbvm.checks.claims.background.regular_models import normal_shift
 from symbvm.checks.claims.proofs.hellinger import n, normal_posterior
-from symbvm.checks.engine.claim import Claim, Erratum, Run, Variant
+from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.calculus import limit_is, limit_is_finite
 from symbvm.checks.instances.box_bounds import sigma, x
 
 delta = sp.Symbol("delta", positive=True)
 theta0, noise = sp.symbols("theta_0 Z", real=True)
+
+
+def claims() -> Iterator[Claim]:
+    yield Claim(
+        id="erratum-X14",
+        scope="whole",
+        covers={
+            "T-sec-2.1-normal": Covered("whole", "The display without its logarithm."),
+        },
+        by_hand=(
+            r"The normal scores with $1 \le \sigma \le 2$ and $|\theta| < 1$ form a region of the "
+            r"plane. Its area bounds the number of $\delta$-balls from below, and a grid of "
+            "squares bounds the number of brackets from above.",
+        ),
+        title="Slips of notation",
+        source="Thesis, Lemma 3.3.2, section 2.1 and Theorem 2.3.1",
+        statement=(
+            r"The bracketing number of the scores is $O(1/\delta)$. The normal likelihood ratio is "
+            r"$h^T \Sigma^{-1} X - h^T \Sigma^{-1} h/2$. The posterior of $\sqrt{n}(\theta - "
+            r"\theta_0)$ is centred at $\Delta_n$, a best regular estimator."
+        ),
+        expected=Verdict.REFUTED,
+        check=_as_printed,
+        erratum=Erratum(
+            correction=Variant(
+                r"The first two hold for the logarithms, and $\Delta_n = \sqrt{n}(\hat\theta_n - "
+                r"\theta_0)$ for a best regular estimator $\hat\theta_n$.",
+                _corrected,
+            ),
+            consequence="slip",
+            effect="None: in each case the text goes on to use the corrected form.",
+            may_be_ocr=True,
+        ),
+        note=(
+            "Each correction is checked on the normal instance that refutes the printed form. "
+            "Other slips leave nothing to compute. In the thesis: (2.7) conditions a prior "
+            "probability on the data; (2.7) and the two neighbourhoods of section A.2 lack the "
+            r"expectation of the squared log ratio; the Dirichlet process is defined with $\alpha "
+            r"P$ for $\alpha P_0$; section 3.3.1 drops one score from $V_\eta$ and has $\theta$ "
+            r"for $\theta_0$ in $d_H$; Theorem 2.1.7 has $I$ for the efficient information; the "
+            "last display for Lemma 3.3.4 lacks an expectation; and the bound on $d_V$ for Lemma "
+            "A.2.1 opens with an equality sign. In the paper, Theorem 3 has $G_0$ thick at "
+            r"$\theta$ for thick at 0, as in Corollary 3."
+        ),
+    )
 
 
 def _fewest_balls() -> sp.Expr:
@@ -43,7 +88,9 @@ def _centring(centre: sp.Expr) -> Finding:
 
 
 def _from_section(findings: Iterator[Finding]) -> Iterator[Finding]:
-    return (replace(f, label="Section 2.1: the normal likelihood ratio") for f in findings)
+    return (
+        replace(f, label="Section 2.1: the normal likelihood ratio is as stated") for f in findings
+    )
 
 
 def _as_printed(run: Run) -> Iterator[Finding]:
@@ -64,36 +111,4 @@ def _corrected(run: Run) -> Iterator[Finding]:
     yield _centring(sp.sqrt(n) * (x - theta0))
 
 
-X14 = Claim(
-    id="erratum-X14",
-    title="Slips of notation",
-    source="Thesis, Lemma 3.3.2, section 2.1 and Theorem 2.3.1",
-    statement=(
-        r"The bracketing number of the scores is $O(1/\delta)$. The normal likelihood ratio is "
-        r"$h^T \Sigma^{-1} X - h^T \Sigma^{-1} h/2$. The posterior of $\sqrt{n}(\theta - "
-        r"\theta_0)$ is centred at $\Delta_n$, a best regular estimator."
-    ),
-    expected=Verdict.REFUTED,
-    check=_as_printed,
-    erratum=Erratum(
-        correction=Variant(
-            r"The first two hold for the logarithms, and $\Delta_n = \sqrt{n}(\hat\theta_n - "
-            r"\theta_0)$ for a best regular estimator $\hat\theta_n$.",
-            _corrected,
-        ),
-        consequence="slip",
-        effect="None: in each case the text goes on to use the corrected form.",
-        may_be_ocr=True,
-    ),
-    note=(
-        "Each correction is checked on the normal instance that refutes the printed form. Other "
-        "slips leave nothing to compute. In the thesis: (2.7) conditions a prior probability on "
-        "the data; (2.7) and the two neighbourhoods of section A.2 lack the expectation of the "
-        r"squared log ratio; the Dirichlet process is defined with $\alpha P$ for $\alpha P_0$; "
-        r"section 3.3.1 drops one score from $V_\eta$ and has $\theta$ for $\theta_0$ in $d_H$; "
-        "Theorem 2.1.7 has $I$ for the efficient information; the last display for Lemma 3.3.4 "
-        "lacks an expectation; and the bound on $d_V$ for Lemma A.2.1 opens with an equality "
-        r"sign. In the paper, Theorem 3 has $G_0$ thick at $\theta$ for thick at 0, as in "
-        "Corollary 3."
-    ),
-)
+CLAIMS = tuple(claims())

@@ -144,7 +144,7 @@ def claims() -> Iterator[Claim]:
             f"cells the error of {THESIS_RUNS} runs. That error limits the check: it cannot tell "
             "a frequentist column from its Bayesian counterpart, which differs by 1% or 2%. "
             "Under $t_2$ errors, where no cell decides, our mixture's mean squared error is "
-            "typically about 0.065, which is below the printed 0.088."
+            "typically about 0.06, which is below the printed 0.088."
         ),
         remarks=(
             Remark(

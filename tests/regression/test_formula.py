@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from manual import run_examples
 from numpy.testing import assert_allclose, assert_array_equal
 
 from symbvm import InputError, datasets
@@ -307,3 +308,7 @@ def test_a_design_past_the_limits_is_refused(formula, cause, rng):
     table = {"y": rng.normal(size=5000), "a": rows // 2, "b": rows % 60, "c": rows % 61}
     with pytest.raises(InputError, match=cause):
         build_design(formula, table)
+
+
+def test_the_documented_example_runs():
+    assert run_examples("docs/formulas.md")["fit"].converged

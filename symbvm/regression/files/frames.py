@@ -57,6 +57,8 @@ def _from_arrow(column: Any) -> Any:
     # Of polars's categories, only an Enum's have an order of their own.
     unordered = str(getattr(column, "dtype", "")).startswith("Categorical")
     array = pa.chunked_array(column.to_arrow()) if hasattr(column, "to_arrow") else column
+    if pa.types.is_dictionary(array.type):  # older Arrow converts no unsigned codes
+        array = array.cast(pa.dictionary(pa.int32(), array.type.value_type))
     values = array.to_pandas(integer_object_nulls=True)
     return values.astype(object).to_numpy() if unordered else values.array
 

@@ -26,7 +26,7 @@ READING_ORDER = (
     *("posterior_limits", "local_normality", "score_conditions", "mixed_conditions", "proof_steps"),
     *("misspecified_maximum", "wrong_nuisance", "evidence_and_tests", "uniform_tests", "entropy"),
     *("mixture_derivatives", "mixture_envelopes", "cluster_bounds", "hellinger", "metrics"),
-    *("smoothing", "sums"),
+    *("smoothing", "sums", "gaps"),
     # Priors and samplers.
     *("dirichlet_process", "symmetrised_priors", "gibbs_conditionals", "class_samplers"),
     "gibbs_convergence",

@@ -4,11 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from symbvm.exhibits import Exhibit
-
-# The level of every statistical finding. A run with under a thousand of them then has a
-# false-alarm rate below 1%, by the union bound.
-FALSE_ALARM = 1e-5
+from symbvm.exhibits import Exhibit, Plot
+from symbvm.testing.procedure import FALSE_ALARM as FALSE_ALARM
 
 
 class Verdict(StrEnum):
@@ -87,6 +84,11 @@ class Finding:
 
     def as_illustration(self) -> "Finding":
         return replace(self, illustration=True)
+
+    def captioned(self, caption: str) -> "Finding":
+        """With this caption under each of its plots."""
+        shown = [replace(e, caption=caption) if isinstance(e, Plot) else e for e in self.exhibits]
+        return replace(self, exhibits=shown)
 
     def as_premise(self) -> "Finding":
         return replace(self, premise=True)

@@ -166,6 +166,16 @@ def no_counterexample(
     return search(sides, domain, rng, **options).finding(label)
 
 
+def largest_case(
+    quantity: Callable[..., Any], domain: Domain, rng: np.random.Generator, tries: int = 100
+) -> dict[str, Any]:
+    """Where a search finds a nonnegative quantity largest: the hardest case for a limit."""
+    found = search(lambda **case: (quantity(**case), 1), domain, rng, tries=tries)
+    if found.closest is None or found.undefined:
+        raise ArithmeticError("The quantity is not a number throughout the domain.")
+    return found.closest.case
+
+
 def _closest(lesser: Any, greater: Any, floor: float, equal: bool) -> tuple[float, float, float]:
     """The least relative margin, between -1 and 1, and the two sides there. A NaN comes first."""
     low, high = (np.ravel(side) for side in np.broadcast_arrays(lesser, greater))

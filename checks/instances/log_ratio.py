@@ -6,13 +6,13 @@ from math import inf
 import numpy as np
 import sympy as sp
 
-from symbvm.checks.instances.distances import DIGITS
 from symbvm.exhibits import Plot, Series
 from symbvm.symbolic import Mixture, ball, enclose
 from symbvm.symbolic.balls import Ball, Number
 from symbvm.symbolic.integration.grids import even_grid
 
 Function = Callable[..., sp.Expr]
+NAMED_LAWS = "E4 and E5 are the paper's normal mixtures with two and with three modes."
 
 
 def even(name: str) -> Function:
@@ -50,7 +50,7 @@ def enclosed_fold(truth: Mixture, model: Mixture, theta: Number, digits: int = 1
     )
 
 
-def curvature(truth: Mixture, model: Mixture, digits: int = DIGITS, lower: float = -inf) -> Ball:
+def curvature(truth: Mixture, model: Mixture, digits: int = 7, lower: float = -inf) -> Ball:
     """V = -L''(0), which is I if the model is true. The integral starts at `lower`."""
     return enclose(
         lambda x: truth.pdf_ball(x, 1) * model.log_pdf_ball(x, 1),
@@ -97,6 +97,8 @@ def parabola_plot(truth: Mixture, model: Mixture) -> Plot:
         Series("−Vθ²/2", shifts, -v * shifts**2 / 2),
         Series("−E[s²]θ²/2", shifts, -second * shifts**2 / 2, "reference"),
     ]
-    return Plot(
-        f"The expected log ratio: truth {truth.name}, model {model.name}", "θ", "L(θ)", series
+    caption = (
+        f"The errors follow {truth.name}, and the model assumes {model.name}, whose score is s. "
+        "Near 0 the points follow the parabola of V, and not that of the variance of s."
     )
+    return Plot("The expected log ratio", "θ", "L(θ)", series, caption=caption)

@@ -2,7 +2,7 @@
 
 The true location is 0, and the true density is proportional to exp(cos 2πkx). Under a uniform prior
 on 25 densities of the family the distance needs no Markov chain. Under the series prior itself,
-Kolmogorov's distance stands in for it.
+draws of θ are standardised by the mean and sd of the normal limit.
 """
 
 from dataclasses import dataclass
@@ -15,24 +15,27 @@ import scipy
 from symbvm import samplers
 from symbvm.checks.engine.claim import Run
 from symbvm.checks.evidence.rate import Ladder
-from symbvm.checks.instances.normal_limit import distance_and_floor
 
 SIZES = (100, 400, 1600, 6400, 25600)
 # The coefficients of cos 2πx and cos 4πx in the log density. They need M ≥ 256 when α = 4.
 COEFFICIENTS = np.array(list(product((-1, -0.5, 0, 0.5, 1), repeat=2)))
-SAMPLED_SIZES = (25, 50, 100, 200, 400)
+SAMPLED_SIZE = 200
 _POINTS_PER_SD = 6
 _FEWEST_POINTS = 200
 
 
 @dataclass(frozen=True)
 class Setting:
-    """The errors' space, the k of the true density, and the range of θ's uniform prior."""
+    """The errors' space, the k of the true density, and the range of θ's uniform prior.
+
+    A control multiplies the variance of the normal limit by `variance`.
+    """
 
     on_circle: bool
     frequency: int = 1
     low: float = -0.15
     high: float = 0.3
+    variance: float = 1.0
 
     @property
     def information(self) -> float:
@@ -46,7 +49,7 @@ class Setting:
         """The mean and sd of the law that (2.9) gives to θ."""
         speed = 2 * pi * self.frequency
         score = speed * np.sin(speed * x)
-        return score.mean() / self.information, 1 / sqrt(x.size * self.information)
+        return score.mean() / self.information, sqrt(self.variance / (x.size * self.information))
 
 
 def total_variation(setting: Setting, x: np.ndarray) -> float:
@@ -74,13 +77,12 @@ def distance_ladder(run: Run, setting: Setting, replications: int) -> Ladder:
     return Ladder.of_means(SIZES, distances, value_name="total variation")
 
 
-def sampled_distance(
-    setting: Setting, rng: np.random.Generator, size: int, draws: int
-) -> tuple[float, float]:
-    """Kolmogorov's distance and its Monte Carlo floor.
+def standardised_draws(setting: Setting, rng: np.random.Generator, draws: int) -> np.ndarray:
+    """Draws of θ for one data set, which are standard normal in the limit.
 
     The series prior has α = 4 and M = 32, and is cut after 7 frequencies; |θ| < 0.2.
     """
+    size = SAMPLED_SIZE
     x = setting.draw(rng, size)
     series = samplers.RandomSeries(4, 32, width=1, circle=setting.on_circle, tolerance=0.01)
     posterior = samplers.sample(
@@ -93,26 +95,15 @@ def sampled_distance(
         seed=int(rng.integers(2**63)),
     )
     centre, sd = setting.normal_limit(x)
-    return distance_and_floor((posterior.coefficients[0] - centre) / sd)
+    return (posterior.coefficients[0].ravel() - centre) / sd
 
 
-def sampled_ladder(run: Run, setting: Setting, replications: int) -> Ladder:
-    """The draws grow with the size, so that the floor vanishes."""
+def sampled_moments(run: Run, setting: Setting, data_sets: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the variance of the standardised draws, for each data set."""
     rng = run.rng(f"sampled {setting}")
-    distances = (
-        [sampled_distance(setting, rng, size, 4 * size)[0] for _ in range(replications)]
-        for size in SAMPLED_SIZES
-    )
-    return Ladder.of_means(SAMPLED_SIZES, distances, value_name="Kolmogorov distance")
-
-
-def sampled_excesses(run: Run, setting: Setting) -> dict[int, np.ndarray]:
-    """Distances less their floors, from short chains on very few observations and on some more."""
-    rng = run.rng(f"short chains {setting}")
-    return {
-        size: np.array([sampled_distance(setting, rng, size, 200) for _ in range(count)]) @ (1, -1)
-        for size, count in ((6, 340), (100, 200))
-    }
+    data_sets *= 10 if run.tier == "full" else 1
+    draws = np.array([standardised_draws(setting, rng, 300) for _ in range(data_sets)])
+    return draws.mean(axis=1), draws.var(axis=1, ddof=1)
 
 
 def _log_likelihood(x: np.ndarray, theta: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ def claims() -> Iterator[Claim]:
         scope="whole",
         covers={
             "T-sec-2.1-normal": Covered("whole", "The display without its logarithm."),
+            "T-thm-2.3.1": Covered("whole", "The theorem with its printed centre."),
         },
         by_hand=(
             r"The normal scores with $1 \le \sigma \le 2$ and $|\theta| < 1$ form a region of the "

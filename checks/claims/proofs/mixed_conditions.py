@@ -3,38 +3,92 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 
-from symbvm.checks.engine.claim import Claim, Run, Variant
+from symbvm.checks.engine.claim import Claim, Covered, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.rate import Ladder, is_big_o, stays_bounded
+from symbvm.checks.evidence.search import largest_case
 from symbvm.checks.instances.box import BOX, Pairs
+from symbvm.checks.instances.box_bounds import IN_THE_BOX
 from symbvm.checks.instances.nets import TRUTH
 from symbvm.symbolic.integration.grids import Grid, even_grid
 
-DESIGN_SIZES = [100 * 4**k for k in range(5)]
-DESIGNS = 40
+DESIGN_SIZES = [400 * 4**k for k in range(5)]
+DESIGNS = 20
+STEPS = 0.02 / 2.0 ** np.arange(5)
+# Values of w, the covariates of the random effect in a cluster of two.
+LOADINGS = np.array([[1.0, 1.0], [1.0, -0.5], [0.2, 0.8]])
+# How far a distance moves, for errors with this density and a step of this length.
+Modulus = Callable[[Pairs, float], float]
 
 
-def iid_covariates(rng: np.random.Generator, n: int) -> np.ndarray:
-    """A law with an atom and gaps: 0, or uniform on ±[1/2, 1], with chance 1/3 each."""
-    return rng.integers(-1, 2, n) * rng.uniform(0.5, 1, n)
+def claims() -> Iterator[Claim]:
+    yield Claim(
+        id="P-eq-4.24",
+        title="Independent covariates recur in every ball that they visit",
+        source="Paper, equation (4.24)",
+        statement=r"Let $N_{n,\epsilon}(u)$ count the random effects' covariates $W_{ij}$ within "
+        r"$\epsilon$ of $u$. If the $W_{ij}$ are i.i.d., then for every $u$ and $\epsilon > 0$, "
+        r"either $N_{n,\epsilon}(u) = 0$ for all $n$, or $\liminf_n N_{n,\epsilon}(u)/n > 0$.",
+        scope="instance",
+        is_hypothesis=True,
+        check=occupied_balls_hold_a_share,
+        controls=(
+            Variant(
+                "The same holds for independent covariates whose chance of being 0 falls as "
+                "$i^{-0.2}$.",
+                partial(occupied_balls_hold_a_share, fading=0.2),
+                smallest_error="a share that falls as $n^{-0.2}$",
+            ),
+        ),
+        expected=Verdict.SUPPORTED,
+        note="The statement holds almost surely, by the law of large numbers. No finite design can "
+        r"refute it, so there is no search. The experiment draws 0, or a uniform value on "
+        r"$\pm[1/2, 1]$: a law with an atom and two gaps.",
+    )
+
+    yield Claim(
+        id="P-eq-4.26",
+        title="Distances between cluster laws are continuous",
+        source="Paper, equation (4.26) and Lemma 2",
+        statement=r"Let $\psi_\eta(\cdot|w)$ be a cluster's density, $h$ the Hellinger distance, "
+        r"and $d_w$ the root mean square distance between two scores. The functions $w \mapsto "
+        r"(d_w(\eta_1, \eta_2), h(\psi_{\eta_1}(\cdot|w), \psi_{\eta_2}(\cdot|w)))$ are "
+        r"equicontinuous. The mean Hellinger distance $h_n$ vanishes as $\theta$, the errors' "
+        r"density $f$ and the effects' law $G$ converge, uniformly in $n$. So do the mean and the "
+        "variance of the log ratio, on approaching the truth.",
+        hypotheses=(IN_THE_BOX, "The random effects and the covariates are bounded."),
+        scope="instance",
+        is_hypothesis=True,
+        covers={"P-lemma-2": Covered("instance")},
+        rests_on=("T-eq-3.40", "T-lemma-3.2.5-coordinates", "P-eq-4.30", "P-supplement"),
+        check=distances_are_continuous,
+        controls=(
+            Variant(
+                r"Moving $w$ by $\delta$ moves the distances by only $O(\delta^{1.1})$.",
+                lambda run: [_in_w(run, power=1.1)],
+                smallest_error=r"a power of $\delta$ that is wrong by 0.1",
+            ),
+            Variant(
+                r"Equation (4.31) holds when a kernel narrows with $\delta$, against (4.30).",
+                spike_is_continuous,
+            ),
+        ),
+        expected=Verdict.SUPPORTED,
+        note=f"The clusters are of two, $G$ has two points, and $w$ takes three values. For each "
+        f"part, the errors' density is the hardest that a search of the box with {BOX} found.",
+    )
 
 
-def harmonic_covariates(rng: np.random.Generator, n: int) -> np.ndarray:
-    return 1 / np.arange(1, n + 1)
-
-
-def occupied_balls_hold_a_share(
-    run: Run, covariates: Callable[[np.random.Generator, int], np.ndarray] = iid_covariates
-) -> Iterator[Finding]:
+def occupied_balls_hold_a_share(run: Run, fading: float = 0) -> Iterator[Finding]:
     rng = run.rng()
     centres, radii = np.arange(-12, 13) / 8, np.array([[1 / 8], [1 / 4], [1]])
 
     def inverse_share(n: int) -> float:
-        ordered = np.sort(covariates(rng, n))
+        is_zero = rng.random(n) < np.arange(1, n + 1) ** -float(fading) / 3
+        ordered = np.sort(~is_zero * rng.choice([-1, 1], n) * rng.uniform(0.5, 1, n))
         counts = ordered.searchsorted(centres + radii, "left")
         counts -= ordered.searchsorted(centres - radii, "right")
         return n / counts[counts > 0].min()
@@ -43,35 +97,8 @@ def occupied_balls_hold_a_share(
     yield stays_bounded(
         "Among 75 balls, the least share in any that is occupied stays away from zero",
         Ladder.of_means(DESIGN_SIZES, samples, value_name="1 / least share"),
-    )
-
-
-RECURRENT_DESIGN = Claim(
-    id="P-eq-4.24",
-    title="Independent covariates recur in every ball that they visit",
-    source="Paper, equation (4.24)",
-    statement=(
-        r"Let $N_{n,\epsilon}(u)$ count the $W_{ij}$ within $\epsilon$ of $u$. If the $W_{ij}$ are "
-        r"i.i.d., then for every $u$ and $\epsilon > 0$, either $N_{n,\epsilon}(u) = 0$ for all "
-        r"$n$, or $\liminf_n N_{n,\epsilon}(u)/n > 0$."
-    ),
-    check=occupied_balls_hold_a_share,
-    controls=(
-        Variant(
-            "The bounded design $W_i = 1/i$ meets the condition.",
-            partial(occupied_balls_hold_a_share, covariates=harmonic_covariates),
-        ),
-    ),
-    expected=Verdict.SUPPORTED,
-    note=(
-        "The statement holds almost surely. The experiment draws from a law with an atom and two "
-        r"gaps: $0$, or uniform on $\pm[1/2, 1]$."
-    ),
-)
-
-STEPS = 0.2 / 2.0 ** np.arange(5)
-# Values of w, the covariates of the random effect in a cluster of two.
-LOADINGS = np.array([[1.0, 1.0], [1.0, -0.5], [0.2, 0.8]])
+        tolerance=0.1,
+    ).captioned(f"Each point is the mean over {DESIGNS} designs.")
 
 
 @dataclass(frozen=True)
@@ -108,131 +135,78 @@ class Nuisance:
         return axis[:, None] - w[:, None, None] * np.array([self.effect, -self.effect])
 
 
-TRUE_NUISANCE = Nuisance(TRUTH, 0.7)
-
-
-def corners_of_box(step: float) -> list[Nuisance]:
-    return [Nuisance(corner, 1.0) for corner in BOX.corners()]
-
-
-def narrowing_spike(step: float) -> list[Nuisance]:
-    spike = Pairs(np.array([0.5, 0.5]), np.zeros(2), np.array([BOX.greatest_sd, 4 * step]))
-    return [Nuisance(spike, 1.0)]
-
-
-def resolving_grids(members: list[Nuisance]) -> tuple[np.ndarray, Grid]:
+def _grids(errors: Pairs) -> tuple[np.ndarray, Grid]:
     """An axis that resolves the narrowest kernel, and the rule on its square."""
-    narrowest = min(member.errors.scales.min() for member in members)
-    line = even_grid(9, min(0.125, narrowest / 1.25))
+    line = even_grid(9, min(0.15, errors.scales.min() / 1.25))
     return line.nodes, line.plane()
 
 
-def pair_distances(members: list[Nuisance], w: np.ndarray) -> np.ndarray:
-    """The function (4.26) at w, for each pair of members."""
-    axis, plane = resolving_grids(members)
-    truth = TRUE_NUISANCE.density(axis, w)
-    tables = [(member.score(axis, w), member.density(axis, w)) for member in members]
-    return np.sqrt(
-        [
-            (plane.integral(truth * np.sum((s1 - s2) ** 2, 0)), plane.hellinger_squared(p1, p2))
-            for (s1, p1), (s2, p2) in combinations(tables, 2)
-        ]
-    )
+def modulus_in_w(errors: Pairs, step: float) -> float:
+    axis, plane = _grids(errors)
+    truth, model = Nuisance(TRUTH.errors, 0.7), Nuisance(errors, 1.0)
 
+    def distances(w: np.ndarray) -> np.ndarray:
+        p0, gap = truth.density(axis, w), truth.score(axis, w) - model.score(axis, w)
+        hellinger = plane.hellinger_squared(p0, model.density(axis, w))
+        return np.sqrt([plane.integral(p0 * np.sum(gap**2, 0)), hellinger])
 
-def modulus_in_w(step: float) -> float:
-    members = [TRUE_NUISANCE, *corners_of_box(step)]
     return max(
-        np.abs(pair_distances(members, w - step * move) - pair_distances(members, w)).max()
-        for w in LOADINGS
-        for move in np.eye(2)
+        np.abs(distances(w - step * np.array([1, 0])) - distances(w)).max() for w in LOADINGS
     )
 
 
-def modulus_of_hellinger(step: float, family: Callable[[float], list[Nuisance]]) -> float:
-    """The largest h as θ, f and G each move by `step`. It bounds h_n for every design."""
-    members = family(step)
-    axis, plane = resolving_grids(members)
-    squares = [
-        plane.hellinger_squared(member.density(axis, w), member.moved(step).density(axis - step, w))
-        for member in members
-        for w in LOADINGS
-    ]
-    return np.sqrt(np.max(squares))
-
-
-def modulus_of_divergence(step: float) -> float:
-    """The larger of the log ratio's mean K and variance V, as the truth moves by `step`."""
-    axis, plane = resolving_grids([TRUE_NUISANCE])
-    moments = []
+def _moved_tables(errors: Pairs, step: float) -> Iterator[tuple[Grid, np.ndarray, np.ndarray]]:
+    """At each w, a density before and after θ, f and G each move by `step`."""
+    (axis, plane), start = _grids(errors), Nuisance(errors, 1.0)
     for w in LOADINGS:
-        mean, mean_square = plane.log_ratio_moments(
-            np.log(TRUE_NUISANCE.density(axis, w)),
-            np.log(TRUE_NUISANCE.moved(step).density(axis - step, w)),
-        )
-        moments += [mean, mean_square - mean**2]
-    return max(moments)
+        yield plane, start.density(axis, w), start.moved(step).density(axis - step, w)
 
 
-def _modulus(label: str, modulus: Callable[[float], float], name: str, power: float) -> Finding:
-    ladder = Ladder(STEPS, [modulus(step) for step in STEPS], size_name="δ", value_name=name)
-    return is_big_o(label, ladder, power)
+def modulus_of_hellinger(errors: Pairs, step: float) -> float:
+    """The largest h over w, which bounds h_n for every design."""
+    return np.sqrt(max(grid.hellinger_squared(p, q) for grid, p, q in _moved_tables(errors, step)))
 
 
-def hellinger_is_continuous(
-    run: Run, family: Callable[[float], list[Nuisance]]
-) -> Iterator[Finding]:
-    # A share δ of a distant density moves h by about √δ, so no higher power holds uniformly.
-    yield _modulus(
-        r"(4.31): moving $\theta$, $f$ and $G$ by $\delta$ moves $h$ by $O(\sqrt{\delta})$",
-        partial(modulus_of_hellinger, family=family),
-        "largest h",
-        0.5,
-    )
+def modulus_of_divergence(errors: Pairs, step: float) -> float:
+    """The larger of the log ratio's first two moments."""
+    tables = _moved_tables(errors, step)
+    return max(grid.log_ratio_moments(np.log(p), np.log(q)).max() for grid, p, q in tables)
+
+
+def _hardest(run: Run, modulus: Modulus) -> Pairs:
+    at_last_step = partial(modulus, step=STEPS[-1])
+    return largest_case(at_last_step, {"errors": BOX}, run.rng(), tries=18)["errors"]
+
+
+def _is_of_order(run: Run, label: str, modulus: Modulus, power: float) -> Finding:
+    errors = run.once(_hardest, modulus)
+    ladder = Ladder(STEPS, [modulus(errors, step) for step in STEPS], None, "δ", "largest change")
+    found = is_big_o(rf"{label} $O(\delta^{{{power:g}}})$", ladder, power, tolerance=0.05)
+    return found.captioned(f"The errors follow {errors}, in clusters of two.")
+
+
+def _in_w(run: Run, power: float) -> Finding:
+    label = r"Equation (4.26): moving $w$ by $\delta$ moves $d_w$ and $h$ by"
+    return _is_of_order(run, label, modulus_in_w, power)
 
 
 def distances_are_continuous(run: Run) -> Iterator[Finding]:
-    yield _modulus(
-        r"(4.26): moving $w$ by $\delta$ moves $d_w$ and $h$ by $O(\delta)$",
-        modulus_in_w,
-        "largest change",
-        1,
-    )
-    yield from hellinger_is_continuous(run, corners_of_box)
-    yield _modulus(
-        r"(4.32): at a distance $\delta$ from the truth, $K$ and $V$ are $O(\delta)$",
-        modulus_of_divergence,
-        "larger of K and V",
-        1,
-    )
+    yield _in_w(run, power=1)
+    # A share δ of a distant density moves h by about √δ, so no higher power holds uniformly.
+    label = r"Equation (4.31): moving $\theta$, $f$ and $G$ by $\delta$ moves $h$ by"
+    yield _is_of_order(run, label, modulus_of_hellinger, 0.5)
+    label = r"Equation (4.32): after that move, both moments of the log ratio are"
+    yield _is_of_order(run, label, modulus_of_divergence, 1)
 
 
-CONTINUITY = Claim(
-    id="P-eq-4.26",
-    covers=("P-lemma-2",),
-    title="Distances between cluster laws are continuous",
-    source="Paper, equation (4.26) and Lemma 2",
-    statement=(
-        r"The functions $w \mapsto (d_w(\eta_1, \eta_2), h(\psi_{\eta_1}(\cdot|w), \psi_{\eta_2}"
-        r"(\cdot|w)))$ are equicontinuous. The mean Hellinger distance $h_n$ vanishes as "
-        r"$|\theta_1 - \theta_2|$, $h(f_1, f_2)$ and $d_W(G_1, G_2)$ do, uniformly in $n$. So do "
-        "the mean and the variance of the log ratio, on approaching the truth."
-    ),
-    hypotheses=(
-        "The error densities are in the box, so that (4.28) to (4.30) hold.",
-        "The random effects and the covariates are bounded.",
-    ),
-    rests_on=("T-eq-3.40", "T-lemma-3.2.5", "P-eq-4.30", "P-supplement"),
-    check=distances_are_continuous,
-    controls=(
-        Variant(
-            r"(4.31) holds when the kernel narrows with $\delta$, against (4.30).",
-            partial(hellinger_is_continuous, family=narrowing_spike),
-        ),
-    ),
-    expected=Verdict.SUPPORTED,
-    note=(
-        f"Clusters of two, with errors at the corners of the box {BOX} or {TRUTH}, a two-point "
-        r"$G$, and three values of $w$. The integrals are trapezoidal sums of step at most 0.125."
-    ),
-)
+def spike_is_continuous(run: Run) -> Iterator[Finding]:
+    steps = 10 * STEPS
+    spikes = [
+        Pairs(np.full(2, 0.5), np.zeros(2), np.array([BOX.greatest_sd, 4 * s])) for s in steps
+    ]
+    ladder = Ladder(steps, list(map(modulus_of_hellinger, spikes, steps)), None, "δ", "largest h")
+    found = is_big_o(r"Moving by $\delta$ moves $h$ by $O(\sqrt{\delta})$", ladder, 0.5)
+    yield found.captioned("Half of the errors' mass is in a normal kernel of width 4δ.")
+
+
+CLAIMS = tuple(claims())

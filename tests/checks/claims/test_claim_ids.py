@@ -1,6 +1,9 @@
-"""Ids that readers may cite: each must keep naming a claim, or a statement that one covers."""
+"""Ids that readers may cite: each keeps selecting a card, and says no more than was checked."""
+
+import re
 
 from symbvm.checks.engine.catalogue import catalogue
+from symbvm.checks.engine.findings import PASSING, Verdict
 
 STATEMENTS = """
 T-sec-2.1-normal T-sec-2.1-qmd T-sec-3.2-mean T-sec-3.2-var T-lemma-3.2.1 T-thm-3.2.1-fold
@@ -31,5 +34,58 @@ T-abstract-mean P-abstract-bayes P-supplement
 ERRATA = [f"erratum-X{number}" for number in range(1, 19)]
 
 
-def test_every_id_is_in_the_catalogue():
-    assert [name for name in (*STATEMENTS.split(), *ERRATA) if name not in catalogue().known] == []
+CLAIMS = list(catalogue().values())
+# The number of a printed statement, with no suffix of ours.
+BARE = re.compile(r"[TP]-(thm|lemma|eq|cor|ex|table|alg)-[A\d.]+(-[iv]+)?")
+# What the errata show to be false as printed, however its card is named.
+FALSE_AS_PRINTED = """
+P-cor-2 P-cor-4 T-thm-3.3.1 T-thm-3.3.1-hellinger T-sec-3.2-var T-sec-3.2.1-smooth T-eq-3.9
+T-eq-3.44 T-lemma-3.3.7-entropy T-thm-2.3.1 T-sec-2.1-normal T-sec-4.1-v P-sec-5-coverage
+"""
+
+
+def test_every_released_id_selects_a_card():
+    selecting = {name for claim in CLAIMS for name in claim.selected_by}
+    released = (*STATEMENTS.split(), *ERRATA)
+    assert [name for name in released if name not in selecting] == []
+
+
+def test_no_id_both_passes_and_is_refuted():
+    def ids(*verdicts):
+        return {name for claim in CLAIMS if claim.expected in verdicts for name in claim.settles}
+
+    assert ids(*PASSING) & ids(Verdict.REFUTED) == set()
+    assert set(FALSE_AS_PRINTED.split()) - ids(Verdict.REFUTED) == set()
+
+
+def test_every_id_states_its_scope():
+    assert [c.id for c in CLAIMS if not c.scope or (c.covers and type(c.covers) is not dict)] == []
+
+
+def test_a_bare_printed_id_means_the_printed_statement():
+    partial = [
+        name
+        for claim in CLAIMS
+        for name, covered in claim.settles.items()
+        if covered.scope in ("step", "corrected") and not covered.is_hypothesis
+    ]
+    assert list(filter(BARE.fullmatch, partial)) == []
+
+
+def test_a_step_lists_what_is_left_to_the_reader_and_a_whole_proof_leaves_nothing():
+    passing = [claim for claim in CLAIMS if claim.expected in PASSING]
+    assert [c.id for c in passing if c.scope == "step" and not c.by_hand] == []
+    assert [c.id for c in passing if c.scope == "whole" and c.by_hand] == []
+
+
+def test_no_hypothesis_is_settled_whole():
+    hypotheses = [
+        covered for c in CLAIMS for covered in c.settles.values() if covered.is_hypothesis
+    ]
+    assert hypotheses
+    assert [covered for covered in hypotheses if covered.scope == "whole"] == []
+
+
+def test_each_refutation_is_an_erratum_or_repeats_one():
+    refuted = [claim for claim in CLAIMS if claim.expected is Verdict.REFUTED]
+    assert [c.id for c in refuted if not catalogue()[c.repeats or c.id].erratum] == []

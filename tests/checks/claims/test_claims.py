@@ -2,26 +2,26 @@
 
 from pages import page_of, untypeset
 
-from symbvm.claims import assert_claim, each_claim
+from symbvm.checks.engine.findings import PASSING
+from symbvm.claims import Method, Plot, assert_claim, each_claim
 from symbvm.reports.highlights import SECTIONS
 
-# One failed finding refutes a claim. So a refutation could outlive one of the slips that it lists,
-# or come from a broken step of its own argument. Steps are marked + here; all else must fail.
-ARGUMENTS = {
-    "P-cor-2": "+++-+-+-",
-    "erratum-X1": "-+++-+-",
-    "erratum-X2": "+--",
-    "erratum-X6": "+-",
-    "erratum-X9": "+--",
-}
+EXACT = {Method.ALGEBRA, Method.EXACT_INSTANCE, Method.ENCLOSURE}
 
 
 @each_claim()
 def test_claim(claim, seed):
     outcome = assert_claim(claim, seed=seed, jobs=2)
     if outcome.verdict == "refuted":
-        signs = "".join({True: "+", False: "-", None: "?"}[f.holds] for f in outcome.findings)
-        assert signs == ARGUMENTS.get(claim.id, "-" * len(signs))
+        # One failed finding refutes a claim, so a refutation could outlive a slip that it lists.
+        assert [f.label for f in outcome.findings if f.holds is not f.premise] == []
+    elif outcome.verdict in PASSING:
+        methods = {f.method for f in outcome.findings if not f.illustration}
+        assert outcome.smallest_errors or Method.SIMULATION not in methods
+        # An illustration is free of the verdict only because something exact carries the verdict.
+        assert methods & EXACT or not any(f.illustration for f in outcome.findings)
+    plots = [each for f in outcome.findings for each in f.exhibits if isinstance(each, Plot)]
+    assert [plot.title for plot in plots if not plot.caption] == []
     page = page_of([outcome])
     assert untypeset(page) == []
     assert "malformed series" not in page

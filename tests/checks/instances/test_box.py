@@ -3,6 +3,7 @@ import pytest
 from scipy.differentiate import derivative, hessian, jacobian
 from scipy.stats import norm
 
+from symbvm.checks.evidence.search import Between, largest_case
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 
 
@@ -16,7 +17,7 @@ def test_each_log_derivative_is_the_slope_of_the_last(rng):
     member, x = BOX.random(rng), np.linspace(-6, 6, 25)
 
     def orders(x):
-        return [member.log_density(x), *member.log_derivatives(x)]
+        return [member.log_pdf(x), *member.log_derivatives(x)]
 
     for order in range(3):
         slope = derivative(lambda x, order=order: orders(x)[order], x, initial_step=0.02).df
@@ -45,10 +46,10 @@ def test_cluster_density_and_derivatives(rng):
     errors, y = BOX.random(rng), rng.normal(size=3)
     cluster = Cluster(errors, 0.7)
     direct = (errors.density(y - 0.7).prod() + errors.density(y + 0.7).prod()) / 2
-    assert cluster.log_density(y) == pytest.approx(np.log(direct))
+    assert cluster.log_pdf(y) == pytest.approx(np.log(direct))
 
     def log_density(points):
-        return cluster.log_density(np.moveaxis(points, 0, -1))
+        return cluster.log_pdf(np.moveaxis(points, 0, -1))
 
     gradient, curvature = cluster.log_derivatives(y)
     assert gradient == pytest.approx(jacobian(log_density, y, initial_step=0.02).df, abs=1e-6)
@@ -58,14 +59,8 @@ def test_cluster_density_and_derivatives(rng):
 
 def test_the_search_finds_the_highest_density(rng):
     peak = norm.pdf(0, scale=BOX.least_sd)
-    worst = BOX.worst_case(lambda p, x: 0.9 - p.density(x) / peak, rng, {"x": (0, 5)})
-    assert worst.margin == pytest.approx(-0.1, abs=1e-3)
-    assert worst.finding("").holds is False
-
-
-def test_a_margin_that_is_not_a_number_decides_nothing(rng):
-    worst = BOX.worst_case(lambda p, x: np.where(x > 0.5, np.nan, 1.0), rng, {"x": (0, 1)})
-    assert worst.finding("").holds is None
+    case = largest_case(lambda p, x: p.density(x), {"p": BOX, "x": Between(0, 5)}, rng, 400)
+    assert case["p"].density(case["x"]) == pytest.approx(peak)
 
 
 def test_the_wide_kernel_has_a_quarter_of_the_density_at_the_handover():

@@ -10,10 +10,11 @@ from symbvm.checks.claims.proofs import entropy
 from symbvm.checks.claims.proofs.misspecified_maximum import undecided_range
 from symbvm.checks.engine.claim import NotApplicable
 from symbvm.checks.evidence.inequality import each_at_most
-from symbvm.checks.instances import distances, laws
+from symbvm.checks.instances import laws
 from symbvm.checks.instances.distances import shifted
 from symbvm.checks.instances.log_ratio import curvature
 from symbvm.symbolic import Mixture, Unresolved
+from symbvm.symbolic.distances import enclosed_hellinger_squared
 from symbvm.symbolic.integration.grids import Grid, settled
 
 
@@ -25,9 +26,7 @@ def is_tight_around(ball, value, radius):
 def test_a_normal_shift_at_any_scale(scale, gap):
     p, d = laws.normal(scale), gap / scale
     q = shifted(p, gap)
-    assert is_tight_around(distances.hellinger_squared(p, q), 2 - 2 * np.exp(-d * d / 8), 1e-5)
-    assert is_tight_around(distances.total_variation(p, q), 4 * stats.norm.cdf(d / 2) - 2, 5e-3)
-    assert is_tight_around(distances.kullback_leibler(p, q), d * d / 2, 1e-5 * (1 + d * d))
+    assert is_tight_around(enclosed_hellinger_squared(p, q), 2 - 2 * np.exp(-d * d / 8), 1e-5)
     assert is_tight_around(curvature(p, q), scale**-2, 1e-5 * (1 + scale**-2))
 
 
@@ -39,19 +38,12 @@ def test_enclosures_and_grids_agree_with_adaptive_quadrature():
 
     h2 = quad(lambda x: (p.pdf(x) ** 0.5 - q.pdf(x) ** 0.5) ** 2)
     moments = [quad(lambda x, k=k: p.pdf(x) * (p.log_pdf(x) - q.log_pdf(x)) ** k) for k in (1, 2)]
-    l1 = quad(lambda x: abs(p.pdf(x) - q.pdf(x)))
-    assert is_tight_around(distances.hellinger_squared(p, q), h2, 1e-5)
-    assert is_tight_around(distances.kullback_leibler(p, q), moments[0], 1e-5)
-    assert is_tight_around(distances.total_variation(p, q), l1, 5e-3)
+    assert is_tight_around(enclosed_hellinger_squared(p, q), h2, 1e-5)
 
     grid = Grid.over(20, 0.25)
     x = grid.nodes
     assert grid.hellinger_squared(p.pdf(x), q.pdf(x)) == pytest.approx(h2)
     assert grid.log_ratio_moments(p.log_pdf(x), q.log_pdf(x)) == pytest.approx(moments)
-
-
-def test_a_density_is_at_no_distance_from_itself():
-    assert distances.total_variation(laws.e4(), distances.symmetrised(laws.e4())).is_zero()
 
 
 def test_the_plane_rule_integrates_a_batch():

@@ -9,7 +9,7 @@ from symbvm.checks.claims.proofs import mixed_conditions, uniform_tests
 from symbvm.checks.claims.proofs.posterior_limits import theta_prior
 from symbvm.checks.evidence.distribution import mean_is, proportion_is, sample_follows
 from symbvm.checks.instances.box import Cluster, Pairs
-from symbvm.checks.instances.nets import TRUTH, Net, pair_grid, true_lattice, true_score
+from symbvm.checks.instances.nets import TRUTH, Net, pair_grid
 from symbvm.symbolic import Density
 from symbvm.symbolic.integration.grids import even_grid
 
@@ -20,24 +20,28 @@ def exact(mixture):
 
 @pytest.mark.parametrize("corner", range(4))
 def test_the_lattice_keeps_expectations_at_the_corners(corner):
-    corners, lattice = pair_grid(locations=2, scales=2), true_lattice()
-    net, truth, model = Net(np.ones(1), corners), exact(TRUTH), exact(corners[corner])
+    corners, lattice = pair_grid(locations=2, scales=2), TRUTH.lattice
+    net, truth, model = (
+        Net(TRUTH.errors, np.ones(1), corners),
+        exact(TRUTH.errors),
+        exact(corners[corner]),
+    )
     curvature = truth.expectation(lambda x: -model.log_pdf_ball(x, 2), digits=12)
     log_ratio = truth.expectation(
         lambda x: model.log_pdf_ball(x - 0.3) - model.log_pdf_ball(x), digits=12
     )
     tabulated = lattice.mean(net.log_ratio(lattice.points, np.array([0.3])))
-    assert net.curvature()[corner] == pytest.approx(float(curvature), abs=1e-8)
+    assert TRUTH.curvature(net)[corner] == pytest.approx(float(curvature), abs=1e-8)
     assert tabulated[0, corner] == pytest.approx(float(log_ratio), abs=1e-8)
 
 
 def test_one_corner_has_negative_curvature():
-    assert Net(np.ones(1), Pairs.pair(2, 0.5)[None]).curvature() < 0
+    assert TRUTH.curvature(Net(TRUTH.errors, np.ones(1), Pairs.pair(2, 0.5)[None])) < 0
 
 
 def test_sums_of_counts_have_the_law_of_sums_of_draws(rng):
-    n, truth = 50, exact(TRUTH)
-    counted = true_lattice().sample(rng, n, 20_000).total(true_score())
+    n, truth = 50, exact(TRUTH.errors)
+    counted = TRUTH.lattice.sample(rng, n, 20_000).total(TRUTH.score)
     drawn = truth.score(truth.draw(rng, (20_000, n))).sum(axis=1)
     assert stats.ks_2samp(counted, drawn).pvalue > 1e-5
 
@@ -90,15 +94,16 @@ def test_the_cauchy_loss(theta, loss, rng):
 )
 def test_exact_tails_match_simulation(tail, estimator, rng):
     n, t, trials = 11, 0.5, 20_000
-    laws = [exact(uniform_tests.PAIRS[i]) for i in range(len(uniform_tests.PAIRS.weights))]
+    atoms = [(0, 0.5), (1, 1), (2, 0.5), (2, 1.5)]
+    laws = [exact(Pairs.pair(*atom)) for atom in atoms]
     beyond = [np.sum(np.abs(estimator(law.draw(rng, (trials, n)), axis=1)) > t) for law in laws]
-    assert proportion_is("", beyond, trials, tail(n, t)).holds
+    assert proportion_is("", beyond, trials, [tail(n, t, *atom) for atom in atoms]).holds
 
 
 def test_outer_products_give_the_random_intercept_law():
     line, ones = even_grid(3, 0.5), np.ones(2)
     y = np.stack(np.meshgrid(line.nodes, line.nodes, indexing="ij"), axis=-1).reshape(-1, 2)
-    nuisance = mixed_conditions.Nuisance(TRUTH, 0.7)
-    cluster = Cluster(TRUTH, 0.7)
-    assert nuisance.density(line.nodes, ones) == pytest.approx(np.exp(cluster.log_density(y)))
+    nuisance = mixed_conditions.Nuisance(TRUTH.errors, 0.7)
+    cluster = Cluster(TRUTH.errors, 0.7)
+    assert nuisance.density(line.nodes, ones) == pytest.approx(np.exp(cluster.log_pdf(y)))
     assert pytest.approx(-cluster.log_derivatives(y)[0]) == nuisance.score(line.nodes, ones).T

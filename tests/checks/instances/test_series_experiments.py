@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from symbvm.checks.engine.findings import Finding, Method, Verdict, weigh
 from symbvm.checks.evidence import series_edges as edges
 from symbvm.checks.instances.series_posterior import (
     COEFFICIENTS,
     Setting,
-    sampled_distance,
     total_variation,
 )
 
@@ -63,24 +61,3 @@ def test_on_the_circle_the_difference_carries_nearly_all_the_information():
     slope = 2 * np.pi * np.sin(np.pi * d) * special.i1(2 * np.cos(np.pi * d))
     of_difference = np.sum(slope**2 / q) / q.sum()
     assert of_difference < edges.circular_cluster_information(32)[0, 0] < 1.01 * of_difference
-
-
-@pytest.mark.parametrize(
-    ("holds", "method", "verdict"),
-    [
-        (True, Method.ALGEBRA, Verdict.REFUTED),
-        (False, Method.ALGEBRA, Verdict.INCONCLUSIVE),
-        (True, Method.NUMERIC, Verdict.INCONCLUSIVE),
-    ],
-)
-def test_only_a_proved_argument_refutes(holds, method, verdict):
-    assert weigh(edges.refutation([Finding("step", holds, method)], "claim", "")) is verdict
-
-
-def test_under_the_series_prior_the_circle_is_nearer_the_normal_limit_than_the_line(rng):
-    # The medians are about 0.05 and 0.5.
-    circle, line = (
-        np.median([sampled_distance(Setting(on_circle), rng, 400, 1600)[0] for _ in range(11)])
-        for on_circle in (True, False)
-    )
-    assert 2 * circle < line

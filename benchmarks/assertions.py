@@ -9,13 +9,14 @@ from functools import partial
 from math import log, sqrt
 
 import numpy as np
-from scipy import stats
+from scipy import signal, stats
 
-from symbvm import testing
+from symbvm import Density, testing
 
 LEVEL = 0.05  # false alarms at the default of 1e-5 are too rare to count
 SIZES = (25, 100, 400, 1600)
 ROWS = 100
+NORMAL = Density.mixture([1], [0])
 
 
 # Kernels for θ ~ N(0, 1) with three observations from N(θ, 1): the posterior is N(Σy / 4, 1/4).
@@ -93,8 +94,22 @@ def of_estimator(**bug):
     }
 
 
+# The posterior of a normal mean, as a chain of 1,000 draws with the given autocorrelation.
+def normal_posterior(rng, y, x, variance=1.0, shift=0.0, memory=0.0, noise=None, centre=np.mean):
+    steps = noise(rng) if noise else rng.standard_normal(1000)
+    start = memory * rng.standard_normal(1)
+    chain = signal.lfilter([sqrt(1 - memory**2)], [1, -memory], steps, zi=start)[0]
+    return centre(y) + (shift + sqrt(variance) * chain) / sqrt(len(y))
+
+
+def of_posterior(**bug):
+    posterior = partial(normal_posterior, **bug)
+    return {"bvm": partial(testing.check_bvm, posterior, NORMAL, sizes=[200])}
+
+
 # Where there is a tolerance, the truth lies on its edge, which is the worst case.
 CORRECT = {
+    "bvm": of_posterior(variance=1.05, shift=0.075)["bvm"],
     "invariance": partial(of_kernel(metropolis)["invariance"], size=100),
     "calibration": partial(of_kernel(gibbs)["calibration"], size=50),
     "frequencies": partial(of_label(label)["frequencies"], size=200),
@@ -103,6 +118,14 @@ CORRECT = {
     "rate": partial(of_estimator(rows=lambda n: n**0.8)["rate"], size=50),
 }
 BUGS = {
+    "None (posterior)": of_posterior(),
+    "None, with autocorrelation 0.97": of_posterior(memory=0.97),
+    "The variance is 11% too large": of_posterior(variance=1.11),
+    "The variance is 10% too small": of_posterior(variance=0.9),
+    "  with autocorrelation 0.9": of_posterior(variance=0.9, memory=0.9),
+    "The centre is moved by 0.15 sd": of_posterior(shift=0.15),
+    "The centre is the median": of_posterior(centre=np.median),
+    "The shape is logistic": of_posterior(noise=lambda r: r.logistic(0, sqrt(3) / np.pi, 1000)),
     "None (Metropolis)": of_kernel(metropolis, 10),
     "Gibbs: the prior is left out": of_kernel(partial(gibbs, precision=3)),
     "Gibbs: the variance is passed as the sd": of_kernel(partial(gibbs, sd=0.25)),

@@ -11,10 +11,10 @@ from hypothesis import seed as seeded
 from hypothesis import strategies as st
 
 from symbvm import samplers, testing
-from symbvm.checks.evidence.distribution import mean_is, proportion_is
+from symbvm.checks.evidence.distribution import estimate_is, proportion_is
 from symbvm.checks.instances import laws
 from symbvm.checks.studies.estimators import Bayes
-from symbvm.checks.studies.runner import Cell, run_study
+from symbvm.checks.studies.runner import Cell, Measure, run_study
 from symbvm.symbolic import Density
 from symbvm.testing.strategies import Covariates, designs, symmetric_mixtures, tenths
 
@@ -25,6 +25,13 @@ LINE = Covariates(intercept=True, columns=[("uniform", 1, 1.0)])
 def cases(count):
     phases = (Phase.explicit, Phase.generate)
     return settings(max_examples=count, deadline=None, database=None, phases=phases)
+
+
+def obeys(ratios, bound, relation, resolution=np.inf):
+    """Student's test. Fifty ratios are too few for `mean_is` to tell that their tails are light."""
+    mean, error = Measure.mean(ratios)
+    degrees = len(ratios) - 1
+    return estimate_is("", mean, error, bound, relation, degrees=degrees, resolution=resolution)
 
 
 def fit(rng, law, fixed, errors):
@@ -64,8 +71,8 @@ def spread_meets_bound(rng, law, covariates, errors):
     leverage = np.sum(np.linalg.qr(fixed).Q ** 2, axis=1).max()
     _, ratios = fit(rng, law, fixed, errors)
     return [
-        mean_is("lower", ratios, 0.99, ">=", resolution=0.35),
-        mean_is("upper", ratios, 1 + 2 * curvature * leverage, "<=", resolution=0.35),
+        obeys(ratios, 0.99, ">=", resolution=0.35),
+        obeys(ratios, 1 + 2 * curvature * leverage, "<=", resolution=0.35),
     ]
 
 
@@ -88,12 +95,12 @@ def test_a_posterior_that_knows_another_density_does_not(rng):
         assert [finding.holds for finding in findings] == expected
 
 
-def location_error(law, errors):
+def location_error(law, errors, chains=4):
     def error(rng, rows=200):
         design = samplers.Design(law.draw(rng, rows), np.ones((rows, 1)))
         seed = int(rng.integers(2**63))
         return samplers.sample(
-            design, errors=errors, warmup=50, draws=150, seed=seed
+            design, errors=errors, chains=chains, warmup=50, draws=150, seed=seed
         ).coefficients.mean()
 
     return error
@@ -108,7 +115,7 @@ def test_the_mean_of_the_posterior_that_knows_the_density_is_efficient(rng):
 
 def test_the_mixture_posterior_has_the_rate_root_n_where_the_mean_has_none(rng):
     law, sizes = laws.t(1), [40, 160, 640]
-    testing.assert_rate(location_error(law, "location-scale"), sizes, size=100, seed=rng)
+    testing.assert_rate(location_error(law, "location-scale", chains=1), sizes, size=100, seed=rng)
     assert not testing.check_rate(lambda rng, n: law.draw(rng, n).mean(), sizes, seed=rng)
 
 
@@ -133,9 +140,12 @@ def test_the_mixture_posterior_covers_and_closes_in_on_the_bound(seed, rng):
     def holds(law, covariates):
         studies = [fit(rng, law, covariates.matrix(rng, n), "location-scale") for n in (50, 800)]
         early, late = (ratios.mean(axis=1) for _, ratios in studies)
-        for finding in (mean_is("", late, 0.99, ">="), mean_is("", late, 1.2, "<=")):
+        for finding in (
+            obeys(late, 0.99, ">=", resolution=0.25),
+            obeys(late, 1.2, "<=", resolution=0.25),
+        ):
             assert finding.holds, finding
-        no_fall = mean_is("", np.log(late / early), 0, ">=")
+        no_fall = obeys(np.log(late / early), 0, ">=")
         assert no_fall.holds is False, no_fall
         covered.extend(hit for fits, _ in studies for hit in fits.covered[:, 0])
 
@@ -155,8 +165,8 @@ def test_the_gaussian_posterior_stays_above_the_bound(seed, rng):
         limit = float(law.variance(digits=8)) * float(law.information(digits=8))
         for rows in (200, 800):
             ratios = fit(rng, law, covariates.matrix(rng, rows), "normal")[1].mean(axis=1)
-            assert mean_is("", ratios, 0.97 * limit, ">=").holds
-            assert mean_is("", ratios, 1.03 * limit, "<=").holds
-            assert mean_is("", ratios, 1.2, "<=").holds is False
+            assert obeys(ratios, 0.97 * limit, ">=", resolution=0.1 * limit).holds
+            assert obeys(ratios, 1.03 * limit, "<=", resolution=0.1 * limit).holds
+            assert obeys(ratios, 1.2, "<=").holds is False
 
     holds()

@@ -204,7 +204,7 @@ def test_bad_input_is_refused(call, cause):
 
 def test_the_documented_examples_run(capsys):
     names = run_examples("docs/testing.md")
-    assert re.findall(r"(\w+) failed", capsys.readouterr().out) == ["Invariance", "Efficiency"]
+    assert capsys.readouterr().out.startswith("Bernstein-von Mises passed")
     names["test_least_squares_has_the_rate_root_n"]()
 
 

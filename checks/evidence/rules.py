@@ -20,7 +20,12 @@ Symbols = Collection[sp.Symbol]
 
 
 def by_rule(premise: Finding, rule: str) -> Finding:
-    """The finding, with the rule that carries it to its label's conclusion."""
+    """The finding, with the rule that carries it to its label's conclusion.
+
+    A rule needs a proved premise. One that a search merely failed to refute leaves it undecided.
+    """
+    if premise.holds and premise.method is Method.NUMERIC:
+        return replace(premise, holds=None)
     return replace(premise, route=f"{premise.route} {rule}".strip()) if premise.holds else premise
 
 

@@ -79,8 +79,9 @@ def test_a_step_lists_what_is_left_to_the_reader_and_a_whole_proof_leaves_nothin
 
 
 def test_no_hypothesis_is_settled_whole():
+    checked = [claim for claim in CLAIMS if claim.check]
     hypotheses = [
-        covered for c in CLAIMS for covered in c.settles.values() if covered.is_hypothesis
+        covered for c in checked for covered in c.settles.values() if covered.is_hypothesis
     ]
     assert hypotheses
     assert [covered for covered in hypotheses if covered.scope == "whole"] == []

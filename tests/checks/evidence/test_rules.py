@@ -81,6 +81,10 @@ def test_an_integral_vanishes_only_under_all_its_hypotheses(dropped, holds):
     assert rules.integral_vanishes("", p * x + y * t, p * q + t**2, region, assumed).holds is holds
 
 
+def test_a_rule_concludes_nothing_from_numerical_evidence():
+    assert rules.by_rule(Finding("", True, Method.NUMERIC), "").holds is None
+
+
 def test_an_integrable_bound_does_not_vanish():
     assumed = rules.Assumed([p * t], [], {q: t})
     assert rules.integral_vanishes("", p * t, p * t, {}, assumed).holds is None

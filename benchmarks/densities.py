@@ -5,6 +5,7 @@
 mpmath integrates a hand-simplified p'²/p. Times are CPU milliseconds, each the least of two.
 "First" is the first call on a new density; both sides' quadrature nodes are already cached.
 A second table times each public call once, on densities that are hard in different ways.
+A third times `efficient_information`, and holds it to bounds that are known in closed form.
 """
 
 import itertools
@@ -134,6 +135,28 @@ def time_each_call() -> None:
         print(f"{name:<22}{''.join(f'{ms / 1000:10.2f}' for ms in times)}", flush=True)
 
 
+LAWS = {"u": "normal", "z": "uniform", "w": "normal", "y": "t(3)"}
+# The mean, the other arguments, and the information for b in closed form.
+MODELS: dict[str, tuple[str, dict[str, Any], float]] = {
+    "nonlinear": ("exp(b*u)", {"errors": "logistic"}, 5 * np.e**2 / 3),
+    "known scale": ("b*z", {"scale": "1 + z", "errors": "laplace"}, 1.5 - 2 * np.log(2)),
+    "skewed errors": ("b", {"errors": "gumbel", "assume": "mean-zero"}, 6 / np.pi**2),
+    "partial linear": ("b*(u + z^2) + g(z)", {"errors": "t(5)"}, 0.75),
+    "single index": ("g(u + b*w)", {"at": {"b": 1, "g(t)": "sin(t)"}}, (1 + np.e**-4) / 4),
+    "three covariates": ("b*(u + z*w) + g(z, w)", {}, 1),
+    "four, simulated": ("b*(u + w + y + z) + g(z)", {}, 5),
+}
+
+
+def time_each_model() -> None:
+    print(f"\n{'model':<18}{'CPU seconds':>12}{'true error':>12}{'stated':>10}   (relative)")
+    for name, (mean, options, exact) in MODELS.items():
+        arguments = {"at": {"b": 1}, "covariates": LAWS} | options
+        ms, found = timed(partial(symbvm.efficient_information, mean, **arguments))
+        true, stated = abs(found.value[0, 0] / exact - 1), found.error[0, 0] / exact
+        print(f"{name:<18}{ms / 1000:12.2f}{true:12.0e}{stated:10.0e}", flush=True)
+
+
 def main() -> None:
     columns = ("build", "first", "again", "mpmath", "× first", "× again")
     print(f"{'density':<28}digits{''.join(f'{name:>9}' for name in columns)}  agree")
@@ -141,6 +164,7 @@ def main() -> None:
         for name, case in CASES.items():
             print(row(name, case, digits), flush=True)
     time_each_call()
+    time_each_model()
 
 
 if __name__ == "__main__":

@@ -153,7 +153,7 @@ def _reasons(found: Refined, names: list[str], hidden: np.ndarray) -> Iterator[t
             yield names[k], f"At these values, a small change in {names[k]} changes nothing."
             continue
         if hidden[k]:
-            nuisances = found.coarse.hidden_by(k)
+            nuisances = found.coarse.hidden_by(int(k))
             causes = [name if name == ERROR_LAW else f"the function {name}" for name in nuisances]
         else:
             causes = ["the other parameters", *([] if confounded[k] else ["the nuisance"])]

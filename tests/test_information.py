@@ -1,13 +1,16 @@
 """`symbvm.efficient_information`, against bounds that are known in closed form."""
 
+import json
 import pickle
 from math import e, exp, log, pi, sqrt
 
 import numpy as np
 import pytest
 import scipy.stats
+from manual import commands, run_examples
 
 from symbvm import InputError, efficient_information
+from symbvm.cli.app import app
 
 N, U, B = "normal", "uniform", {"b": 1}
 LINE = {"a": 0, "b": 1}
@@ -178,3 +181,19 @@ def test_nearly_collinear_parameters_are_still_identified():
 def test_bad_input(mean, options, message):
     with pytest.raises(InputError, match=message):
         efficient_information(mean, **{"at": B, "covariates": {"x": N}} | options)
+
+
+def test_the_worked_page(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = run_examples("docs/new-model.md")
+    assert float(names["bound"].least_squares["b"]) == pytest.approx(0.86, abs=0.005)
+    assert (tmp_path / "efficiency.pdf").read_bytes().startswith(b"%PDF")
+    outputs = []
+    for command in commands("docs/new-model.md"):
+        capsys.readouterr()
+        app(command, result_action="return_value")
+        outputs.append(capsys.readouterr().out)
+    assert "not adaptive" in outputs[0]
+    assert json.loads(outputs[1])["value"] == [[pytest.approx((1 + e**-4) / 4)]]
+    record = json.loads((tmp_path / "skewed" / "information.json").read_text(encoding="utf-8"))
+    assert record["bounds"]["b"]["value"] == pytest.approx(1 / 0.21)

@@ -19,7 +19,7 @@ from symbvm.symbolic import Density, Estimate, Unresolved, within
 from symbvm.symbolic.from_values.mass_search import simplest
 from symbvm.symbolic.normalised import InfiniteMass
 
-_ESTIMATORS = ("mean", "median", "Huber")
+_FIGURES = ("I", "mean", "median", "Huber")
 _HALVINGS = 12  # at most, of a gap across which a hypothesis starts or stops holding
 _WORDS = {True: "holds", False: "fails", None: "is undecided"}
 
@@ -32,6 +32,9 @@ class Member:
     information: Estimate | None = None
     efficiencies: dict[str, Estimate] = field(default_factory=dict)
     problem: InputError | None = None
+
+    def figure(self, name: str) -> Estimate | None:
+        return self.information if name == "I" else self.efficiencies.get(name)
 
 
 class Region(NamedTuple):
@@ -99,32 +102,28 @@ class FamilyExamination(Recorded):
         return f"It {'; it '.join(clauses)}."
 
     def _table(self) -> Table:
+        def cell(estimate: Estimate | None) -> str:
+            return hypotheses.shown(estimate, 5) if estimate else ""
+
         rows = [
-            [f"{value:.12g}"]
-            + [
-                hypotheses.shown(estimate, 5) if estimate else ""
-                for estimate in (member.information, *map(member.efficiencies.get, _ESTIMATORS))
-            ]
+            [f"{value:.12g}", *(cell(member.figure(name)) for name in _FIGURES)]
             for value, member in self.members.items()
         ]
-        return Table("Information and efficiency", (self.parameter, "I", *_ESTIMATORS), rows)
+        return Table("Information and efficiency", (self.parameter, *_FIGURES), rows)
 
     def _plots(self) -> list[Plot]:
-        def curve(label: str, of: Callable[[Member], Estimate | None]) -> Series:
-            found = {value: of(member) for value, member in self.members.items()}
+        def curve(name: str) -> Series:
+            found = {value: member.figure(name) for value, member in self.members.items()}
             finite = {value: float(e) for value, e in found.items() if e and np.isfinite(float(e))}
-            return Series(label, list(finite), list(finite.values()))
+            return Series(name, list(finite), list(finite.values()))
 
         log_x = _is_wide(min(self.members), max(self.members))
-        information = curve("I", lambda member: member.information)
-        shares = [
-            curve(name, lambda m, name=name: m.efficiencies.get(name)) for name in _ESTIMATORS
-        ]
+        information, *shares = map(curve, _FIGURES)
         plots = [
             Plot(
                 "Fisher information for location",
                 self.parameter,
-                "I",
+                "information, I",
                 [information],
                 log_x,
                 len(information.y) > 0 and _is_wide(min(information.y), max(information.y)),

@@ -1,5 +1,6 @@
 """The efficient information of a typed model: as numbers, as JSON, and in words and tables."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,7 +86,8 @@ class InformationBound(Recorded):
         return Document(f"Efficient information: {self.model}", blocks)
 
     def _bounds_table(self) -> Table:
-        figures = self.bounds, self.bounds_if_known, self.least_squares
+        figures: list[Mapping[str, Estimate | None]]
+        figures = [self.bounds, self.bounds_if_known, self.least_squares]
         missing = "too large to tell", "too large to tell", "none"
         rows = [
             [name]

@@ -221,7 +221,8 @@ class _Ray(_Path):
 
     def in_x(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         step = float(self.reach) * np.exp(u if self.outward else -u)
-        x, stretch = (self.along or super()).in_x(float(self.origin) + step)
+        inner = float(self.origin) + step
+        x, stretch = self.along.in_x(inner) if self.along else super().in_x(inner)
         return x, stretch * np.abs(step)
 
     def __call__(self, us: list[Ball]) -> list[Ball]:

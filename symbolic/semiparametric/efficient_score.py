@@ -135,7 +135,7 @@ def _remainder(scores: np.ndarray, tangents: Sequence[sparse.sparray]) -> np.nda
 def _alone(columns: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Each column less its projection on the others. Their rounding is a share of `lengths`."""
     units = np.where(lengths > 0, lengths, 1)
-    small = np.linalg.qr(columns / units, mode="r")
+    small = np.asarray(np.linalg.qr(columns / units, mode="r"))
     combinations = np.eye(len(units))
     for k in range(len(units)):
         others = np.arange(len(units)) != k

@@ -69,7 +69,8 @@ def refine(
     for k, (name, location, scale, _) in enumerate(model.parameters):
         size = found.value.known[k, k]
         is_unseen = size == 0 and problem.continuous and (location, scale) != (0, 0)
-        if not error.known[k, k] <= size / 10 or (is_unseen and _is_joint(location, scale)):
+        is_vague = not error.known[k, k] <= size / (3 if found.simulated else 10)
+        if is_vague or (is_unseen and _is_joint(location, scale)):
             raise Unresolved(
                 f"The information for {name} does not settle. Its score may have infinite "
                 "variance, or may vary too sharply along a combination of the covariates."

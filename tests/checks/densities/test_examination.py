@@ -132,9 +132,10 @@ def test_a_check_that_stalls_decides_nothing(monkeypatch):
 
 def test_the_documented_examples(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    sound, bimodal = commands("docs/densities.md")
+    sound, bimodal, _ = commands("docs/densities.md")
     assert app(sound, result_action="return_value") == 0
-    assert "The folding identity" in (tmp_path / "sech" / "index.html").read_text(encoding="utf-8")
+    page = (tmp_path / "sech" / "index.html").read_text(encoding="utf-8")
+    assert page.index("The true density") < page.index("the truth, p₀") < page.index("The folding")
     capsys.readouterr()
     assert app(bimodal, result_action="return_value") == 1
     record = json.loads(capsys.readouterr().out)
@@ -197,15 +198,16 @@ def test_a_family_says_where_each_hypothesis_holds():
     assert not found.ok
 
 
-def test_a_family_from_the_command_line(tmp_path, capsys):
-    command = ["density", "t(nu)", "--vary", "nu=0.5:30", "--json", "--out", str(tmp_path)]
+def test_a_family_from_the_command_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    command = [*commands("docs/densities.md")[-1], "--json"]
     assert app(command, result_action="return_value") == 0
     for member in json.loads(capsys.readouterr().out)["members"]:
         nu = member["value"]
         assert member["information"]["value"] == pytest.approx((nu + 1) / (nu + 3))
         share = max(0, (nu + 3) * (nu - 2) / ((nu + 1) * nu))
         assert member["efficiency"]["mean"]["value"] == pytest.approx(share)
-    assert (tmp_path / "index.html").read_text(encoding="utf-8").count("<figure") >= 2
+    assert (tmp_path / "student/index.html").read_text(encoding="utf-8").count("<figure") >= 2
 
 
 @pytest.mark.parametrize(

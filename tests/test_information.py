@@ -158,6 +158,8 @@ def test_nearly_collinear_parameters_are_still_identified():
         ("b*x + g(x) + g(x, x)", {}, "same number of arguments"),
         ("exp(b*x + g(x))", {}, "depends on the true function g"),
         ("g(b*x)", {"at": B | {"g": "x"}}, r"as in 'g\(t\)'"),
+        ("b*g(x)", {"at": B | {"g": np.sin}}, "as a formula"),
+        ("lambda*x", {"at": {"lambda": 1}}, "cannot hold the name"),
         ("x > b", {}, "jumps at a point that depends on b"),
         ("sign(x - b)", {}, "not regular"),
         ("b*log(x)", {}, "not a finite real number near x"),

@@ -54,8 +54,15 @@ class Guarded(acb):
         return self.real_abs()
 
 
+def _has_slipped(value: Ball) -> bool:
+    """Whether a complex ball may have left its guard, as by `acb(z)`: it is no sharp constant."""
+    return type(value) is acb and value.rel_accuracy_bits() < ctx.prec - 16
+
+
 def _meromorphic(operate: Callable[..., Ball]) -> Callable[..., Ball]:
     def method(z: Guarded, *others: Any) -> Ball:
+        if any(map(_has_slipped, others)):
+            raise _NotHolomorphic
         result = operate(z, *others)
         return result if result is NotImplemented else Guarded(result)
 
@@ -95,7 +102,4 @@ def where_holomorphic(f: Callable[[Ball], Ball], z: Ball) -> Ball:
         value = f(Guarded(z))
     except _NotHolomorphic:
         return acb(arb.nan())
-    plain = acb(value)
-    # A result that has slipped its guard is trusted only if it is a constant.
-    is_constant = plain.is_exact() or plain.rel_accuracy_bits() > ctx.prec - 16
-    return plain if isinstance(value, Guarded) or is_constant else acb(arb.nan())
+    return acb(arb.nan() if _has_slipped(value) else value)

@@ -4,6 +4,7 @@ A small change in a parameter, or in the value of an unknown function, has the s
 (∂μ / σ) s(ε) + (∂σ / σ) t(ε), where s and t are the errors' scores for location and for scale.
 """
 
+import keyword
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -81,7 +82,7 @@ def read_model(
     names = {name: symbol(name) for name in (*parameters, *covariates)}
     both_parts = sp.Tuple(*(parse(text, names, unknown_functions=True) for text in (mean, scale)))
     calls = _calls(both_parts, names)
-    truths = {keys[key][0]: _truth(*keys[key], str(at[key]), calls) for key in of_functions}
+    truths = {keys[key][0]: _truth(*keys[key], at[key], calls) for key in of_functions}
 
     # Each call becomes its true value plus a symbol, which stands for a small change in it.
     changes: dict[sp.Expr, sp.Dummy] = {}
@@ -113,6 +114,8 @@ def read_model(
 def _read_key(key: str) -> tuple[str, list[str]]:
     if not (match := isinstance(key, str) and _KEY.fullmatch(key)):
         raise InputError(f"A key of `at` is a name such as 'b', or a call such as 'g(z)': {key!r}.")
+    if keyword.iskeyword(match[1]):
+        raise InputError(f"A formula cannot hold the name {match[1]!r}. Choose another.")
     return match[1], (match[2] or "").replace(",", " ").split()
 
 
@@ -138,17 +141,19 @@ def _calls(formula: sp.Basic, names: Mapping[str, sp.Symbol]) -> dict[str, list[
     return calls
 
 
-def _truth(name: str, own: list[str], text: str, calls: Mapping[str, list[sp.Expr]]) -> sp.Lambda:
+def _truth(name: str, own: list[str], given: Any, calls: Mapping[str, list[sp.Expr]]) -> sp.Lambda:
     """If the key names no arguments, they are those of the function's call."""
     if name not in calls:
         raise InputError(f"The model has no unknown function {name}.{suggestion(name, calls)}")
+    if callable(given) and not isinstance(given, sp.Expr):
+        raise InputError(f"Give the true {name} as a formula in a string, such as 'sin(z)'.")
     arguments = calls[name][0].args
     own = own or [str(argument) for argument in arguments if argument.is_Symbol]
     if len(set(own)) != len(own) or len(own) != len(arguments):
         example = ", ".join("tuv"[: len(arguments)])
         raise InputError(f"Name each argument of {name} in the key, as in '{name}({example})'.")
     variables = {variable: symbol(variable) for variable in own}
-    return sp.Lambda(tuple(variables.values()), parse(text, variables))
+    return sp.Lambda(tuple(variables.values()), parse(str(given), variables))
 
 
 def _differentiable(formula: sp.Expr, unknowns: list[sp.Symbol]) -> sp.Expr:

@@ -151,7 +151,7 @@ def test_an_enclosure_minds_the_cuts_for_its_integrand(f, limits, exact):
 
 
 @pytest.mark.parametrize(
-    "f", [lambda z: z.real.sqrt(), lambda z: acb(z).sqrt(), lambda z: z.conjugate().sqrt()]
+    "f", [lambda z: z.real.sqrt(), lambda z: acb(z).sqrt() + 0 * z, lambda z: z.conjugate().sqrt()]
 )
 def test_what_is_not_seen_to_be_holomorphic_only_widens_an_enclosure(f):
     assert enclose(f, 1, 4, digits=2).contains(ball("14/3"))

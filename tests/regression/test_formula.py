@@ -193,6 +193,11 @@ def test_a_categorical_keeps_its_order_and_loses_its_unused_levels(table):
     assert build_design("y ~ f", data).terms == ("Intercept", "f[T.a]", "f[T._v1_]")
 
 
+@pytest.mark.parametrize("labels", [["decile 1", "decile 2"], ["Apr 2020", "May 2020"]])
+def test_labels_that_open_like_a_month_are_no_dates(table, labels):
+    assert build_design("y ~ f", {"y": table.y, "f": labels * 24}).terms[1] == f"f[T.{labels[1]}]"
+
+
 def test_a_polars_frame(table):
     polars = pytest.importorskip("polars")
     frame = polars.DataFrame({name: [None, *table[name]] for name in ("y", "f", "a", "flag")})
@@ -286,6 +291,7 @@ def test_a_bad_formula_is_refused(table, formula, cause):
         ([1, np.inf, 2, 3], "row 1, where it is inf"),
         ([None] * 4, "'x': 4"),
         ([1, 2, 3], "one length"),
+        (pd.Series([[1], [2], [3], [4]]), "holds lists"),
         (np.ones((4, 2)), "exactly one column"),
         (np.array([1j, 2, 3, 4]), "real numbers"),
     ],

@@ -96,7 +96,10 @@ class Column:
     def _labels(self, role: Role) -> pd.Categorical:
         """A categorical column keeps its order. Labels that were numbers or logical stay so."""
         declared = isinstance(self.cells.dtype, pd.CategoricalDtype)
-        codes, distinct = pd.factorize(self.cells, sort=declared)
+        try:
+            codes, distinct = pd.factorize(self.cells, sort=declared)
+        except (TypeError, pa.ArrowNotImplementedError):
+            raise InputError(f"{self.name} holds lists or records, not one value a row.") from None
         values, missing = np.asarray(distinct), MISSING if self.locale else ("",)
         if not declared and (ids := self._as_ids(distinct)) is not None:
             ids, places = np.unique(ids, return_inverse=True)

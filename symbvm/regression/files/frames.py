@@ -1,6 +1,6 @@
 """Sources whose columns have types: frames, dicts of arrays, and files such as Parquet."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,14 @@ def open_frame(data: Any) -> Source:
         def read(chosen: list[int]) -> pd.DataFrame:
             return _frame({k: as_array(*columns[k]) for k in chosen})
 
-        height = max((len(x) for x in data.values() if hasattr(x, "__iter__")), default=0)
+        height = max(
+            (len(x) for x in data.values() if isinstance(x, Sized) and getattr(x, "ndim", 1)),
+            default=0,
+        )
         return Source(list(map(str, data)), height, read)
     import narwhals as nw
 
+    data = pa.table(data) if isinstance(data, pa.RecordBatch) else data
     frame: Any = nw.from_native(data, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         kind = type(data).__name__

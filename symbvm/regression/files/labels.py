@@ -19,9 +19,10 @@ from symbvm.errors import InputError
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _WHOLE = re.compile(r"-?\d+\.0+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _OTHER_DATE = re.compile(
     r"(\d\d?|\d{4})([-/]|\. ?)\d\d?\2\d{4}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([/.])\d\d?\3\d\d"
-    r"|(\d\d?\W{1,2})?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+(\d\d?\W+)?\d+"
+    rf"|(\d\d?\W{{1,2}}{_MONTH}|{_MONTH}\W+\d\d?)\W+\d\d"
 )
 _PLAIN = str.maketrans("−－．０１２３４５６７８９", "--.0123456789")
 _ORDERS = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y"]
@@ -33,6 +34,8 @@ def spell(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         # A float too large to tell neighbouring ids apart is spelt as a spreadsheet shows it.
         return f"{value:E}" if value + 1 == value else str(int(value))
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return str(pd.Timedelta(value))
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     if not text.isascii():
         text = re.sub(r"\s", " ", unicodedata.normalize("NFC", text)).translate(_PLAIN)

@@ -183,7 +183,7 @@ def _response(formula: Formula, table: pd.DataFrame) -> np.ndarray:
 
 def total_offset(offsets: Sequence[Variable], table: pd.DataFrame, memory: Memory) -> np.ndarray:
     values = (evaluate(offset, table, memory) for offset in offsets)
-    return sum((np.reshape(each, len(table)) for each in values), np.zeros(len(table)))
+    return sum(map(np.asarray, values), np.zeros(len(table)))
 
 
 def _random_effects(

@@ -137,7 +137,7 @@ def _variable(tokens: Sequence[Token], known: Sequence[str]) -> Variable:
         elif text in ("True", "False"):
             source.append(text)
         else:
-            hint = suggestion(name, known) or f" It has {', '.join(map(repr, known[:20]))}."
+            hint = suggestion(name, known) or f" It has {', '.join(map(repr, known[:20]))[:500]}."
             raise InputError(f"The table has no column {name!r}.{hint}")
     name = "".join(", " if text == "," else text.strip("`") for text in texts)
     try:

@@ -214,7 +214,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ifelse": _numeric(np.where, 3),
     "log": _log,
     "ns": _basis(bases.ns),
-    "offset": _numbers,
+    "offset": _numeric(np.ravel),
     "pmax": _numeric(np.maximum, 2),
     "pmin": _numeric(np.minimum, 2),
     "poly": _basis(bases.poly),

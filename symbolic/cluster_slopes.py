@@ -147,7 +147,7 @@ class SlopedCluster:
         """The mass and the information; None if that is too much work."""
         m, depth = len(self.loadings), math.sqrt(2 * math.log(10) * (digits + 2))
         rule = EffectRule.normal(self.loadings, self.width, 1.2 * step, depth)
-        grids = [self._responses(np.linalg.norm(row), step, digits) for row in self.loadings]
+        grids = [self._responses(math.hypot(*row), step, digits) for row in self.loadings]
         work = (m + 1) * (len(rule.weights) + 10 * m) * math.prod(len(g.nodes) for g in grids)
         if work > _MOST_PRODUCTS * self.effort:
             return None

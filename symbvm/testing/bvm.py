@@ -1,7 +1,7 @@
 """Does a sampler's posterior have the normal limit of the Bernstein-von Mises theorem?"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
@@ -16,7 +16,7 @@ from symbvm.exhibits import Block, Document, Plot, Table, Text
 from symbvm.reports.rendering.display import Displayable
 from symbvm.testing import limit_exhibits, limit_tests
 from symbvm.testing.limit_tests import Aspect, Measurement, SampleSize
-from symbvm.testing.normal_limit import Departure, NormalLimit
+from symbvm.testing.normal_limit import CELLS, Departure, NormalLimit
 from symbvm.testing.procedure import FALSE_ALARM, Result, Seed, replayable
 
 Posterior = Callable[[Generator, np.ndarray, np.ndarray], ArrayLike]
@@ -28,7 +28,7 @@ _ROUNDS = 6  # each doubles the data sets of the largest size
 _LEVELS = (np.arange(200) + 0.5) / 200  # of the quantiles that are kept of each posterior
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class BvmResult(Displayable, Result):
     """`faults` names what is wrong: any of "variance", "centre" and "shape", or else "distance".
 
@@ -40,12 +40,14 @@ class BvmResult(Displayable, Result):
     measurements: Sequence[Measurement]
     level: float  # of each measurement's interval
     case: str
-    densities: dict[int, np.ndarray] = field(compare=False)
+    densities: dict[int, np.ndarray]
 
     @property
     def table(self) -> Table:
         """The distance, the variance and the centre at each size."""
-        note = "Total variation is taken over 12 cells, along the direction that differs most."
+        note = (
+            f"Total variation is taken over {CELLS} cells, along the direction that differs most."
+        )
         return limit_exhibits.size_table("The posterior at each size", self.sizes, note)
 
     def document(self, page: bool = False) -> Document:

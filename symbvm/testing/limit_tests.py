@@ -70,7 +70,7 @@ class Measurement:
     ratio: bool = False
 
     def interval(self, level: float) -> Range:
-        reach = -scipy.special.stdtrit(self.degrees, level / 2) * self.error
+        reach = -float(scipy.special.stdtrit(self.degrees, level / 2)) * self.error
         if self.ratio and self.value:
             factor = math.exp(min(reach / self.value, 100))
             return self.value / factor, self.value * factor

@@ -5,14 +5,9 @@ it must reject, and allows a part of it for what a finite size adds.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-
-import numpy as np
+from collections.abc import Iterable, Sequence
 
 from symbvm.checks.engine.findings import FALSE_ALARM, Finding, Method
-from symbvm.checks.evidence.distribution import lies_within
-from symbvm.checks.studies.runner import Measure
 from symbvm.testing import limit_tests
 from symbvm.testing.limit_exhibits import measurement_table
 from symbvm.testing.limit_tests import Measurement, SampleSize
@@ -83,23 +78,3 @@ def _together(label: str, size: SampleSize, measurements: Iterable[Measurement])
 
 def _offset(measurement: Measurement) -> float:
     return abs(measurement.value - sum(measurement.allowed) / 2)
-
-
-def excess_falls(subject: str, excesses: Mapping[int, np.ndarray], share: float) -> Finding:
-    """`excesses` holds, for each size, every replication's distance less its floor."""
-    first, *_, last = excesses
-    start, end = Measure.mean(excesses[first]), Measure.mean(excesses[last])
-    gap = Measure(end.value - share * start.value, np.hypot(end.error, share * start.error))
-    finding = lies_within(
-        f"{subject}: from {first} to {last} observations, the mean distance above its floor falls "
-        f"by at least {1 - share:.0%}",
-        {f"The last less {share:.2g} times the first": gap},
-        high=0,
-        degrees=min(len(excesses[first]), len(excesses[last])) - 1,
-    )
-    fall = f"It goes from {_figure(start)} to {_figure(end)}; standard errors are in brackets."
-    return replace(finding, detail=f"{fall} {finding.detail}")
-
-
-def _figure(measure: Measure, places: int = 3) -> str:
-    return f"{measure.value:.{places}f} ({measure.error:.{places}f})"

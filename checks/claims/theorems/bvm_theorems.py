@@ -57,7 +57,15 @@ METHOD = (
 )
 # The thesis's proofs all check these conditions, and then apply the theorems of its section 3.1.
 CONDITIONS = (
-    *("T-eq-3.5", "T-eq-3.6", "T-eq-3.7", "T-eq-3.8", "T-eq-3.9", "T-eq-3.10", "T-eq-3.11"),
+    *(
+        "T-eq-3.5",
+        "T-eq-3.6",
+        "T-eq-3.7",
+        "T-eq-3.8",
+        "T-eq-3.9-corrected",
+        "T-eq-3.10",
+        "T-eq-3.11",
+    ),
     *("T-thm-3.1.2", "T-thm-3.1.3", "T-thm-3.3.1-taylor"),
 )
 # They localise η by Theorems A.1.1 and A.1.2, which need these.
@@ -99,8 +107,8 @@ def claims() -> Iterator[Claim]:
         rests_on=(
             *CONDITIONS,
             *CONSISTENCY,
-            *("T-thm-3.1.1-tv", "P-eq-2.10", "P-eq-2.11", "P-eq-2.2"),
-            *("T-thm-3.3.1-hellinger", "erratum-X5", "T-lemma-3.2.2", "T-lemma-3.2.3-vi"),
+            *("T-thm-3.1.1-tv", "P-eq-2.10-finite", "P-eq-2.11", "P-eq-2.2"),
+            *("T-thm-3.3.1-hellinger-corrected", "erratum-X5", "T-lemma-3.2.2", "T-lemma-3.2.3-vi"),
             *("T-ex-3.2.1", "T-lemma-3.3.1", "T-lemma-3.3.2-donsker", "T-lemma-3.3.4"),
         ),
         expected=Verdict.SUPPORTED,
@@ -143,8 +151,14 @@ def claims() -> Iterator[Claim]:
             "T-thm-3.1.1",
             *CONDITIONS,
             *CONSISTENCY,
-            *("T-ex-3.2.1", "T-lemma-3.2.2", "T-lemma-3.2.3-vi", "T-lemma-3.3.1", "T-lemma-3.3.5"),
-            *("P-eq-3.16", "P-eq-3.18", "P-lemma-1", "P-sec-3.2", "P-supplement"),
+            *(
+                "T-ex-3.2.1",
+                "T-lemma-3.2.2",
+                "T-lemma-3.2.3-vi",
+                "T-lemma-3.3.1",
+                "T-lemma-3.3.5-bounded",
+            ),
+            *("P-eq-3.16", "P-eq-3.18", "P-lemma-1", "P-sec-3.2-even", "P-supplement"),
         ),
         expected=Verdict.SUPPORTED,
         check=in_regression.check,
@@ -206,9 +220,15 @@ def claims() -> Iterator[Claim]:
             "T-thm-3.1.1",
             *CONDITIONS,
             *CONSISTENCY,
-            *("T-eq-3.43", "T-eq-3.44", "T-ex-3.2.2", "T-lemma-3.2.5", "T-lemma-3.3.6"),
-            *("T-lemma-3.3.7", "erratum-X3", "erratum-X11"),
-            *("P-sec-4.1-score", "P-eq-4.24", "P-lemma-2", "P-sec-3.2", "P-supplement"),
+            *(
+                "T-eq-3.43",
+                "T-eq-3.44-corrected",
+                "T-ex-3.2.2-even",
+                "T-lemma-3.2.5-coordinates",
+                "T-lemma-3.3.6",
+            ),
+            *("T-lemma-3.3.7-bounded", "erratum-X3", "erratum-X11"),
+            *("P-sec-4.1-score", "P-eq-4.24", "P-lemma-2", "P-sec-3.2-even", "P-supplement"),
         ),
         expected=Verdict.SUPPORTED,
         check=in_clusters.check,

@@ -99,8 +99,8 @@ class OwnDesign:
         intercept_only = [each.columns for each in fit.model.groupings] == [("Intercept",)]
         self.intercept_sd = self._covariances[0].item() ** 0.5 if intercept_only else None
         self.description = (
-            f"The {self.rows:,} rows of your table, with the fit's estimates as the true "
-            "coefficients. Another size takes whole copies of the table and then a random part."
+            f"{self.name}, on the {self.rows:,} rows of your table, with the fit's estimates as "
+            "the truth. Another size takes whole copies of the table and then a random part."
         )
         if outermost is not None:
             name = fit.model.groupings[list(map(id, design.factors)).index(id(outermost))].name

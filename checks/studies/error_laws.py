@@ -43,8 +43,8 @@ class FittedLaw:
     """
 
     description = (
-        "Independent errors from the symmetric density that the fit found. The fit saw no sign of "
-        "skew or unequal spread; the law 'residuals' does not assume that there is none."
+        "Independent errors from the symmetric density that the fit found and relied on. The law "
+        "'residuals' would keep any skew or unequal spread."
     )
 
     def __init__(self, fit: Fit) -> None:

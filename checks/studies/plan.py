@@ -108,7 +108,7 @@ def plan_study(design: Any = None, data: Any = None, **options: Unpack[Options])
             labels = each.name, law_name, rows, units if each.grouped else None
             scenarios[name] = Scenario(*labels, each.terms, cell, estimators, bound)
     setting = {
-        **{f"Design {each.name}": each.description for each in designs},
+        **{"Design" if pilot else f"Design {each.name}": each.description for each in designs},
         **({"Stated effects": _stated(effect)} if effect else {}),
         **described,
         **{f"Estimator {label}": _description(given) for label, given in chosen.items()},

@@ -77,7 +77,8 @@ def cell_table(name: str, rows: list[Row], measures: list[str]) -> Table:
         ]
         for row in sorted(rows, key=lambda row: terms.index(row["term"]))
     ]
-    title = f"{name} in {rows[0]['groups']:.0f} groups" if pd.notna(rows[0]["groups"]) else name
+    groups: float = rows[0]["groups"] or math.nan
+    title = name if math.isnan(groups) else f"{name} in {groups:.0f} groups"
     return Table(title, ["term: estimator", *(HEADINGS[x] for x in measures), "failed"], cells)
 
 
@@ -137,7 +138,7 @@ def _bars(rows: pd.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarray]:
     """Two standard errors each way. Wilson's interval for a share keeps a length at 0 and 1."""
     value, reach = rows[measure].to_numpy(), 2 * rows[f"{measure}_mcse"].to_numpy()
     if measure != "gain":
-        pull = 4 / np.maximum(rows["replications"] - rows["failed"], 1).to_numpy()
+        pull = 4 / np.maximum((rows["replications"] - rows["failed"]).to_numpy(), 1)
         reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
         value = (value + pull / 2) / (1 + pull)
     return value - reach, value + reach

@@ -24,11 +24,8 @@ def open_frame(data: Any) -> Source:
         def read(chosen: list[int]) -> pd.DataFrame:
             return _frame({k: as_array(*columns[k]) for k in chosen})
 
-        height = max(
-            (len(x) for x in data.values() if isinstance(x, Sized) and getattr(x, "ndim", 1)),
-            default=0,
-        )
-        return Source(list(map(str, data)), height, read)
+        sized = (x for x in data.values() if isinstance(x, Sized) and getattr(x, "shape", True))
+        return Source(list(map(str, data)), max(map(len, sized), default=0), read)
     import narwhals as nw
 
     data = pa.table(data) if isinstance(data, pa.RecordBatch) else data

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from symbvm.errors import InputError
 _SUM, _MEAN = r"(sub|grand ?)?totals?|sum|summe|gesamt", r"means?|average|avg|mittelwert|moyenne"
 _SD = r"(st|std|standard)\W*dev(iation)?"
 # The words for each statistic. Most could also be a treatment, a state or a name.
-_STATISTICS: dict[str, Callable[..., np.ndarray]] = {
+_STATISTICS: dict[str, Callable[..., Any]] = {
     _SUM: np.nansum,
     _MEAN: np.nanmean,
     "median": np.nanmedian,

@@ -50,7 +50,7 @@ def trial(values: np.ndarray, shift: float, rng: Generator) -> dict:
         fit = symbvm.fit("y ~ t + x", table, chains=2, draws=400, seed=seed, jobs=1)
     except symbvm.InputError:
         return {"refused": 1}
-    found, methods = fit.assessment.report(np.eye(3)[1:], fit.posterior.coefficients)
+    found, methods = fit.inference.report(np.eye(3)[1:])
     covered = (found.lower <= [truth, 0]) & (found.upper >= [truth, 0])
     return {"refused": 0, "t": float(covered[0]), "x": float(covered[1]), "method": methods[0]}
 

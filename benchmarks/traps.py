@@ -1,19 +1,11 @@
-"""The tables of docs/guards.md: python benchmarks/traps.py [PATTERN ...] [--replications N]."""
+"""Made-up data that break the model, for benchmarks/intervals.py and the tests of the guards."""
 
-import argparse
-import re
-import sys
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from numpy.random import Generator, SeedSequence
-
-import symbvm
-from symbvm.checks.studies.runner import Measure, run_study
-from symbvm.samplers.classical.rivals import Estimates
+from numpy.random import Generator
 
 Table = dict[str, np.ndarray]
 Law = Callable[[Generator, int], np.ndarray]
@@ -21,30 +13,13 @@ LINE = (1.0, 2.0)
 
 
 @dataclass(frozen=True)
-class Sample:
-    """A table and its formula, with the two arrays that the study runner locks."""
-
-    formula: str
-    table: Table
-
-    @property
-    def response(self) -> np.ndarray:
-        return self.table["y"]
-
-    fixed = response
-
-
-@dataclass(frozen=True)
 class Trap:
-    """A cell of a study, whose data need not follow the model."""
+    """`truth` holds the coefficients of the mean regression."""
 
     name: str
     draw: Callable[[Generator], Table]
     formula: str = "y ~ x"
     truth: tuple[float, ...] = LINE
-
-    def simulate(self, rng: Generator) -> Sample:
-        return Sample(self.formula, self.draw(rng))
 
 
 def normal(rng, n):
@@ -181,6 +156,29 @@ def rare_baseline(rng):
     return {"f": f, "y": np.where(f == 0, 3, 1) * normal(rng, len(f))}
 
 
+def coin(chance: float) -> Law:
+    return lambda rng, n: (rng.random(n) < chance) * 1.0
+
+
+def carried_forward(rng):
+    before, x = 80 + 12 * normal(rng, 200), coin(0.5)(rng, 200)
+    change = (4 * normal(rng, 200) - 2 * x) * coin(0.7)(rng, 200)
+    return {"x": x, "before": before, "y": before + change}
+
+
+def copied_visits(rng):
+    first, second = normal(rng, 100) + rng.standard_normal((2, 100))
+    second = np.where(rng.random(100) < 0.4, first, second + 0.5)
+    return {"x": np.arange(200) // 100, "g": np.arange(200) % 100, "y": np.r_[first, second]}
+
+
+def imputed(rng):
+    table = line()(rng)
+    x, y = table["x"], table["y"]
+    y[:40] = np.polyval(np.polyfit(x[40:], y[40:], 1), x[:40])
+    return table
+
+
 def wide(n: int, p: int) -> Trap:
     names = [f"x{j}" for j in range(1, p)]
 
@@ -208,6 +206,9 @@ TRAPS = [
     recorded(lambda rng, v: np.round(100 * scipy.special.ndtr(v)), "Pinned: a scale of 0 to 100"),
     recorded(lambda rng, v: scipy.special.ndtr(v), "Pinned: a percentile, with no ties"),
     recorded(unchanged, "Pinned: changes in whole points, half set to 0"),
+    Trap("Ties: baselines carried forward", carried_forward, "y ~ x + before", (0, -1.4, 1)),
+    Trap("Ties: 40% of second visits copied", copied_visits, INTERCEPTS, (0, 0.3)),
+    Trap("Ties: 20% imputed by regression", imputed),
     Trap("Spread: abs(x) z", line(spread=np.abs)),
     Trap("Spread: 40 of 200 with 3 times the sd", line(normal, lambda x: 1 + 2 * x, dummy(40))),
     Trap("Spread: 40 of 200 with 1.4 times the sd", line(normal, lambda x: 1 + 0.4 * x, dummy(40))),
@@ -240,6 +241,15 @@ TRAPS = [
     Trap("Skew: exp(.15x)(Exp - 1)", line(gamma(1), lambda x: np.exp(0.15 * x))),
     Trap("Skew, mild: gamma(10)", line(gamma(10))),
     Trap("Skew, mild: (.5 + x) gamma(10)", line(gamma(10), lambda x: 0.5 + x, uniform(0, 2))),
+    Trap("Skew: opposite in two arms", line(gamma(2), lambda x: 2 * x - 1, coin(0.5), n=600)),
+    Trap(
+        "Skew: a quarter have a steeper slope",
+        line(lambda rng, n: 2 * coin(0.25)(rng, n) - 0.5 + 0.5 * normal(rng, n), lambda x: x),
+    ),
+    Trap(
+        "Modes: an omitted 40/60 covariate",
+        line(lambda rng, n: 5 * coin(0.4)(rng, n) - 2 + normal(rng, n)),
+    ),
     Trap("Outlier: y[0] = 1e12", spoilt(line(), "y", 1e12)),
     Trap("Leverage: x[0] = 9999, n = 100", spoilt(line(n=100), "x", 9999)),
     Trap(
@@ -269,67 +279,3 @@ SOUND = [
     Trap("Sound: ±2 + z", line(two_modes(2, 1))),
     Trap("Sound: t4, in 20 groups", grouped(line(student(4), n=100)), INTERCEPTS),
 ]
-
-
-class Pair:
-    """The default fit and the plain posterior, which share their draws unless ties are found."""
-
-    def __init__(self, **options) -> None:
-        self.options, self.notices = options, Counter()
-
-    def guarded(self, sample: Sample, seed: SeedSequence) -> Estimates:
-        self.last = symbvm.fit(
-            sample.formula, sample.table, seed=int(seed.generate_state(1)[0]), **self.options
-        )
-        self.notices.update(notice.code for notice in self.last.warnings)
-        self.notices["close"] += bool(self.last.assessment.doubts)
-        terms = np.eye(len(self.last.model.terms))
-        return self.last.assessment.report(terms, self.last.posterior.coefficients)[0]
-
-    def plain(self, sample: Sample, seed: SeedSequence) -> Estimates:
-        fit = self.last
-        if fit.assessment.resolution or fit.prior.box:
-            options = self.options | {"draws": 500, "guards": False, "seed": fit.seed}
-            fit = symbvm.fit(sample.formula, sample.table, **options)
-        return Estimates.from_draws(fit.posterior.coefficients)
-
-
-def table_row(trap: Trap, replications: int, seed: int, **options) -> str:
-    """The intercept comes first in each pair of figures, and the first slope second."""
-    pair = Pair(jobs=1, **options)
-    estimators = {"guarded": pair.guarded, "plain": pair.plain}
-    guarded, plain = run_study([trap], estimators, replications, SeedSequence(seed))[
-        trap.name
-    ].values()
-    for cause in set(guarded.failures.values()):
-        print(f"{trap.name}: {cause}", file=sys.stderr)
-    cells = [trap.name, str(len(guarded.covered)), _figures(Measure.mean(guarded.covered))]
-    if trap in SOUND:
-        cells.append(_figures(Measure.ratio(guarded.errors**2, plain.errors**2)))
-        cells.append(_figures(Measure.ratio(guarded.lengths, plain.lengths)))
-    else:
-        cells.append(", ".join(f"{value:.2f}" for value in plain.covered.mean(axis=0)[:2]))
-    codes = "unequal-spread", "skewed-errors", "close"
-    cells += [f"{pair.notices[code] / replications:.1%}" for code in codes]
-    return f"| {' | '.join(cells)} |"
-
-
-def _figures(measure: Measure) -> str:
-    figures = [f"{value:.3f} ± {error:.3f}" for value, error in zip(*measure, strict=True)]
-    return " | ".join([*figures, ""][:2])
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("patterns", nargs="*", default=[""], help="regular expressions for rows")
-    parser.add_argument("--replications", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--draws", type=int, help="from each chain; by default, to convergence")
-    parser.add_argument("--chains", type=int, default=4)
-    given = parser.parse_args()
-    for each in [*TRAPS, *SOUND]:
-        if any(re.search(pattern, each.name) for pattern in given.patterns):
-            row = table_row(
-                each, given.replications, given.seed, draws=given.draws, chains=given.chains
-            )
-            print(row, flush=True)

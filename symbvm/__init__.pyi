@@ -7,7 +7,7 @@ from .errors import InputError as InputError
 from .information import efficient_information as efficient_information
 from .regression.fitting import fit as fit
 from .regression.results.fit import Fit as Fit
-from .regression.results.storage import load as load
+from .regression.results.fit import load as load
 from .samplers.prior import Box as Box
 from .samplers.prior import Gamma as Gamma
 from .samplers.prior import HalfT as HalfT

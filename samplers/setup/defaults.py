@@ -12,7 +12,7 @@ import scipy
 from symbvm.errors import InputError, suggestion
 from symbvm.samplers.design import Design, Factor
 from symbvm.samplers.prior import Errors, HalfT, InverseGamma, KnownErrors, Prior, VariancePrior
-from symbvm.samplers.setup.initial_fit import RoughFit
+from symbvm.samplers.setup.initial_fit import InitialFit
 
 ERRORS = ("location-scale", "location", "normal", "series")
 GREATEST_TRUNCATED_BLOCK = 4  # the cost of the truncation grows exponentially with the size
@@ -44,7 +44,7 @@ def check_model(design: Design, errors: Errors, prior: Prior) -> None:
         raise InputError(f"At most {GREATEST_TRUNCATED_BLOCK} truncated effects can be correlated.")
 
 
-def with_error_defaults(prior: Prior, errors: Errors, rough: RoughFit) -> Prior:
+def with_error_defaults(prior: Prior, errors: Errors, rough: InitialFit) -> Prior:
     # A scale from few residuals may be far too small, and would then narrow the intervals.
     scale = rough.error_scale * float(scipy.special.stdtrit(rough.freedom, 0.975)) / 1.96
     # A mixture's kernels get no mass near zero width, where tied responses would trap them.
@@ -68,7 +68,7 @@ def with_error_defaults(prior: Prior, errors: Errors, rough: RoughFit) -> Prior:
     )
 
 
-def effect_scales(factor: Factor, rough: RoughFit) -> np.ndarray:
+def effect_scales(factor: Factor, rough: InitialFit) -> np.ndarray:
     """For each column, the sd at which its effect alone would explain all the spread."""
     scales = []
     for run in factor.runs:

@@ -1,27 +1,31 @@
 """`symbvm.fit`: from a formula and a table to a posterior."""
 
-import os
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from symbvm.errors import InputError, require_count
+from symbvm.machine import job_count
 from symbvm.regression.formula.design import NamedDesign, build_design
-from symbvm.regression.guards.assess import describe, guard
+from symbvm.regression.guards.assess import clustered, compare, describe, guard
 from symbvm.regression.guards.residuals import Residuals
-from symbvm.regression.guards.response import PINNED, screen
-from symbvm.regression.notices import Notice
+from symbvm.regression.guards.response import Screening, screen
+from symbvm.regression.notices import Notice, first_few
 from symbvm.regression.recentring import Recentring
 from symbvm.regression.results.convergence import diagnose, named_draws, shortfall
 from symbvm.regression.results.fit import Fit
+from symbvm.regression.weighting import weighted
 from symbvm.samplers.design import Design
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Errors, Prior
 from symbvm.samplers.sampler import GREATEST_CHAINS, Sampler, greatest_draws
 
 _FIRST_DRAWS = 2000  # over all chains
+_LONG_WAY = 2.5  # times the draws so far
 _SNAPSHOTS = 200  # over all chains, in the first round; later rounds add a quarter as many
 _SNAPSHOT_NUMBERS = 5_000_000
 
@@ -30,6 +34,8 @@ def fit(
     formula: str,
     data: Any,
     *,
+    cluster: Any = None,
+    weights: Any = None,
     errors: Errors = "location-scale",
     prior: Prior | None = None,
     guards: bool | None = None,
@@ -46,13 +52,19 @@ def fit(
         As in lme4, such as "y ~ x + (1 + x | g)".
     data
         A data frame, a dict of arrays, or the path of a CSV, TSV, xlsx or Parquet file.
+    cluster
+        A column's name, or an array. The intervals then allow for errors that are dependent in any
+        way within its levels.
+    weights
+        A column's name, or an array. As in R's lm, an error's variance is inverse to its weight.
     errors
         "location-scale" or "location" for a Dirichlet mixture of normals, "normal", or "series".
     prior
         By default it scales with the data, so that units do not matter.
     guards
-        Whether to check the assumptions, and correct the estimates where one fails. False gives
-        the plain posterior. The default is True, unless the prior is `plain`.
+        Whether to move from least squares toward the posterior only as far as the data justify.
+        False gives the plain posterior.
+        The default is True, unless the prior is `plain`.
     chains
         The number of chains.
     draws
@@ -67,54 +79,89 @@ def fit(
         raise InputError(f"guards must be True or False, not {guards!r}.")
     if guards is None:
         guards = not (isinstance(prior, Prior) and prior.plain)
-    model = build_design(formula, data)
+    jobs, model = job_count(jobs), build_design(formula, data, cluster, weights)
+    if model.clusters is not None and len(model.clusters.categories) < 2:
+        raise InputError("All the rows are in one cluster, which cannot show how estimates vary.")
     if draws is not None:
         require_count("draws", draws, 1, greatest_draws(model.design, chains))
-    notices: list[Notice] = []
-    if guards:
-        design, prior, notices = screen(model.design, model.observed, model.response, errors, prior)
-        model = replace(model, design=design)
+    resolution, prior, ties = screen(model, errors, prior) if guards else Screening(0.0, prior)
+    if resolution:
+        model = replace(model, design=replace(model.design, resolution=resolution))
     seed = secrets.randbits(32) if seed is None else seed
-    jobs = (os.cpu_count() or 1) if jobs is None else jobs
-    recentring = Recentring(model.design, prior)
+    recentring = Recentring(weighted(model.design, model.weights), prior)
     sampler = Sampler(recentring.design, errors, prior, chains=chains, seed=seed, jobs=jobs)
-    posterior, diagnostics = _run(sampler, recentring, model, chains, draws)
-    prior = sampler.prior
-    del sampler, recentring  # their arrays are as large as those that the guards will need
-
-    residuals = Residuals.of(model.design, posterior)
-    assessment = describe(residuals, errors)
-    if guards:
-        pinned = any(notice.code == PINNED for notice in notices)
-        assessment = guard(assessment, model, residuals, errors, prior, pinned)
-    if model.dropped:
-        cause = f"{model.dropped} of the rows had a missing value, and were left out."
-        notices.append(Notice("missing-values", cause, "Check that they are missing at random."))
-    result = Fit(formula, model, errors, prior, seed, posterior, assessment, tuple(notices))
-    vars(result)["implied"] = residuals  # fills the cached property
-    if diagnostics is not None:
-        vars(result)["diagnostics"] = diagnostics
-    return result
+    report = partial(_report, formula, model, errors, sampler.prior, seed, guards, ties)
+    return _run(sampler, recentring, model, chains, draws, report)
 
 
 def _run(
-    sampler: Sampler, recentring: Recentring, model: NamedDesign, chains: int, draws: int | None
-) -> tuple[Posterior, pd.DataFrame | None]:
-    """`draws` from each chain, or as many as it takes to converge with their diagnostics."""
+    sampler: Sampler,
+    recentring: Recentring,
+    model: NamedDesign,
+    chains: int,
+    draws: int | None,
+    report: Callable[[Posterior], Fit],
+) -> Fit:
+    """`draws` from each chain, or as many as it takes for all that the fit uses to converge."""
     kept = draws or max(_FIRST_DRAWS // chains, 200)
     snapshots = min(kept, -(-_snapshot_count(model.design) // chains))
     posterior = recentring.undo(sampler.extend(kept, snapshots))
     if draws:
-        return posterior, None
+        return report(posterior)
     limit = min(_draw_limit(model.design), greatest_draws(model.design, chains))
     while True:
         diagnostics = diagnose(named_draws(model, sampler.prior, posterior))
-        factor = shortfall(diagnostics, len(model.terms))
-        if factor <= 1 or kept >= limit:
-            return posterior, diagnostics
+        factor, result = shortfall(diagnostics, len(model.terms)), None
+        # Where the model fails, the coefficients may mix badly and yet have no part in the result.
+        if factor <= 1 or kept >= limit or factor > _LONG_WAY:
+            result = report(posterior)
+            vars(result)["diagnostics"] = diagnostics  # fills the cached property
+            if not result.uses_draws:
+                factor = shortfall(diagnostics.iloc[len(model.terms) :], 0)
+        if result and (factor <= 1 or kept >= limit):
+            return result
         more = min(int(kept * min(max(1.2 * factor - 1, 0.5), 4)), limit - kept)
         posterior = recentring.undo(sampler.extend(more, min(more, -(-snapshots // 4))))
         kept += more
+
+
+def _report(
+    formula: str,
+    model: NamedDesign,
+    errors: Errors,
+    prior: Prior,
+    seed: int,
+    guards: bool,
+    ties: Notice | None,
+    posterior: Posterior,
+) -> Fit:
+    residuals = Residuals.of(weighted(model.design, model.weights), posterior)
+    assessment = describe(residuals, errors)
+    cached: dict[str, object] = {"implied": residuals}
+    if guards or model.clusters is not None:
+        two = compare(model, residuals, errors)
+        if two.model is residuals.model:
+            cached["gaussian"] = two.gaussian
+        assessment = (
+            guard(assessment, model, two, errors, prior, ties)
+            if guards
+            else clustered(assessment, two, errors, prior)
+        )
+    result = Fit(formula, model, errors, prior, seed, posterior, assessment, _omissions(model))
+    vars(result).update(cached)
+    return result
+
+
+def _omissions(model: NamedDesign) -> tuple[Notice, ...]:
+    notices = []
+    if model.dropped:
+        cause = f"{model.dropped} of the rows had a missing value, and were left out."
+        notices.append(Notice("missing-values", cause, "Check that they are missing at random."))
+    if model.aliased:
+        columns = first_few("column", pd.Index(model.aliased))
+        cause = f"Some combinations of levels have no rows, so the model leaves out the {columns}."
+        notices.append(Notice("empty-cells", cause, "Those combinations cannot be predicted."))
+    return tuple(notices)
 
 
 def _snapshot_count(design: Design) -> int:

@@ -1,11 +1,14 @@
 """The Gaussian fit that is shown beside ours: least squares, or REML for any factors."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
+from symbvm.regression.descent import minimum
 from symbvm.regression.recentring import orthogonaliser
 from symbvm.samplers.classical.effect_solvers import Solver, solve_iteratively
 from symbvm.samplers.classical.gaussian_model import GaussianModel
@@ -14,38 +17,78 @@ from symbvm.samplers.design import Design, Factor
 
 _LARGEST = 15.0  # of a parameter: an sd of over a million times the errors'
 _NEAR_ZERO = 1e-3
+_STEP = 1e-3  # of a parameter, in a second difference
+_MOST_CURVED = 21  # parameters, as 6 correlated effects have; the cost grows as their square
 _PROBES_A_PARAMETER, _PROBE_NUMBERS = 40, 20_000_000
+
+
+class Satterthwaite(NamedTuple):
+    """Degrees of freedom from the noise in the estimated variances, as in lmerTest.
+
+    For a contrast c, and z = c @ `root` made of unit length, 1/df = 1/`residual` + Σ (z'Sz)², over
+    the `slopes` S of the covariance along independent directions of the effects' parameters.
+    """
+
+    root: np.ndarray
+    residual: float
+    slopes: np.ndarray
+
+    def of_each(self, contrasts: np.ndarray) -> np.ndarray:
+        z = contrasts @ self.root
+        z /= np.linalg.norm(z, axis=1, keepdims=True)
+        return 1 / (1 / self.residual + np.sum(np.vecdot(z @ self.slopes, z) ** 2, axis=0))
+
+    def of_all(self, contrasts: np.ndarray) -> float:
+        return np.nan
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianFit:
     """What R's lm or lmer reports. A mixed model has infinite `freedom`: Wald's intervals.
 
-    All is NaN if the factors are too large and too crossed for the likelihood to be computed.
+    The covariance is `root @ root.T`. All is NaN if the factors are too large and too crossed for
+    the likelihood to be computed.
     """
 
     coefficients: np.ndarray
-    covariance: np.ndarray
+    root: np.ndarray
     freedom: float
     error_sd: float
     effect_covariances: tuple[np.ndarray, ...]
+    _profile: "_Profile"
+    _parameters: np.ndarray
+
+    @property
+    def covariance(self) -> np.ndarray:
+        return self.root @ self.root.T
 
     def estimates(self, contrasts: np.ndarray) -> Estimates:
         """For each row of `contrasts`, which has a column for each coefficient."""
-        sd = np.sqrt(np.vecdot(contrasts @ self.covariance, contrasts))
+        sd = np.linalg.norm(contrasts @ self.root, axis=1)
         return Estimates.student(contrasts @ self.coefficients, sd, self.freedom)
 
+    @cached_property
+    def satterthwaite(self) -> Satterthwaite:
+        """Where the deviance's curvature is out of reach, the fewest groups set the freedom."""
+        profile, size = self._profile, len(self.root)
+        if not profile.factors:
+            return Satterthwaite(self.root, self.freedom, np.empty((0, size, size)))
+        if np.isnan(self.error_sd) or len(self._parameters) > _MOST_CURVED:
+            fewest = min(factor.count for factor in profile.factors)
+            return Satterthwaite(np.eye(size), fewest - 1, np.empty((0, size, size)))
+        return Satterthwaite(self.root, profile.freedom, profile.slopes(self._parameters))
 
-def gaussian_fit(design: Design) -> GaussianFit:
+
+def gaussian_fit(design: Design | GaussianModel) -> GaussianFit:
     """Least squares without factors; with them, restricted maximum likelihood."""
-    model = GaussianModel(design)
+    model = design if isinstance(design, GaussianModel) else GaussianModel(design)
+    profile, none = _Profile(model), np.empty(0)
     if model.solver is solve_iteratively:
-        size = len(model.basis)
-        unknown = tuple(np.full((factor.width,) * 2, np.nan) for factor in design.factors)
-        return GaussianFit(np.full(size, np.nan), np.full((size, size), np.nan), 1, np.nan, unknown)
-    profile = _Profile(model)
-    if not design.factors:
-        return profile.fit(np.empty(0))
+        unknown = np.full((len(model.basis),) * 2, np.nan)
+        effects = tuple(np.full((factor.width,) * 2, np.nan) for factor in profile.factors)
+        return GaussianFit(unknown[0], unknown, 1, np.nan, effects, profile, none)
+    if not profile.factors:
+        return profile.fit(none)
     # The deviance is even in each sd. So zero needs no bound, but can stop the search even where
     # it is a maximum.
     found = profile.descend(profile.diagonal / 2)
@@ -64,7 +107,7 @@ class _Elimination(NamedTuple):
     deviance: float
     triangle: np.ndarray  # the Cholesky factor of [X y]'V⁻¹[X y]
     spherical: np.ndarray  # u = A⁻¹Λ'Z'[X y]
-    scaled_gram: scipy.sparse.csr_array  # Z'ZΛ
+    scaled_gram: "scipy.sparse.csr_array"  # Z'ZΛ
     solver: Solver  # of A
 
 
@@ -82,6 +125,8 @@ class _Profile:
         self.least_squares = model.basis @ response
         columns = np.vstack([model.basis, response - self.least_squares @ model.basis])
         self.gram = columns @ columns.T
+        if not self.factors:
+            return
         self.effects_gram = (model.effects.T @ model.effects).tocsr()
         self.cross = model.effects.T @ columns.T
         self.masks = [
@@ -97,18 +142,34 @@ class _Profile:
         units = np.repeat((3 * counts) ** -0.5, [mask.sum() for mask in self.masks])
         probes = self._probes()
 
-        def objective(steps: np.ndarray) -> float | tuple[float, np.ndarray]:
-            if probes is None:
-                return self.deviance(steps * units)
-            deviance, gradient = self._with_gradient(steps * units, probes)
-            return deviance, gradient * units
+        def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
+            if probes is not None:
+                deviance, gradient = self._with_gradient(steps * units, probes)
+                return deviance, gradient * units
+            deviance = self.deviance(steps * units)
+            beside = [self.deviance((steps + each) * units) for each in 1e-5 * np.eye(len(steps))]
+            return deviance, (np.array(beside) - deviance) / 1e-5
 
-        options = {"eps": 1e-5, "ftol": 1e-12, "gtol": 3e-4, "maxfun": 10**6, "maxcor": 30}
-        minimize: Any = scipy.optimize.minimize  # whose stubs need `jac` to be known
-        found = minimize(
-            objective, start / units, method="L-BFGS-B", jac=probes is not None, options=options
-        )
-        return found.x * units
+        return minimum(objective, start / units) * units
+
+    def slopes(self, parameters: np.ndarray) -> np.ndarray:
+        """The `Satterthwaite.slopes`, from central differences."""
+        middle, steps = self._eliminate_effects(parameters), _STEP * np.eye(len(parameters))
+        sides = [[self._eliminate_effects(parameters + k * h) for k in (1, -1)] for h in steps]
+        bends = [up.deviance + down.deviance - 2 * middle.deviance for up, down in sides]
+        hessian = np.diag(bends)
+        for j, k in combinations(range(len(steps)), 2):
+            both = sum(self.deviance(parameters + sign * (steps[j] + steps[k])) for sign in (1, -1))
+            hessian[j, k] = hessian[k, j] = (both - 2 * middle.deviance - bends[j] - bends[k]) / 2
+
+        def covariance(triangle: np.ndarray) -> np.ndarray:
+            root = np.linalg.solve(triangle[:-1, :-1], middle.triangle[:-1, :-1])
+            return (triangle[-1, -1] / middle.triangle[-1, -1]) ** 2 * root.T @ root
+
+        changes = [(covariance(up.triangle) - covariance(down.triangle)) / 2 for up, down in sides]
+        values, vectors = np.linalg.eigh(hessian)
+        curved = values > 1e-3 * _STEP**2
+        return np.tensordot((vectors[:, curved] / np.sqrt(values[curved])).T, np.array(changes), 1)
 
     def deviance(self, parameters: np.ndarray) -> float:
         return self._eliminate_effects(parameters).deviance
@@ -122,10 +183,12 @@ class _Profile:
         root = np.linalg.solve(triangle[:-1, :-1], self.model.to_coefficients)
         return GaussianFit(
             self.least_squares @ self.model.to_coefficients + triangle[-1, :-1] @ root,
-            variance * root.T @ root,
+            np.sqrt(variance) * root.T,
             np.inf if mixed else self.freedom,
             float(np.sqrt(variance)),
-            tuple(variance * each @ each.T for each in self._roots(parameters)),
+            tuple(variance * each @ each.T for each in self._roots(parameters)) if mixed else (),
+            self,
+            parameters,
         )
 
     def _roots(self, parameters: np.ndarray) -> list[np.ndarray]:

@@ -37,9 +37,9 @@ def fitted(name, seed, **options):
 def test_the_default_fit_converges(name, seed):
     fit = fitted(name, seed)
     assert fit.converged
-    assert fit.summary()["ess"].min() >= 1000
+    assert not (fit.summary()["ess"] < 1000).any()
     if name in SKEWED:
-        assert fit.assessment.estimand == "mean"
+        assert fit.assessment.decision.weight == 0
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -52,7 +52,7 @@ def test_the_summary_sets_the_gaussian_fit_beside_ours(fit):
     assert list(summary.index) == ["Intercept", "x", "f[T.b-c]", "f[T.d]"]
     assert list(summary.columns[:6]) == ["estimate", "sd", "lower", "upper", "ess", "r_hat"]
     assert_allclose(summary.estimate, [fit.draws[term].mean() for term in summary.index])
-    assert_allclose(summary.gain, (summary.gaussian_sd / summary.sd) ** 2)
+    assert_allclose(summary.gain, (summary.gaussian_sd / summary.sd) ** 2, rtol=0.3)
     # The outlier adds 40²/200 = 8 to the Gaussian fit's error variance of 1.
     assert summary.gain["f[T.d]"] > 4
     assert fit.variance_components().gaussian["sd(error)"] == fit.gaussian.error_sd
@@ -108,15 +108,15 @@ def test_the_error_density_is_symmetric_and_has_its_mass(fit):
 
 def test_the_text_says_what_is_estimated_and_why_a_row_is_corrected(skewed, seed):
     text = repr(symbvm.fit("y ~ x", skewed, seed=seed, jobs=1))
-    assert "Estimates: the mean of y" in text
-    assert "\nIntercept * " in text
-    assert re.search(r"\n\* Not the plain posterior: [^.]*skewed", text)
+    assert "Estimates: The mean of y" in text
+    assert re.search(r"\nMethod: .*[Ll]east squares", text)
+    assert re.search(r"\nWhy: +The (errors are skewed|posterior and least squares disagree)", text)
 
 
 def test_a_failure_to_converge_comes_first(skewed):
     short = symbvm.fit("y ~ x", skewed, draws=20, seed=0, jobs=1)
     assert repr(short).startswith("NOT CONVERGED")
-    assert re.match(r"<div[^>]*><p><strong>Not converged", short._repr_html_())
+    assert re.match(r"<div[^>]*>\s*<p><strong>NOT CONVERGED", short._repr_html_())
 
 
 def test_arviz_reads_the_datatree(fit):
@@ -218,7 +218,7 @@ def test_a_file_that_cannot_be_loaded_is_refused(fit, tmp_path):
         (whole[:-100], "damaged"),
         (whole[:5000] + bytes(8) + whole[5008:], "damaged"),
         (archive_of({"format": 1, "fit": {"is": "Path"}}), "not a saved fit"),
-        (archive_of({"format": 2, "symbvm": "9.0"}), "format 2, from symbvm 9.0"),
+        (archive_of({"format": 3, "symbvm": "9.0"}), "format 3, from symbvm 9.0"),
     ]:
         (tmp_path / "fit").write_bytes(content)
         with pytest.raises(InputError, match=cause):

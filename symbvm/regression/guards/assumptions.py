@@ -1,135 +1,100 @@
-"""Tests of equal spread and of symmetry. Both use bounded scores, so heavy tails do no harm."""
+"""Tests of the model. Each sums a bounded score of the errors, so heavy tails do no harm."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import scipy
 
+from symbvm.regression.assessment import Check
 from symbvm.regression.guards.residuals import Residuals
 
-SPREAD_LEVEL = 0.05
-SYMMETRY_LEVEL, _LEAST_SYMMETRY_LEVEL = 0.01, 1e-5
-_AMPLE_ROWS = 200
+LEVEL = 0.005  # at which a check is reported to fail
+SYMMETRY, SPREAD = "symmetry", "equal spread"
 _REACH = 4.0  # in sds: a covariate is clipped there, so that no leverage point decides a test
-_INNER, _OUTER = 1.0, 2.0  # in error scales: the widths of the two scores that locate the centre
+_NEGLIGIBLE = 1e-9
 
 
-def spread_test(residuals: Residuals, terms: Sequence[str]) -> tuple[float, str]:
-    """The p-value of equal spread, and the covariate along which it differs most.
+def moment_checks(residuals: Residuals, terms: Sequence[str]) -> list[Check]:
+    """Under the model each score has a mean of zero, whatever the covariates."""
+    kept = ~residuals.gross
+    fixed, basis = residuals.design.fixed[kept], residuals.model.basis[:, kept]
+    linear = _standardised(np.clip(_standardised(fixed), -_REACH, _REACH))
+    leverage = _standardised(np.einsum("ji,ji->i", basis, basis)[:, None])
+    curves = np.hstack([leverage, linear**2])
+    curves -= curves.mean(axis=0)
+    curves -= basis.T @ np.linalg.lstsq(basis @ basis.T, basis @ curves)[0]
+    curves[:, curves.std(axis=0) < 1e-6] = 0
 
-    The sizes of the errors, and of each random effect, are set against each covariate and its
-    square. Simes's rule combines the tests.
-    """
-    design, kept = residuals.design, ~residuals.gross
-    names = [*terms, "the fitted value"]
-    covariates = [*design.fixed.T, design.fixed @ residuals.coefficients]
-    if len(terms) > 2:  # a rare baseline level or cell has no column, but has high leverage
-        names.append("the leverage")
-        covariates.append(np.einsum("ji,ji->i", residuals.model.basis, residuals.model.basis))
-    scores = _size_scores(_unrounded(residuals)[:, kept], 1)
-    tests = [
-        (p_value, name)
-        for name, covariate in zip(names, covariates, strict=True)
-        for p_value in _trends(scores, covariate[kept])
+    errors = residuals.values[kept, None] / residuals.scale
+    inner, outer = np.tanh(errors), np.tanh(errors / 2)
+    # A centre like the mean, less one like the median. Its mean slope is zero, so that the error
+    # in the fitted values drops out.
+    odd = outer * np.mean(1 - inner**2) - inner * np.mean(1 - outer**2) / 2
+    drawn = residuals.drawn_errors[:, kept] / residuals.scale
+    even = _standardised(np.mean(np.tanh(drawn / 1.5) ** 2, axis=0)[:, None])[:, 0]
+
+    side, worst = "right" if odd.sum() > 0 else "left", terms[np.abs(even @ linear).argmax()]
+    turning = terms[np.abs(odd.T @ linear).argmax()]
+    extreme = "far from" if even @ curves[:, 0] > 0 else "near"
+    return [
+        _check(SYMMETRY, _self_normalised(odd), f"The errors are skewed to the {side}"),
+        _check(
+            f"{SYMMETRY} along the terms",
+            _self_normalised(odd * linear),
+            f"The skew of the errors changes with {turning}",
+        ),
+        _check(SPREAD, _p_value(even @ linear, linear), f"The spread changes with {worst}"),
+        _check(
+            f"{SPREAD} by leverage",
+            _p_value(even @ curves[:, :1], curves[:, :1]),
+            f"The errors are larger in rows {extreme} the covariates' means",
+        ),
+        _check(
+            "linearity",
+            _self_normalised(inner * curves[:, 1:]),
+            "The residuals curve along a term",
+        ),
     ]
-    for f, factor in enumerate(design.factors):
-        sizes = np.maximum(np.bincount(factor.levels), 1)
-        _, drawn = residuals.centred_effects(f)
-        by_effect = [_size_scores(each, 2) for each in drawn.transpose(2, 0, 1)]
-        for name, covariate in zip(names, covariates, strict=True):
-            means = np.bincount(factor.levels, covariate) / sizes
-            if means[factor.levels].var() > covariate.var() / 2:  # it varies mostly between groups
-                tests += [(p, name) for each in by_effect for p in _trends(each, means)]
-    if not tests:
-        return 1.0, ""
-    p_values = np.sort([p_value for p_value, _ in tests])
-    return float(np.min(p_values * len(tests) / np.arange(1, len(tests) + 1))), _least(tests)
 
 
-def _least(tests: list[tuple[float, str]]) -> str:
-    """The first name among those with the least p-value: a lone term ties with the fitted value."""
-    least = min(p_value for p_value, _ in tests)
-    return next(name for p_value, name in tests if p_value <= 1.001 * least)
+def agreement_check(difference: np.ndarray, covariance: np.ndarray, units: int) -> Check:
+    """Hausman's test that the two estimates have one target, by Hotelling's law."""
+    size, p_value = len(difference), 1.0
+    if units > size:
+        statistic = difference @ np.linalg.lstsq(covariance, difference)[0]
+        scaled = statistic * (units - size) / (size * (units - 1))
+        p_value = scipy.special.fdtrc(size, units - size, scaled)
+    return _check("agreement", p_value, "The posterior and least squares disagree")
 
 
-def _unrounded(residuals: Residuals) -> np.ndarray:
-    """The drawn errors, each with a draw of what rounding removed from it."""
-    if not residuals.design.resolution:
-        return residuals.drawn_errors
-    rng, cell, drawn = np.random.default_rng(0), residuals.cell, residuals.drawn_errors.copy()
-    for errors in drawn:
-        passed = residuals.cell_chances(errors).cumsum(axis=0)[:-1] < rng.random(len(errors))
-        errors += cell[passed.sum(axis=0)]
-    return drawn
+def variance_check(ratios: np.ndarray, freedoms: np.ndarray, terms: Sequence[str]) -> Check:
+    """Whether each term's sandwich variance exceeds the normal model's by more than chance."""
+    p_values = scipy.special.chdtrc(freedoms, freedoms * ratios)
+    fault = f"The estimate for {terms[p_values.argmin()]} varies more than the normal model allows"
+    return _check("variance", min(p_values.min() * len(terms), 1), fault, 0.1)
 
 
-def _size_scores(drawn: np.ndarray, power: int) -> np.ndarray:
-    """Normal scores of the sizes, averaged over draws and standardised.
-
-    The first `power` gives Fligner and Killeen's, which suit any tails. The second gives Klotz's,
-    the most powerful for normal values, as the effects are taken to be.
-    """
-    count = drawn.shape[1]
-    table = scipy.special.ndtri(0.5 + np.arange(1, count + 1) / (2 * count + 2)) ** power
-    order = np.argsort(np.abs(drawn), axis=1)
-    return _standardised(np.bincount(order.ravel(), np.tile(table, len(drawn))))
+def _check(name: str, p_value: float, fault: str, level: float = LEVEL) -> Check:
+    figure = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
+    finding = fault if p_value < level else f"The check of {name} is passed"
+    return Check(name, float(p_value), level, f"{finding} ({figure}).")
 
 
-def _trends(scores: np.ndarray, covariate: np.ndarray) -> Iterator[float]:
-    """The p-values of the scores' correlation with the covariate, and with its square."""
-    linear = np.clip(_standardised(covariate), -_REACH, _REACH)
-    if not linear.any():
-        return
-    linear = _standardised(linear)
-    square = linear**2 - 1 - _skewness(linear) * linear
-    for direction in [linear, _standardised(square)] if square.std() > 1e-6 else [linear]:
-        z = scores @ direction * np.sqrt(len(scores) - 1) / len(scores)
-        yield _both_tails(z, _skewness(scores) * _skewness(direction) / np.sqrt(len(scores)))
+def _self_normalised(scores: np.ndarray) -> float:
+    return _p_value(scores.sum(axis=0), scores)
 
 
-def _both_tails(z: float, skewness: float) -> float:
-    """By the gamma law of that skewness. The normal's tail is too light for a rare level."""
-    shape = 4 / max(skewness**2, 1e-6)
-    reach = abs(z) * np.sqrt(shape)
-    below = scipy.special.gammainc(shape, max(shape - reach, 0))
-    return min(scipy.special.gammaincc(shape, shape + reach) + below, 1.0)
+def _p_value(total: np.ndarray, rows: np.ndarray) -> float:
+    """By the χ² law, if `total` has the covariance `rows.T @ rows`."""
+    values, vectors = np.linalg.eigh(rows.T @ rows)
+    seen = values > _NEGLIGIBLE * values[-1]
+    if not seen.any():
+        return 1.0
+    return scipy.special.chdtrc(seen.sum(), np.sum((total @ vectors[:, seen]) ** 2 / values[seen]))
 
 
-def _skewness(standardised: np.ndarray) -> float:
-    return standardised**2 @ standardised / len(standardised)
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    sd = values.std()
-    varies = sd > 1e-13 * np.abs(values).max()
-    return (values - values.mean()) / sd if varies else np.zeros_like(values)
-
-
-def symmetry_test(residuals: Residuals) -> tuple[float, str]:
-    """The p-value of symmetry, and the side of the longer tail.
-
-    Symmetric errors give every odd score a mean of zero. This one compares a centre like the mean
-    with one like the median, and has a mean slope of zero, so that the error in the fitted values
-    drops out. The sum is self-normalised, which needs neither equal spread nor any moment.
-    """
-    values = residuals.values[~residuals.gross]
-    chances = residuals.cell_chances(values)
-    values = (values + residuals.cell[:, None]) / residuals.scale
-    inner, outer = np.tanh(values / _INNER), np.tanh(values / _OUTER)
-    inner_slope = np.sum(chances * (1 - inner**2)) / _INNER
-    outer_slope = np.sum(chances * (1 - outer**2)) / _OUTER
-    scores = np.sum(chances * (outer * inner_slope - inner * outer_slope), axis=0)
-    z = scores.sum() / (np.linalg.norm(scores) or 1.0)
-    return float(2 * scipy.special.ndtr(-abs(z))), "right" if z > 0 else "left"
-
-
-def symmetry_level(residuals: Residuals) -> float:
-    """A false alarm gives up the efficient estimate: the more that costs, the lower the level.
-
-    The cost is the mean's variance over the posterior's, with a geometric mean of the two sides'
-    variances so that real skew inflates it less. Small samples have no power to spare for this.
-    """
-    values = residuals.values[~residuals.gross]
-    left, right = (np.mean(np.maximum(side * values, 0) ** 2) for side in (-1, 1))
-    cost = 2 * np.sqrt(left * right) * residuals.information * min(len(values) / _AMPLE_ROWS, 1)
-    return float(max(SYMMETRY_LEVEL / max(cost, 1) ** 3, _LEAST_SYMMETRY_LEVEL))
+def _standardised(columns: np.ndarray) -> np.ndarray:
+    """A constant column becomes zero."""
+    sds = columns.std(axis=0)
+    varies = sds > 1e-12 * np.abs(columns).max(axis=0)
+    return (columns - columns.mean(axis=0)) / np.where(varies, sds, np.inf)

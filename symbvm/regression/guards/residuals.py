@@ -4,20 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy
 
 from symbvm.regression.guards import outliers
 from symbvm.regression.recentring import orthogonaliser
 from symbvm.samplers.classical.gaussian_model import GaussianModel
 from symbvm.samplers.design import Design
+from symbvm.samplers.normal_mixture import NormalMixture
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.setup.initial_fit import typical_size
 from symbvm.samplers.snapshot import Snapshot
 
 _DRAWS, _NUMBERS = 200, 2_000_000  # the most whole draws, and the most errors in all of them
-_DENSITIES = 40  # the most that are averaged
-_NODES = 129  # at which the score is found exactly
-_CELL = 9
+_FEWEST_DRAWS = 8
+_DENSITIES = 100  # the most that are averaged
+_NODES = 36  # at which the score is found exactly
+_SHAPE_NUMBERS = 10_000  # errors that are enough to show their shape
+_SLOPES = 0.1, 1.0, 3.0  # of tanh, in error scales: from a score like the mean's to the median's
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +50,11 @@ class Residuals:
             np.mean([draw.effects[f] for draw in every], axis=0) for f in range(len(design.factors))
         ]
         values = model.residual(coefficients, model.stacked(effects))
-        draws = _evenly(every, min(_DRAWS, max(_NUMBERS // len(values), 2)))
-        drawn = np.array([model.residual(d.coefficients, model.stacked(d.effects)) for d in draws])
+        draws = _evenly(every, min(_DRAWS, max(_NUMBERS // len(values), _FEWEST_DRAWS)))
+        drawn = (coefficients - [draw.coefficients for draw in draws]) @ design.fixed.T + values
+        if effects:
+            moves = model.stacked(effects) - [model.stacked(draw.effects) for draw in draws]
+            drawn += (model.effects @ moves.T).T
         scale = max(typical_size(drawn), design.resolution / np.sqrt(12))
         gross = outliers.gross(values, max(scale, design.resolution))
         return cls(model, posterior, coefficients, effects, values, draws, drawn, scale, gross)
@@ -59,45 +64,47 @@ class Residuals:
         return self.model.design
 
     @property
-    def cell(self) -> np.ndarray:
-        """Evenly spaced offsets within a step of the grid, over which to average out rounding."""
-        resolution = self.design.resolution
-        return resolution * (np.arange(_CELL) - _CELL // 2) / _CELL if resolution else np.zeros(1)
-
-    def score(self, x: np.ndarray) -> np.ndarray:
-        """-f'/f, for the posterior mean f of the errors' density, rounding included."""
-        return np.sign(x) * np.interp(np.abs(x), *self._score_table)
+    def scores(self) -> np.ndarray:
+        """Each row's posterior mean of ψ = -f'/f, where f is the mean of the drawn densities."""
+        return self._score_moments[0]
 
     @property
     def information(self) -> float:
-        return float(np.mean(self.score(self.values[~self.gross]) ** 2))
+        """The mean of ψ²."""
+        return float(np.mean(self._score_moments[1][~self.gross]))
+
+    @property
+    def shape_gain(self) -> float:
+        """The information, over the most that a few monotone scores draw from the same errors."""
+        step = max(self.drawn_errors.size // _SHAPE_NUMBERS, 1)
+        errors = self.drawn_errors[::step, ~self.gross] / self.scale
+        squares = np.array([np.mean(np.tanh(slope * errors) ** 2) for slope in _SLOPES])
+        monotone = np.max((np.multiply(_SLOPES, 1 - squares)) ** 2 / squares)
+        return float(self.information * self.scale**2 / monotone)
 
     @cached_property
-    def _score_table(self) -> tuple[np.ndarray, np.ndarray]:
-        sizes, step = np.abs(self.values[~self.gross]), 1e-4 * self.scale
-        nodes = np.r_[0, np.quantile(sizes, np.linspace(0, 1, _NODES))]
-        points = nodes + np.array([[-step], [step]]) + self.cell[:, None, None]
-        below, above = np.logaddexp.reduce(self._log_density(points))
-        return nodes, (below - above) / (2 * step)
-
-    def cell_chances(self, errors: np.ndarray) -> np.ndarray:
-        """For each offset of `cell` and each of `errors`, the chance that rounding removed it."""
-        if not self.design.resolution:
-            return np.ones((1, len(errors)))
-        logs = np.interp(np.abs(errors + self.cell[:, None]), *self._density_table)
-        return scipy.special.softmax(logs, axis=0)
-
-    @cached_property
-    def _density_table(self) -> tuple[np.ndarray, np.ndarray]:
-        """Beyond its last node, rounding is too small a part of an error to matter."""
-        nodes = np.linspace(0, 6 * self.scale + self.design.resolution, _NODES)
-        return nodes, self._log_density(nodes)
+    def _score_moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of ψ and of ψ² in each row, with ψ interpolated between nodes."""
+        sizes, step = np.abs(self.drawn_errors), 1e-4 * self.scale
+        sample = np.sort(sizes[:: max(sizes.size // _SHAPE_NUMBERS, 1), ~self.gross], axis=None)
+        ranks = np.r_[
+            np.linspace(1, 0.05, _NODES), np.geomspace(0.04, 1 / len(sample), _NODES // 3)
+        ]
+        nodes = np.unique(np.r_[0, sample[((1 - ranks) * (len(sample) - 1)).astype(int)]])
+        below, above = self._log_density(nodes + np.array([[-2 * step], [0]]))
+        table = np.r_[0, (below - above)[1:] / (2 * step)]
+        scores = np.sign(self.drawn_errors) * np.interp(sizes, nodes, table)
+        return scores.mean(axis=0), np.mean(scores**2, axis=0)
 
     def _log_density(self, x: np.ndarray) -> np.ndarray:
-        """Of the posterior mean density, up to a constant."""
-        return np.logaddexp.reduce(
-            [draw.errors.log_pdf(x) for draw in _evenly(self.draws, _DENSITIES)]
-        )
+        """Of the posterior mean density, up to a constant. Rounding adds to a kernel's variance."""
+        densities = [draw.errors for draw in _evenly(self.draws, _DENSITIES)]
+        mixtures = [each for each in densities if isinstance(each, NormalMixture)]
+        if not mixtures:
+            return np.logaddexp.reduce([each.log_pdf(x) for each in densities])
+        atoms = np.hstack([(each.weights, each.locations, each.scales) for each in mixtures])
+        scales = np.sqrt(atoms[2] ** 2 + self.design.resolution**2 / 12)
+        return NormalMixture(atoms[0], atoms[1], scales).log_pdf(x)
 
     def centred_effects(self, factor: int) -> tuple[np.ndarray, np.ndarray]:
         """The means, and the draws shaped (draw, level, column), for orthogonal columns.

@@ -1,24 +1,20 @@
 """A fit as an xarray DataTree, in the layout that ArviZ reads."""
 
-from __future__ import annotations
-
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
 
 from symbvm.errors import InputError
-
-if TYPE_CHECKING:
-    from symbvm.regression.results.fit import Fit
+from symbvm.regression.inference import Wald
+from symbvm.regression.results.record import FitRecord
 
 GREATEST_NUMBERS = 250_000_000  # of the log likelihood: 2 GB
 _SAMPLE = ("chain", "draw")
 _NODES = 16  # across the interval of a rounded response
 
 
-def to_datatree(fit: Fit, log_likelihood: bool) -> xr.DataTree:
+def to_datatree(fit: FitRecord, log_likelihood: bool) -> xr.DataTree:
     model, posterior = fit.model, fit.posterior
     chains, draws = posterior.error_sd.shape
     kept = np.array(posterior.snapshot_draws) if log_likelihood else np.arange(draws)
@@ -40,9 +36,16 @@ def to_datatree(fit: Fit, log_likelihood: bool) -> xr.DataTree:
         "inference_library": "symbvm",
         "inference_library_version": version("symbvm"),
         "formula": fit.formula,
-        "warnings": " ".join(map(str, fit.warnings)),
+        "draws": _label(fit),
+        "warnings": " ".join(notice.cause for notice in fit.warnings),
     }
     return xr.DataTree.from_dict(groups)
+
+
+def _label(fit: FitRecord) -> str:
+    if isinstance(fit.inference, Wald) or fit.assessment.checks:
+        return "The plain posterior. Its means and intervals are not those of the fit's summary."
+    return "The plain posterior, which the fit's summary describes."
 
 
 def _variable(name: str) -> str:
@@ -50,7 +53,7 @@ def _variable(name: str) -> str:
     return name + "_" if name in (*_SAMPLE, "row") else name.replace("/", "∕")
 
 
-def _effects(fit: Fit) -> dict[str, xr.DataArray]:
+def _effects(fit: FitRecord) -> dict[str, xr.DataArray]:
     arrays, chains = {}, len(fit.posterior.snapshots)
     for f, grouping in enumerate(fit.model.groupings):
         axis = _variable(f"level of {grouping.name}")
@@ -65,7 +68,7 @@ def _effects(fit: Fit) -> dict[str, xr.DataArray]:
     return arrays
 
 
-def _log_likelihood(fit: Fit) -> np.ndarray:
+def _log_likelihood(fit: FitRecord) -> np.ndarray:
     """Of each row given the effects, at each whole draw. Rounding averages it over the interval."""
     design, snapshots = fit.model.design, fit.snapshots
     if len(snapshots) * len(design.response) > GREATEST_NUMBERS:
@@ -80,4 +83,4 @@ def _log_likelihood(fit: Fit) -> np.ndarray:
             errors -= circle * np.round(errors / circle)
         logs = snapshot.errors.log_pdf(errors[:, None] + design.resolution / 2 * nodes)
         row[:] = np.logaddexp.reduce(logs + np.log(weights / 2), axis=1)
-    return table
+    return table if fit.model.weights is None else table + np.log(fit.model.weights) / 2

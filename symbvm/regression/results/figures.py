@@ -1,35 +1,29 @@
 """The plots of a fit."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from symbvm.exhibits import Plot, Series
-
-if TYPE_CHECKING:
-    from symbvm.regression.results.fit import Fit
+from symbvm.regression.results.tables import FitTables
 
 MOST_TRACES = 12
 TRACE_POINTS = 250  # of each chain
 MOST_POINTS = 1500  # in the plot of residuals
 
 
-def error_plots(fit: Fit) -> list[Plot]:
+def error_plots(fit: FitTables) -> list[Plot]:
     grid = fit.error_density()
     curves = grid[["estimate", "lower", "upper"]].to_numpy().T
     return [_density_plot(fit, grid.index.to_numpy(), *curves), _residual_plot(fit)]
 
 
-def trace_plots(fit: Fit) -> list[Plot]:
+def trace_plots(fit: FitTables) -> list[Plot]:
     """If not all fit on the page, the traces that mix worst are the ones to see."""
     worst = set(fit.diagnostics["ess"].sort_values().index[:MOST_TRACES])
     return [_trace_plot(name, draws) for name, draws in fit.draws.items() if name in worst]
 
 
 def _density_plot(
-    fit: Fit, x: np.ndarray, density: np.ndarray, lower: np.ndarray, upper: np.ndarray
+    fit: FitTables, x: np.ndarray, density: np.ndarray, lower: np.ndarray, upper: np.ndarray
 ) -> Plot:
     """The histogram is of posterior draws of the errors, which unlike residuals are not shrunk."""
     errors = fit.implied.drawn_errors
@@ -55,7 +49,7 @@ def _density_plot(
     return Plot("The error density", "error", "density", series, caption=caption)
 
 
-def _residual_plot(fit: Fit) -> Plot:
+def _residual_plot(fit: FitTables) -> Plot:
     table = fit.residuals()[~fit.implied.gross]
     caption = f"Each point is a row of the fit of {fit.formula}."
     if fit.model.groupings:

@@ -1,19 +1,17 @@
 """Draw what a new row adds to its fitted value: the effects of a new group, and its own error."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
+from symbvm.regression.guards.assumptions import SPREAD
+from symbvm.regression.results.record import FitRecord
 from symbvm.samplers.prior import Gamma
 from symbvm.samplers.setup import defaults
 from symbvm.samplers.setup.initial_fit import resistant_fit
 
-if TYPE_CHECKING:
-    from symbvm.regression.results.fit import Fit
-
+_TIED = "tied-response", "pinned-response"  # the second is in fits saved by 0.2.0
 _POOL = 50  # errors drawn for each one kept
 _CONCENTRATIONS = 200
 _CLIPPED_SHARE = 0.01  # of the errors' sizes, so that outliers do not shape the spread
@@ -21,7 +19,7 @@ _RIDGE = 1.0
 _NEWTON_STEPS = 25
 
 
-def new_effects(fit: Fit, f: int, rng: np.random.Generator, count: int) -> np.ndarray:
+def new_effects(fit: FitRecord, f: int, rng: np.random.Generator, count: int) -> np.ndarray:
     """The effects of a new level of factor `f`, from their posterior predictive law."""
     if fit.prior.effects == "dirichlet":
         return _from_urn(fit, f, rng, count)
@@ -38,9 +36,9 @@ def new_effects(fit: Fit, f: int, rng: np.random.Generator, count: int) -> np.nd
     return effects
 
 
-def _from_urn(fit: Fit, f: int, rng: np.random.Generator, count: int) -> np.ndarray:
+def _from_urn(fit: FitRecord, f: int, rng: np.random.Generator, count: int) -> np.ndarray:
     """Pólya's urn: either sign of an old level's effects, or else a draw from the base measure."""
-    design, prior = fit.model.design, fit.prior
+    design, prior = fit.implied.design, fit.prior
     drawn = fit.drawn_effects(f)
     snapshots, levels, width = drawn.shape
     chosen = rng.integers(snapshots, size=count)
@@ -79,17 +77,23 @@ class NewErrors(NamedTuple):
     method: str
 
 
-def new_errors(fit: Fit, fixed: np.ndarray, rng: np.random.Generator, count: int) -> NewErrors:
+def new_errors(
+    fit: FitRecord, fixed: np.ndarray, rng: np.random.Generator, count: int
+) -> NewErrors:
     """From the posterior if the guards have found no fault, and otherwise from the residuals."""
-    failed = {check.name for check in fit.assessment.checks if not check.passed}
+    failed = [check.name for check in fit.assessment.checks if not check.passed]
+    is_tied = any(notice.code in _TIED for notice in fit.warnings)
     scales = np.ones(len(fixed))
-    if not failed and fit.assessment.mean_coefficients is None:
+    if not failed and not is_tied:
         each = -(-_POOL * count // len(fit.snapshots))
         pool = np.concatenate([snapshot.errors.draw(rng, each) for snapshot in fit.snapshots])
         return NewErrors(_evenly(np.r_[pool, -pool], rng, count), scales, "")
     own = fit.model.design.fixed
-    errors, method = fit.implied.drawn_errors - own @ fit.correction, "residual quantiles"
-    if "equal spread" in failed:
+    errors, method = (
+        fit.implied.drawn_errors - fit.implied.design.fixed @ fit.correction,
+        "residual quantiles",
+    )
+    if any(name.startswith(SPREAD) for name in failed):
         own_scales, scales = _spread(own, np.abs(errors).mean(axis=0), fixed)
         errors, method = errors / own_scales, "residual quantiles, scaled"
     return NewErrors(_evenly(errors.ravel(), rng, count), scales, method)

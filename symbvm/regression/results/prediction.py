@@ -1,8 +1,6 @@
 """Estimates and intervals for the mean of new rows, or for new observations."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,31 +9,34 @@ import scipy
 from symbvm.errors import InputError
 from symbvm.regression.batches import batches
 from symbvm.regression.formula.coding import NEW_LEVEL, NewRows, code_rows
+from symbvm.regression.inference import student
 from symbvm.regression.results import population
-from symbvm.samplers.classical.rivals import LEVEL, Estimates, sd_of_draws
-
-if TYPE_CHECKING:
-    from symbvm.regression.results.fit import Fit
+from symbvm.regression.results.record import FitRecord
+from symbvm.samplers.classical.rivals import sd_of_draws
 
 Interval = Literal["mean", "observation"]
 
 _SIMULATIONS = 20_000
 _BULK = 0.99  # of each part of a sum, so that a heavy tail does not set its scale
 _SHAPE_STEP = 0.02
-_TAILS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
 
 
-def predict(fit: Fit, data: Any, interval: Interval, groups: bool) -> pd.DataFrame:
+def predict(
+    fit: FitRecord, data: Any, interval: Interval, groups: bool, level: float
+) -> pd.DataFrame:
     if interval not in get_args(Interval):
         raise InputError(f"interval must be 'mean' or 'observation', not {interval!r}.")
     rows = code_rows(fit.formula, fit.model, data, groups=groups)
     # Rows that the model cannot tell apart are computed once.
-    stacked = np.column_stack([rows.fixed, *rows.levels, *rows.columns])
+    error_sds = (
+        _relative_error_sds(fit, rows) if interval == "observation" else np.zeros(len(rows.fixed))
+    )
+    stacked = np.column_stack([rows.fixed, error_sds, *rows.levels, *rows.columns])
     first, inverse = _distinct(stacked)
     fixed, levels = rows.fixed[first], [each[first] for each in rows.levels]
     columns = [each[first] for each in rows.columns]
 
-    table, labels = _known_part(fit, fixed, levels, columns)
+    table, labels = _known_part(fit, fixed, levels, columns, level)
     rng = np.random.default_rng(fit.seed)
     additions = [
         (own * (codes == NEW_LEVEL)[:, None], population.new_effects(fit, f, rng, _SIMULATIONS))
@@ -44,26 +45,47 @@ def predict(fit: Fit, data: Any, interval: Interval, groups: bool) -> pd.DataFra
     ]
     if interval == "observation":
         errors = population.new_errors(fit, fixed, rng, _SIMULATIONS)
-        additions.append((errors.scales[:, None], errors.values[:, None]))
+        additions.append(((errors.scales * error_sds[first])[:, None], errors.values[:, None]))
         if errors.method:
             labels = np.full(len(fixed), errors.method)
     if additions:
         weights, draws = map(np.hstack, zip(*additions, strict=True))
-        _widen(table, weights, draws, rng)
+        _widen(table, weights, draws, rng, level)
     table = table[:, inverse]
     table[[0, 2, 3]] += rows.offset
-    if interval == "observation" and (step := fit.model.design.resolution):
-        values, counts = np.unique(fit.model.observed, return_counts=True)
-        origin = values[counts.argmax()]  # a stray value may be off the grid
-        table[2:] = origin + step * np.round((table[2:] - origin) / step)
+    if interval == "observation" and fit.model.design.resolution:
+        table[2:] = _on_grid(table[2:], fit.model.observed, fit.model.design.resolution)
     return _frame(rows, table, labels[inverse], groups)
 
 
+def _relative_error_sds(fit: FitRecord, rows: NewRows) -> np.ndarray:
+    if fit.model.weights is None:
+        return np.ones(len(rows.fixed))
+    if rows.weights is None or not np.all((rows.weights > 0) & (rows.weights < np.inf)):
+        name = fit.model.weighted_by
+        remedy = f"Give each a positive {name}." if name else "Fit with weights= a column's name."
+        raise InputError(f"The spread of a new observation depends on its weight. {remedy}")
+    return rows.weights**-0.5
+
+
+def _on_grid(limits: np.ndarray, observed: np.ndarray, step: float) -> np.ndarray:
+    """Unless the grid is uneven. A stray value may be off it."""
+    values, counts = np.unique(observed, return_counts=True)
+    origin = values[counts.argmax()]
+    steps = (observed - origin) / step
+    is_even = np.mean(np.abs(steps - np.round(steps)) < 0.1) > 0.8
+    return origin + step * np.round((limits - origin) / step) if is_even else limits
+
+
 def _known_part(
-    fit: Fit, fixed: np.ndarray, levels: list[np.ndarray], columns: list[np.ndarray]
+    fit: FitRecord,
+    fixed: np.ndarray,
+    levels: list[np.ndarray],
+    columns: list[np.ndarray],
+    level: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fixed part, with the effects of groups that the fit knows: rows of `Estimates`."""
-    reported, labels = fit.assessment.report(fixed, fit.posterior.coefficients)
+    reported, labels = fit.inference.report(fixed, level)
     table = np.array(reported)
     known = np.flatnonzero(np.any([codes != NEW_LEVEL for codes in levels], axis=0))
     if not len(known):
@@ -83,23 +105,27 @@ def _known_part(
         added = reported.sd[rows] ** 2 - np.vecdot(fixed[rows] @ covariance, fixed[rows])
         sd = np.sqrt(sd_of_draws(drawn) ** 2 + np.maximum(added, 0))
         value = drawn.mean(axis=0) + fixed[rows] @ fit.correction
-        table[:, rows] = Estimates.student(value, sd, len(drawn) - 1)
+        table[:, rows] = student(value, sd, len(drawn) - 1, level)
     return table, labels
 
 
 def _widen(
-    table: np.ndarray, weights: np.ndarray, draws: np.ndarray, rng: np.random.Generator
+    table: np.ndarray,
+    weights: np.ndarray,
+    draws: np.ndarray,
+    rng: np.random.Generator,
+    level: float,
 ) -> None:
     """Add `draws @ weights[i]` to estimate i, whose own error is taken as normal."""
     value, sd, lower, upper = table
-    own = (upper - lower) / (2 * scipy.special.ndtri(_TAILS[1]))
+    own = (upper - lower) / (2 * scipy.special.ndtri((1 + level) / 2))
     changed = np.flatnonzero(weights.any(axis=1) & np.isfinite(own))
     if not len(changed):
         return
     draws = np.column_stack([draws, rng.standard_normal(len(draws))])
     weights = np.column_stack([weights, own])[changed]
     sd[changed] = _sd(weights, draws)
-    lower[changed], upper[changed] = value[changed] + _quantiles(weights, draws)
+    lower[changed], upper[changed] = value[changed] + _quantiles(weights, draws, level)
 
 
 def _sd(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -107,7 +133,7 @@ def _sd(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
     return np.sqrt(np.vecdot(weights @ np.cov(draws.T), weights))
 
 
-def _quantiles(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def _quantiles(weights: np.ndarray, draws: np.ndarray, level: float) -> np.ndarray:
     """The limits of `draws @ weights[i]`, for each i.
 
     Sums whose parts are in nearly the same proportions have the same shape, and differ in scale.
@@ -117,7 +143,7 @@ def _quantiles(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
     scales = _sd(weights, bulk)
     shapes = weights / scales[:, None]
     first, inverse = _distinct(np.round(shapes * bulk.std(axis=0) / _SHAPE_STEP).astype(np.int64))
-    ranks = np.multiply(_TAILS, len(draws)).astype(int)
+    ranks = np.multiply([(1 - level) / 2, (1 + level) / 2], len(draws)).astype(int)
     found = [
         np.sort((shapes[first[part]] @ draws.T).astype(np.float32))[:, ranks]
         for part in batches(len(first), len(draws))

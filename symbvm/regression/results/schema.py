@@ -7,17 +7,27 @@ new FORMAT, and a step that converts the older files.
 
 from typing import Any, NamedTuple
 
-from symbvm.regression.assessment import Assessment, Check, Doubt, Method
+from symbvm.regression.assessment import Assessment, Check, Decision
 from symbvm.regression.formula.design import Grouping, NamedDesign
+from symbvm.regression.gaussian import Satterthwaite
+from symbvm.regression.inference import Wald
 from symbvm.regression.notices import Notice
-from symbvm.regression.results.fit import Fit
+from symbvm.regression.results.format_1 import Doubt, Method, OldAssessment
+from symbvm.regression.results.format_1_sandwich import OldSandwich
+from symbvm.regression.results.record import FitRecord
 from symbvm.regression.sandwich import Sandwich
+from symbvm.regression.units import Units
 from symbvm.samplers.design import Design, Factor
+from symbvm.samplers.normal_mixture import NormalMixture
 from symbvm.samplers.posterior import Posterior
 from symbvm.samplers.prior import Box, Gamma, HalfT, InverseGamma, KnownErrors, Prior, RandomSeries
-from symbvm.samplers.snapshot import MixtureDraw, SeriesDraw, Snapshot
+from symbvm.samplers.snapshot import SeriesDraw, Snapshot
 
-FORMAT = 1
+FORMAT = 2
+_FINDINGS = (
+    "estimand error_scale outlying_rows high_leverage_rows outlying_groups resolution checks"
+    " notices"
+)
 
 
 class Record(NamedTuple):
@@ -30,7 +40,7 @@ def _record(kind: Any, fields: str) -> Record:
 
 
 RECORDS = {
-    "Fit": _record(Fit, "formula model errors prior seed posterior assessment notices"),
+    "Fit": _record(FitRecord, "formula model errors prior seed posterior assessment notices"),
     "Notice": _record(Notice, "code cause remedy"),
     # The data.
     "NamedDesign": _record(
@@ -55,22 +65,26 @@ RECORDS = {
     "RandomSeries": _record(RandomSeries, "smoothness bound width circle tolerance"),
     # The draws.
     "Posterior": _record(
-        Posterior, "coefficients effect_precision errors widths snapshots snapshot_draws"
+        Posterior,
+        "coefficients effect_precision errors widths snapshots snapshot_draws acceptances",
     ),
     "Snapshot": _record(Snapshot, "coefficients effects errors"),
-    "MixtureDraw": _record(MixtureDraw, "weights locations scales"),
+    "MixtureDraw": _record(NormalMixture, "weights locations scales"),
     "SeriesDraw": _record(SeriesDraw, "width amplitudes"),
     # What is reported.
-    "Assessment": _record(
-        Assessment,
-        "estimand error_scale outlying_rows high_leverage_rows outlying_groups resolution checks"
-        " notices sandwich mean_coefficients doubts",
-    ),
+    "Findings": _record(Assessment, f"{_FINDINGS} decision"),
     "Check": _record(Check, "name p_value level finding"),
+    "Decision": _record(Decision, "weight credit inference action reason"),
+    "Wald": _record(Wald, "method estimate own_root rival_root degrees"),
+    "Satterthwaite": _record(Satterthwaite, "root residual slopes"),
+    "UnitSandwich": _record(Sandwich, "root units parts"),
+    "Units": _record(Units, "roots owners count"),
+    # What format 1 reported.
+    "Assessment": _record(OldAssessment, f"{_FINDINGS} decision sandwich mean_coefficients doubts"),
     "Doubt": _record(Doubt, "share method"),
     "Method": _record(Method, "sandwich mean_coefficients"),
     "Sandwich": _record(
-        Sandwich,
+        OldSandwich,
         "to_basis basis weighted inverse_information bread residuals groups effects curvatures",
     ),
 }

@@ -19,7 +19,7 @@ import pandas as pd
 
 from symbvm.atomic import replace_files
 from symbvm.errors import InputError
-from symbvm.regression.results.fit import Fit
+from symbvm.regression.results.record import FitRecord
 from symbvm.regression.results.schema import FORMAT, RECORDS, STORED_NAMES
 
 GREATEST_BYTES = 8_000_000_000  # once unpacked
@@ -28,7 +28,7 @@ _TREE = "fit.json"
 _SMALL = 64  # numbers in an array that is written into the tree
 
 
-def to_bytes(fit: Fit) -> bytes:
+def to_bytes(fit: FitRecord) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         tree = {"format": FORMAT, "symbvm": version("symbvm"), "fit": _Writer(archive).write(fit)}
@@ -36,15 +36,14 @@ def to_bytes(fit: Fit) -> bytes:
     return buffer.getvalue()
 
 
-def save(fit: Fit, path: str | PathLike[str]) -> None:
+def save(fit: FitRecord, path: str | PathLike[str]) -> None:
     try:
         replace_files({Path(path).expanduser(): to_bytes(fit)})
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def load(path: str | PathLike[str]) -> Fit:
-    """Open a fit that `Fit.save` or `symbvm fit --out` wrote. No code in the file is run."""
+def read(path: str | PathLike[str]) -> FitRecord:
     try:
         with zipfile.ZipFile(Path(path).expanduser()) as archive:
             if sum(member.file_size for member in archive.infolist()) > GREATEST_BYTES:
@@ -56,7 +55,7 @@ def load(path: str | PathLike[str]) -> Fit:
                     f" release reads up to format {FORMAT}. Upgrade symbvm."
                 )
             fit = _Reader(archive).read(tree["fit"])
-            if not isinstance(fit, Fit):
+            if not isinstance(fit, FitRecord):
                 raise TypeError("it holds something else")
             return fit
     except InputError:
@@ -73,7 +72,7 @@ class _Writer:
         self.written: dict[int, tuple[str, np.ndarray]] = {}  # holding an array keeps its id unique
 
     def write(self, value: Any) -> Any:
-        if stored := STORED_NAMES.get(type(value)):
+        if stored := STORED_NAMES.get(FitRecord if isinstance(value, FitRecord) else type(value)):
             fields = RECORDS[stored].fields
             return {"is": stored} | {name: self.write(getattr(value, name)) for name in fields}
         match value:

@@ -1,18 +1,13 @@
-"""Distances between two densities: estimated for any pair, and enclosed for normal mixtures.
-
-Each is the integral of a function of the two densities' values, which both routes share. The
-estimates are good to about 10^-digits, however small the distance.
-"""
+"""Distances between two densities. Each is good to about 10^-digits, however small it is."""
 
 from collections.abc import Callable
 from typing import Any
 
 from flint import arb
 
-from symbvm.symbolic.balls import Ball, ball, bits_for, precision
+from symbvm.symbolic.balls import Ball, bits_for, precision
 from symbvm.symbolic.density import Density, Mixture
 from symbvm.symbolic.estimate import Estimate
-from symbvm.symbolic.formulas.evaluation import X, ball_function
 from symbvm.symbolic.information import is_covered
 from symbvm.symbolic.integration.enclosure import enclose
 from symbvm.symbolic.integration.quadrature import Divergent, integral, require_digits
@@ -52,23 +47,9 @@ def total_variation(p: Any, q: Any, digits: int = 12) -> Estimate:
 
 
 def enclosed_hellinger_squared(p: Mixture, q: Mixture, digits: int = 7) -> Ball:
-    """A ball that holds h²(p, q), of radius about 10^-digits."""
+    """A ball that is proved to hold h²(p, q), of radius about 10^-digits."""
     tail = (p.pdf_envelope() * q.pdf_envelope()) ** 0.5
     return 2 - 2 * enclose(lambda x: _root_product(p, q, x), tail=tail, digits=digits)
-
-
-def enclosed_kullback_leibler(p: Mixture, q: Mixture, digits: int = 7) -> Ball:
-    """A ball that holds ∫ p log(p/q)."""
-    tail = p.pdf_envelope() * (p.log_pdf_envelope() + q.log_pdf_envelope())
-    return enclose(lambda x: _log_ratio(p, q, x), tail=tail, digits=digits)
-
-
-def enclosed_l1_distance(p: Mixture, q: Mixture, digits: int = 4) -> Ball:
-    """A ball that holds ∫|p - q|, which is twice `total_variation`, and is the thesis's d_V."""
-    if (p.weights, p.locations, p.scales) == (q.weights, q.locations, q.scales):
-        return ball(0)
-    size, tail = ball_function(abs(X)), p.pdf_envelope() + q.pdf_envelope()
-    return enclose(lambda x: size(p.pdf_ball(x) - q.pdf_ball(x)), tail=tail, digits=digits)
 
 
 def _root_product(p: Density, q: Density, x: Ball) -> Ball:

@@ -34,14 +34,14 @@ SETTING = (
 
 
 def is_at_most(run: Run, subject: str, statistic: Statistic, bound: float) -> Finding:
-    """That at a huge size the statistic's mean is at most `bound`, whatever the true density."""
+    """That at a huge size the statistic's mean is at most `bound`, for the truths of a search."""
     rng = run.rng(f"samples {subject}")
 
     def sides(truth: Pairs) -> tuple[float, float]:
         model = Truth(truth)
         return statistic(model, model.lattice.sample(rng, HUGE, SAMPLES)).mean(), bound
 
-    label = f"At $n = 10^{{12}}$ and for every truth, {subject} is at most {bound:g}"
+    label = f"At $n = 10^{{12}}$ and for each truth tried, {subject} is at most {bound:g}"
     found = no_counterexample(
         label, sides, {"truth": BOX}, run.rng(subject), tries=TRUTHS[run.tier]
     )

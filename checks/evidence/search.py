@@ -112,7 +112,7 @@ class Search:
         broken = margin < -self.tolerance
         values = ", ".join(f"{name} = {_shown(value)}" for name, value in case.items())
         detail = (
-            f"A search of {self.cases:,} cases, the extremes of the domain among them, found "
+            f"A search of {self.cases:,} cases, extremes of the domain among them, found "
             f"{'a counterexample' if broken else 'no counterexample. The closest case is'} at "
             f"{values}, where the two sides are {lesser:.6g} and {greater:.6g}."
         )

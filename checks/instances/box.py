@@ -107,7 +107,7 @@ class SearchBox(Box):
     size = 5  # of a member in a search: the weight, two locations and two scales
 
     def __str__(self) -> str:
-        return f"M = {self.location_bound:g}, σ1 = {self.least_sd:g}, σ2 = {self.greatest_sd:g}"
+        return f"M = {self.location_bound:g}, σ₁ = {self.least_sd:g}, σ₂ = {self.greatest_sd:g}"
 
     def corners(self) -> list[Pairs]:
         """The four single pairs with z = 0 or M and σ = σ1 or σ2."""

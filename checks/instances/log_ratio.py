@@ -12,6 +12,7 @@ from symbvm.symbolic.balls import Ball, Number
 from symbvm.symbolic.integration.grids import even_grid
 
 Function = Callable[..., sp.Expr]
+EVEN_FORM = "In the algebra, an arbitrary even function is written as $F(x) + F(-x)$."
 NAMED_LAWS = "E4 and E5 are the paper's normal mixtures with two and with three modes."
 
 

@@ -148,10 +148,8 @@ def claims() -> Iterator[Claim]:
 
 def is_even(run: Run, share: sp.Expr = sp.S.Half) -> Iterator[Finding]:
     f = sp.Function("f")
-    pair = sum(
-        weight * f((y1 - intercept) ** 2) * f((y2 - intercept) ** 2)
-        for weight, intercept in ((share, b), (1 - share, -b))
-    ).expand()
+    given = f((y1 - b) ** 2) * f((y2 - b) ** 2)
+    pair = sp.expand(share * given + (1 - share) * given.subs(b, -b))
     yield identical(
         r"For any even $p_F$, intercepts $\pm b$ give a cluster of two an even density",
         pair,

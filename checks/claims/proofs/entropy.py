@@ -13,7 +13,7 @@ from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant
 from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.calculus import limit_is
-from symbvm.checks.evidence.search import Between, Scales, Several, no_counterexample
+from symbvm.checks.evidence.search import Between, Domain, Scales, Several, no_counterexample
 from symbvm.checks.instances.box import BOX, Pairs
 from symbvm.checks.instances.box_bounds import IN_THE_BOX, M, sigma2
 from symbvm.checks.instances.distances import TOTAL_VARIATION
@@ -219,7 +219,7 @@ def counting(run: Run, packed: float = 2, bracketed: float = 2) -> Iterator[Find
         return [cover, packing(packed * ε), cover], [packing(ε), cover, squares(bracketed * ε)]
 
     label = "All three hold for any five functions on two points, under the supremum norm"
-    domain = {"functions": Several(Several(Between(0, 1), 2), 5), "ε": Scales(0.02, 2)}
+    domain: Domain = {"functions": Several(Several(Between(0, 1), 2), 5), "ε": Scales(0.02, 2)}
     yield no_counterexample(label, sides, domain, run.rng(), tries=200)
 
 
@@ -277,7 +277,7 @@ def nets(run: Run, fixed_step: float = 0) -> Iterator[Finding]:
         return total_variation(density, truth), gaps.sum() + 4 * ε
 
     label = r"Lemma A.2.1: a member of the finite net is within $5\epsilon$"
-    domain = {"density": BOX, "ε": Scales(1e-5, 0.5)}
+    domain: Domain = {"density": BOX, "ε": Scales(1e-5, 0.5)}
     yield no_counterexample(label, rounding, domain, run.rng(), tries=100)
     label = "Lemma A.2.2: the moments bound the distance"
     domain = {"density": BOX, "truth": BOX, "ε": Scales(0.01, 0.5)}

@@ -12,7 +12,7 @@ from symbvm.checks.engine.claim import Claim, Covered, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.calculus import grows_no_faster
 from symbvm.checks.evidence.inequality import each_at_most, proved_at_most
-from symbvm.checks.evidence.search import Between, OneOf, Scales, Several, no_counterexample
+from symbvm.checks.evidence.search import Between, Domain, OneOf, Scales, Several, no_counterexample
 from symbvm.checks.instances.box import BOX, Pairs
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
 from symbvm.checks.instances.distances import HELLINGER
@@ -136,7 +136,7 @@ def evidence(run: Run, share: float = 1, count_all: bool = False) -> Iterator[Fi
             ((c >= tried[:, None]) @ law, share / (tried**2 * n * radii[0])) if any(tried) else None
         )
 
-    domain = {
+    domain: Domain = {
         "n": OneOf([1, 2, 3, 5, 10, 30, 100]),
         "heads": Scales(1e-6, 0.5),
         "offsets": Several(Scales(0.01, 10, signed=True), 2),
@@ -194,7 +194,7 @@ def perturbed(run: Run, widening: float, least_shift: float = 0) -> Iterator[Fin
         r"$|\theta - \theta_0| = \epsilon^2$ they are at most the proof's constant times "
         r"$\epsilon^2$, as (A.4) says"
     )
-    domain = {"truth": BOX, "other": BOX, "share": Scales(1e-4, 1)}
+    domain: Domain = {"truth": BOX, "other": BOX, "share": Scales(1e-4, 1)}
     yield no_counterexample(label, sides, domain, run.rng(), tries=100)
 
 

@@ -14,7 +14,7 @@ from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.calculus import grows_no_faster, limit_is, limit_is_finite
 from symbvm.checks.evidence.identity import identical, values_agree
 from symbvm.checks.evidence.inequality import proved_at_most
-from symbvm.checks.evidence.search import Between, Scales, no_counterexample
+from symbvm.checks.evidence.search import Between, Domain, Scales, no_counterexample
 from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import (
@@ -249,7 +249,7 @@ def shifts(run: Run, bound: sp.Expr) -> Iterator[Finding]:
         p, q = Cluster(errors, intercept).density(plane.nodes - shift[:, None])
         return float(plane.hellinger_squared(p, q)), limit(length)
 
-    domain = {
+    domain: Domain = {
         "errors": BOX,
         "intercept": Between(0, BOX.location_bound),
         "length": Scales(0.01, 2),

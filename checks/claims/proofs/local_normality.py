@@ -219,7 +219,7 @@ def expansions_hold(run: Run, inflation: float = 1, offset: float = 0) -> Iterat
         return along_design(Truth(truth), Net(truth, np.ones(1), model[None], offset), step)
 
     hardest = largest_case(of_pair, {"truth": BOX, "model": BOX}, run.rng(), tries=48)
-    cases = {
+    cases: dict[str, tuple[Callable[[float], float], str]] = {
         "In regression over the fixed net": (
             partial(along_design, TRUTH, replace(TRUTH.fixed_net(), offset=offset)),
             f"The errors follow {TRUTH.errors}.",

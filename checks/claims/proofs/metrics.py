@@ -12,7 +12,7 @@ from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.identity import identical
 from symbvm.checks.evidence.inequality import proved_at_most
-from symbvm.checks.evidence.search import Scales, Several, no_counterexample
+from symbvm.checks.evidence.search import Domain, Scales, Several, no_counterexample
 from symbvm.checks.instances.box import BOX, Pairs
 from symbvm.checks.instances.distances import HELLINGER, KULLBACK_LEIBLER, TOTAL_VARIATION
 from symbvm.checks.instances.log_ratio import Function, even
@@ -157,7 +157,7 @@ def mixing(run: Run, share: sp.Expr = sp.S.One, stretch: float = 1) -> Iterator[
         return float(mixed), float(share**2) * between_kernels.max()
 
     label = f"The bound holds for shifts of normal mixtures, in the box with {BOX}"
-    domain = {"density": BOX, "θ": Scales(0.001, 3)}
+    domain: Domain = {"density": BOX, "θ": Scales(0.001, 3)}
     yield no_counterexample(label, sides, domain, run.rng(), tries=120).as_illustration()
 
 

@@ -11,7 +11,7 @@ from flint import arb
 from symbvm.checks.engine.claim import Claim, Covered, NotApplicable, Run, Variant
 from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.checks.evidence.rate import Ladder, tends_to_zero
-from symbvm.checks.evidence.search import Scales, no_counterexample
+from symbvm.checks.evidence.search import Domain, Scales, no_counterexample
 from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
@@ -183,7 +183,10 @@ def _gaps(grid: Grid, truth: Values, model: Values) -> list[np.ndarray]:
 
 
 def _vanishing(case: str, path: Path) -> Finding:
-    gaps = np.array([settled(lambda order, t=t: _gaps(*path(t, order))) for t in STEPS])
+    def along(t: float, order: int) -> list[np.ndarray]:
+        return _gaps(*path(t, order))
+
+    gaps = np.array([settled(partial(along, t)) for t in STEPS])
     ladder = Ladder(gaps[:, 0], gaps[:, 1:].max(axis=1), None, "h", "largest of the three")
     found = tends_to_zero(f"All three vanish with $h$ as {case}", ladder)
     rows = [[f"{value:.3g}" for value in row] for row in gaps]
@@ -197,8 +200,8 @@ def _are_negligible(run: Run, share: float) -> Finding:
         model = truth.blended(other, share)
         return float(max(_gaps(GRID, _values(truth, GRID), _values(model, GRID))[1:])), 1e-6
 
-    label = f"When any truth is blended with a share {share:g} of any other density, all three are "
-    domain = {"truth": BOX, "other": BOX}
+    label = f"When a truth is blended with a share {share:g} of another density, all three are "
+    domain: Domain = {"truth": BOX, "other": BOX}
     return no_counterexample(f"{label}below a millionth", sides, domain, run.rng(), tries=160)
 
 
@@ -215,7 +218,7 @@ def separation(run: Run, capped: Callable[[float], float], undone: float = 0) ->
     """`capped` is the function of |θ| in the bound. The model is moved by -`undone` θ."""
     x, centre = GRID.nodes, np.linspace(0, 1, 101)
 
-    def sides(truth: Pairs, model: Pairs, θ: float) -> tuple[list[float], list[float]]:
+    def sides(truth: Pairs, model: Pairs, θ: float) -> tuple[list[float], list[np.ndarray]]:
         p0, heights = truth.density(x), truth.density(centre)
         tau = centre[np.logical_and.accumulate(heights > heights[0] / 2)][-1]
         floor, log_moved = tau * heights[0] * capped(abs(θ)), model.log_pdf(x - θ + undone * θ)
@@ -224,7 +227,7 @@ def separation(run: Run, capped: Callable[[float], float], undone: float = 0) ->
         divergence = GRID.integral(p0 * (truth.log_pdf(x) - log_moved))
         return [floor, floor**2 / 2], [total_variation, divergence]
 
-    domain = {"truth": BOX, "model": BOX, "θ": Scales(1e-3, 1e3, signed=True)}
+    domain: Domain = {"truth": BOX, "model": BOX, "θ": Scales(1e-3, 1e3, signed=True)}
     yield no_counterexample("Both bounds hold", sides, domain, run.rng(), tries=400, floor=1e-6)
 
 
@@ -238,10 +241,10 @@ def near_models_peak(run: Run, radius: float) -> Iterator[Finding]:
         return p0 @ (model.log_pdf(x[:, None] - shifts) - model.log_pdf(x)[:, None]) / shifts**2, 0
 
     label = (
-        rf"In the box with {BOX}, $L(\theta)/\theta^2$ is negative for every model within "
+        rf"In the box with {BOX}, $L(\theta)/\theta^2$ is negative for the models within "
         f"$h = {radius:g}$ of the truth"
     )
-    domain = {"truth": BOX, "other": BOX, "share": Scales(0.01, 1)}
+    domain: Domain = {"truth": BOX, "other": BOX, "share": Scales(0.01, 1)}
     yield no_counterexample(label, sides, domain, run.rng(), tries=240, floor=1)
 
 

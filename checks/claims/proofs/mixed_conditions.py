@@ -174,7 +174,9 @@ def modulus_of_divergence(errors: Pairs, step: float) -> float:
 
 
 def _hardest(run: Run, modulus: Modulus) -> Pairs:
-    at_last_step = partial(modulus, step=STEPS[-1])
+    def at_last_step(errors: Pairs) -> float:
+        return modulus(errors, STEPS[-1])
+
     return largest_case(at_last_step, {"errors": BOX}, run.rng(), tries=18)["errors"]
 
 

@@ -330,7 +330,7 @@ def curvature_converges(run: Run, limit: float = 1, least_share: float = 0) -> I
         curvatures = truth.curvature(truth.shrinking_net(n, least_share))
         return np.abs(curvatures / truth.information - limit).max()
 
-    label = "At $n = 10^{12}$ and for every truth, the largest gap is at most 0.1% of $I$"
+    label = "At $n = 10^{12}$ and for each truth tried, the largest gap is at most 0.1% of $I$"
     yield no_counterexample(
         label, lambda truth: (gap(Truth(truth), HUGE), 0.001), {"truth": BOX}, run.rng(), tries=48
     )

@@ -12,7 +12,7 @@ from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.calculus import limit_is
 from symbvm.checks.evidence.rate import Ladder, is_big_o
-from symbvm.checks.evidence.search import Scales, no_counterexample
+from symbvm.checks.evidence.search import Domain, Scales, no_counterexample
 from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Pairs
 from symbvm.checks.instances.box_bounds import sigma
@@ -131,7 +131,7 @@ def smoothing(run: Run, power: float) -> Iterator[Finding]:
         rf"For normal mixtures in the box with {BOX}, $h/\sigma^{{{power:g}}}$ is within 1% of the "
         r"limit $(\int (p'')^2/p)^{1/2}/4$"
     )
-    domain = {"density": BOX, "σ": Scales(1e-4, 1e-2)}
+    domain: Domain = {"density": BOX, "σ": Scales(1e-4, 1e-2)}
     yield no_counterexample(label, sides, domain, run.rng(), tries=100, tolerance=0.005, equal=True)
 
 

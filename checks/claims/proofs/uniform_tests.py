@@ -11,7 +11,7 @@ from symbvm.checks.engine.claim import Claim, Erratum, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.calculus import limit_is
-from symbvm.checks.evidence.search import Between, Scales, no_counterexample
+from symbvm.checks.evidence.search import Between, Domain, Scales, no_counterexample
 from symbvm.checks.instances.box import BOX, Pairs
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
 
@@ -120,7 +120,7 @@ def median_is_consistent(run: Run, power: float = 0.5) -> Iterator[Finding]:
         r"At every $n \ge M_n^2$, the median's tail is at most Hoeffding's bound "
         rf"$2 \exp(-2 c^2 M_n^2)$, where $c = {LEAST_HEIGHT:.5f}$ is the least density near 0"
     )
-    domain = {"n": Scales(1, 1e16), "M": Scales(1e2, 1e5), **_pairs()}
+    domain: Domain = {"n": Scales(1, 1e16), "M": Scales(1e2, 1e5), **_pairs()}
     yield no_counterexample(label, sides, domain, run.rng("median"), floor=1e-12)
 
 
@@ -133,7 +133,7 @@ def mean_is_consistent(run: Run, power: float = 0.5) -> Iterator[Finding]:
         r"At every $n$, the mean's tail is at most the sub-Gaussian bound "
         rf"$2 \exp(-M_n^2/(2 v))$, where $v = {GREATEST_VARIANCE:g}$ is the greatest variance"
     )
-    domain = {"n": Scales(1, 4000), "M": Scales(0.1, 30), **_pairs()}
+    domain: Domain = {"n": Scales(1, 4000), "M": Scales(0.1, 30), **_pairs()}
     yield no_counterexample(label, sides, domain, run.rng("mean"), tries=200)
 
 
@@ -157,7 +157,7 @@ def median_test_is_exponential(run: Run) -> Iterator[Finding]:
         rf"In the box with {BOX}, both errors of the median's test are at most "
         rf"$2 \exp(-n c^2 \delta^2/2)$, where $c = {LEAST_HEIGHT:.5f}$"
     )
-    domain = {"n": Scales(1, 1e12), "δ": Scales(0.01, 2), **_pairs()}
+    domain: Domain = {"n": Scales(1, 1e12), "δ": Scales(0.01, 2), **_pairs()}
     yield no_counterexample(label, sides, domain, run.rng(), floor=1e-12)
 
 

@@ -13,7 +13,7 @@ from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.identity import enclosures_agree, identical
 from symbvm.checks.evidence.inequality import proved_at_most
 from symbvm.checks.evidence.rate import Ladder, has_rate
-from symbvm.checks.evidence.search import Scales, no_counterexample
+from symbvm.checks.evidence.search import Domain, Scales, no_counterexample
 from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import (
@@ -31,6 +31,7 @@ from symbvm.checks.instances.box_bounds import (
     x,
 )
 from symbvm.checks.instances.log_ratio import (
+    EVEN_FORM,
     NAMED_LAWS,
     Function,
     curvature,
@@ -98,7 +99,7 @@ def claims() -> Iterator[Claim]:
         expected=Verdict.PROVED,
         note="The proof here is for every class that meets the hypotheses. It is a little shorter "
         r"than the printed one, as summation by parts leaves no remainder near 0. "
-        f"{NAMED_LAWS} The search is over the box of T-ex-3.2.1.",
+        f"{EVEN_FORM} {NAMED_LAWS} The search is over the box of T-ex-3.2.1.",
     )
 
     check = partial(whole_box, slope=u / sigma1**2, bend=curvature_bound(u))
@@ -148,7 +149,7 @@ def claims() -> Iterator[Claim]:
         ),
         expected=Verdict.PROVED,
         note=r"For normal mixtures $V_\eta$ is also $-P_{\eta_0} \ell_\eta''$, the form that "
-        f"Taylor's theorem gives. That is not in the text. {NAMED_LAWS}",
+        f"Taylor's theorem gives. That is not in the text. {EVEN_FORM} {NAMED_LAWS}",
     )
 
     yield Claim(
@@ -195,10 +196,11 @@ def expansion_follows(
         vectors=vectors,
         example={sp.Function("p"): sp.Lambda(x, sp.exp(-(x**2)))},
     )
+    slope, density = sp.Function("ell")(x).diff(x), sp.Function("p_0")(x)
     yield identical(
         r"$V_\eta$ is the integral of the slope of $\ell_\eta$ times the slope of $p_{\eta_0}$",
-        log_p(x).diff(x) * sp.log(p0(x)).diff(x) * p0(x),
-        log_p(x).diff(x) * p0(x).diff(x),
+        slope * sp.log(density).diff(x) * density,
+        slope * density.diff(x),
     )
     a, b, s, e, f = sp.symbols("a b s e f", real=True)
     size = sp.Symbol("t", positive=True)
@@ -236,7 +238,7 @@ def _no_larger_remainder(run: Run, share: float, offset: float) -> Finding:
     at = grid.nodes
     envelope = (np.abs(at) + BOX.location_bound + 1) / BOX.least_sd**2
 
-    def sides(truth: Pairs, model: Pairs, θ: float) -> tuple[float, float]:
+    def sides(truth: Pairs, model: Pairs, θ: float) -> tuple[np.ndarray, np.ndarray]:
         p0, (slope, _, third) = truth.density(at), truth.derivative_ratios(at)
         log_ratio = model.log_pdf(at - offset - θ) - model.log_pdf(at - offset)
         v = slope * model.derivative_ratios(at - offset)[0]
@@ -247,7 +249,7 @@ def _no_larger_remainder(run: Run, share: float, offset: float) -> Finding:
         rf"For truths and models in the box with {BOX}, the remainder is at most $K \theta^4$, "
         r"where $K = \int |p_{\eta_0}'''|\,Q\,dx/24$"
     )
-    domain = {"truth": BOX, "model": BOX, "θ": Scales(0.01, 1, signed=True)}
+    domain: Domain = {"truth": BOX, "model": BOX, "θ": Scales(0.01, 1, signed=True)}
     return no_counterexample(label, sides, domain, run.rng(), tries=160).as_illustration()
 
 
@@ -260,7 +262,8 @@ def box_meets_conditions(
     """
     yield rules.by_mean_value(atoms_within(abs(x) + M + 1, step=1, atoms=atoms))
     yield from log_derivative_at_most(1, slope, atoms)
-    yield from log_derivative_at_most(2, bend, atoms)
+    _first_ratio_again, *second = log_derivative_at_most(2, bend, atoms)
+    yield from second
     q1, q2 = (bound.subs(u, x + M + 1) for bound in (slope, bend))
     products = {
         r"$Q^2$ is integrable against it. That gives (3.19), and (3.20) as $|p'| \le Q p$": q1**2,

@@ -14,6 +14,7 @@ from symbvm.checks.evidence.identity import enclosures_agree, values_agree
 from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import Cluster, Pairs
 from symbvm.checks.instances.log_ratio import (
+    EVEN_FORM,
     NAMED_LAWS,
     Function,
     enclosed_fold,
@@ -87,10 +88,10 @@ def claims() -> Iterator[Claim]:
         ),
         expected=Verdict.PROVED,
         note=r"Each difference is of order $\theta$, which is why no linear term appears. "
-        + NAMED_LAWS,
+        f"{EVEN_FORM} {NAMED_LAWS}",
     )
 
-    halves = {
+    halves: dict[str, Sectors] = {
         r"$\{x_1 > 0\}$": [(-90, 90)],
         r"$\{x_1 + x_2 > 0\}$": [(-45, 135)],
         "three alternate sectors of 60°": [(0, 60), (120, 180), (240, 300)],
@@ -148,7 +149,7 @@ def lemma(run: Run, log_f: Function, law: Callable[[], Mixture]) -> Iterator[Fin
     p, skewed, off_centre = law(), laws.skewed(), laws.normal(1, 1)
     yield _any_weight_folds(log_f, _mirror_plot(p))
     # Functions h with no symmetry, each with a bound on its tails.
-    weights = {
+    weights: dict[str, tuple[Callable[[Ball], Ball], Envelope]] = {
         "a skewed density": (skewed.pdf_ball, skewed.pdf_envelope()),
         r"$\phi''''(x - 1)$": (partial(off_centre.pdf_ball, order=4), off_centre.pdf_envelope(4)),
     }

@@ -13,11 +13,11 @@ from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.distribution import mean_is
 from symbvm.checks.evidence.identity import identical, values_agree
 from symbvm.checks.evidence.inequality import proved_at_most
-from symbvm.checks.evidence.search import Between, no_counterexample
+from symbvm.checks.evidence.search import Between, Domain, no_counterexample
 from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
-from symbvm.checks.instances.log_ratio import NAMED_LAWS, Function, even
+from symbvm.checks.instances.log_ratio import EVEN_FORM, NAMED_LAWS, Function, even
 from symbvm.exhibits import Plot, Series
 from symbvm.symbolic import cross_information, score_second_moment
 from symbvm.symbolic.integration.grids import even_grid
@@ -57,7 +57,7 @@ def claims() -> Iterator[Claim]:
         expected=Verdict.PROVED,
         note="The thesis defines the efficient information in section 2.1, and both texts say that "
         "their models are adaptive. A regression's score is a sum of these scores times fixed "
-        f"covariates. {NAMED_LAWS}",
+        f"covariates. {EVEN_FORM} {NAMED_LAWS}",
     )
 
     yield Claim(
@@ -88,7 +88,7 @@ def claims() -> Iterator[Claim]:
                 withdraws="erratum-X4",
             ),
         ),
-        note=NAMED_LAWS,
+        note=f"{EVEN_FORM} {NAMED_LAWS}",
     )
 
     yield Claim(
@@ -295,7 +295,7 @@ def positive_definite(run: Run, share: float = 1) -> Iterator[Finding]:
         return share / (variance + 2 * intercept**2), np.linalg.eigvalsh(v)[0]
 
     label = f"In the box with {BOX}, the least eigenvalue is at least its bound"
-    domain = {"errors": BOX, "intercept": Between(0, BOX.location_bound)}
+    domain: Domain = {"errors": BOX, "intercept": Between(0, BOX.location_bound)}
     yield no_counterexample(label, sides, domain, run.rng(), tries=48, tolerance=1e-5)
 
 

@@ -219,10 +219,11 @@ def _case(setting: Setting) -> str:
 
 def distance_is_small(run: Run, setting: Setting, replications: int = FEW) -> Iterator[Finding]:
     ladder = run.once(distance_ladder, setting, replications)
+    last = Measure(*np.array([ladder.values, ladder.errors])[:, -1])
     yield lies_within(
         f"At {SIZES[-1]:,} rows the mean distance in (2.9) is below {SMALL_DISTANCE}, for "
         f"{_case(setting)}",
-        {"The mean total variation": Measure(ladder.values[-1], np.asarray(ladder.errors)[-1])},
+        {"The mean total variation": last},
         high=SMALL_DISTANCE,
         degrees=replications - 1,
     )

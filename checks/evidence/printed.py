@@ -46,6 +46,10 @@ class Entry:
         return cls(printed, printed_error, value, error, decides, skewed=True)
 
     @property
+    def _printed_places(self) -> int:
+        return len(self.printed.partition(".")[2])
+
+    @property
     def relative_error(self) -> float:
         """Of the difference between our value and the printed one."""
         return float(np.hypot(self.error / self.value, self.printed_error / float(self.printed)))
@@ -54,7 +58,7 @@ class Entry:
     def z(self) -> float:
         """Our distance from the nearest number that rounds to the printed one."""
         printed = float(self.printed)
-        rounding = 10.0 ** -len(self.printed.partition(".")[2]) / 2
+        rounding = 10.0**-self._printed_places / 2
         nearest = np.clip(self.value, printed - rounding, printed + rounding)
         if self.skewed:
             return float(np.log(self.value / nearest) / self.relative_error)
@@ -64,7 +68,8 @@ class Entry:
         """The printed value, ours, and z."""
         if np.isnan(self.error):
             return self.printed, f"{self.value:.3g}", NO_Z
-        places = max(0, 1 - int(np.floor(np.log10(self.printed_error))))
+        least_error = min(error for error in (self.error, self.printed_error) if error > 0)
+        places = max(self._printed_places, -int(np.floor(np.log10(least_error))))
         return (
             f"{self.printed} ± {self.printed_error:.{places}f}",
             f"{self.value:.{places}f} ± {self.error:.{places}f}",

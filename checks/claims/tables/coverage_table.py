@@ -92,6 +92,7 @@ def claims() -> Iterator[Claim]:
         expected=Verdict.SUPPORTED,
         check=_shortest,
         controls=(
+            Variant("F and B2 change places.", partial(_shortest, method="F")),
             Variant(
                 f"They are the shortest even when made {LONGER_MIXTURE} times as long.",
                 partial(_shortest, stretch=LONGER_MIXTURE),
@@ -213,18 +214,19 @@ def _table_1(run: Run) -> Iterator[Finding]:
     yield undecided_if_failed(found, "This is no refutation, as the paper does not give its prior.")
 
 
-def _shortest(run: Run, stretch: float = 1.0) -> Iterator[Finding]:
+def _shortest(run: Run, method: str = MIXTURE, stretch: float = 1.0) -> Iterator[Finding]:
     study = run.once(_study, NON_NORMAL, ORDERING_RUNS, ORDERING_RUNS)
     # With B2 on top, the ratio has a finite variance under t(2) errors as well.
     ratios = {
-        f"B2 over {rival} under {law}": Measure.mean(
-            stretch * _lengths(fits, MIXTURE) / _lengths(fits, rival)
+        f"{method} over {rival} under {law}": Measure.mean(
+            stretch * _lengths(fits, method) / _lengths(fits, rival)
         )
         for law, fits in study.items()
-        for rival in PARAMETRIC
+        for rival in fits
+        if rival != method
     }
     runs = simulations.scaled(run, ORDERING_RUNS)
-    label = f"The mean ratio of B2's length to each rival's is under 1, on {runs:,} data sets a law"
+    label = f"The mean ratio of {method}'s length to each rival's is under 1, in {runs:,} data sets"
     yield lies_within(label, ratios, high=1, degrees=runs - 1)
 
 

@@ -42,7 +42,7 @@ def test_a_mismatch_is_marked_whether_or_not_it_decides(decides):
     assert finding.holds is not decides
     table = finding.exhibits[0]
     ((row, column),) = table.marked
-    assert (table.columns[column], table.rows[row]) == ("B", ["E2", "ours", "1", "2.000 ± 0.010"])
+    assert (table.columns[column], table.rows[row]) == ("B", ["E2", "ours", "1", "2.00 ± 0.01"])
 
 
 def test_a_cell_can_be_too_low():

@@ -66,9 +66,11 @@ class FittedLaw:
 
 def laws_of(fit: Fit) -> dict[str, FittedLaw | ResidualLaw]:
     """The fitted law is symmetric only if the fit relied on that, as a later fit then would."""
-    residuals = fit.residuals()["residual"].to_numpy()
-    sd = np.nan_to_num(fit.variance_components()["gaussian"].iloc[0], nan=residuals.std())
-    resampled = ResidualLaw(residuals, fit.model.design.fixed, float(sd))
+    kept = ~fit.implied.gross  # the fit leaves gross outliers out
+    residuals = fit.residuals()["residual"].to_numpy()[kept]
+    sd = fit.variance_components()["gaussian"].iloc[0] if kept.all() else np.nan
+    sd = float(sd if np.isfinite(sd) else fit.implied.drawn_errors[:, kept].std())
+    resampled = ResidualLaw(residuals, fit.model.design.fixed[kept], sd)
     symmetric = (fit.summary()["method"] == "posterior").all()
     return {FITTED: FittedLaw(fit) if symmetric else resampled, RESIDUALS: resampled}
 

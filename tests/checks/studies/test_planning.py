@@ -85,3 +85,9 @@ def test_a_skewed_pilot_is_simulated_as_skewed(rng, seed):
     needed = 4 * table["y"].var() * (1.96 / 0.2) ** 2
     # With skewed errors the mean length is below the root mean square, which this formula gives.
     assert_allclose(result.sample_size()["rows"], 0.95 * needed, rtol=0.25)
+
+
+def test_a_gross_outlier_in_the_pilot_is_not_simulated(rng):
+    table = {"y": np.r_[1e6, rng.normal(size=99)]}
+    [scenario] = plan_study("y ~ 1", table, laws="residuals").scenarios.values()
+    assert scenario.cell.law.draw(rng, 5000).std() == pytest.approx(table["y"][1:].std(), rel=0.1)

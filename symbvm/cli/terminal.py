@@ -6,12 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-def show(text: str) -> None:
-    """A terminal that lacks a character of some label gets its escape."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
-
-
 @contextmanager
 def saying_if_compiling() -> Iterator[None]:
     """The compiler logs each step that its cache does not hold, and once is enough."""

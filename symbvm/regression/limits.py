@@ -11,7 +11,7 @@ GREATEST_EFFECTS = 50  # of each level of a grouping
 GREATEST_BYTES = 1_000_000_000  # of a file, and of the text that one unpacks to
 GREATEST_SPREADSHEET_BYTES = 50_000_000  # a sheet is held whole, as Python objects
 GREATEST_CELLS = 5_000_000  # that are empty, within the rectangle of a sparse sheet
-_COPIES = 4  # of the fixed design, that a fit holds at once
+_COPIES = 8  # of the fixed design; a guarded fit peaks at about 10, and a plain one below this
 
 
 def check_size(columns: int, rows: int) -> None:

@@ -10,7 +10,7 @@ from symbvm.errors import InputError, suggestion
 from symbvm.regression.files.columns import Role
 from symbvm.regression.files.labels import positions
 from symbvm.regression.files.tables import complete_rows, select
-from symbvm.regression.formula.contrasts import Predictors, Product, columns_of, matrix, named
+from symbvm.regression.formula.contrasts import Predictors, columns_of, matrix, named
 from symbvm.regression.formula.design import WEIGHTS, NamedDesign, total_offset
 from symbvm.regression.formula.notation import Variable
 from symbvm.regression.formula.terms import Formula, Term, parse
@@ -86,31 +86,16 @@ def predictor_levels(formula: str, model: NamedDesign) -> dict[str, pd.Index | N
     return levels
 
 
-def term_columns(formula: str, model: NamedDesign) -> dict[str, list[int]]:
-    """The positions in `model.terms` of each term's coefficients. The intercept is no term."""
-    terms, predictors = _fitted_terms(formula, model)
-    return _by_term(named(model.terms, terms, predictors), terms)
-
-
 def sum_coded(formula: str, model: NamedDesign) -> tuple[np.ndarray, dict[str, list[int]]]:
     """The fitted rows with contrasts that sum to zero, none left out, and each term's columns."""
-    terms, predictors = _fitted_terms(formula, model)
-    columns = columns_of(terms, predictors)
-    return matrix(columns, predictors, len(model.table), sum_to_zero=True), _by_term(columns, terms)
-
-
-def _fitted_terms(formula: str, model: NamedDesign) -> tuple[tuple[Term, ...], Predictors]:
     parsed = _fixed_part(formula, model)
-    return parsed.fixed, {each: evaluate(each, model.table, {}) for each in parsed.predictors}
-
-
-def _by_term(columns: list[Product], terms: tuple[Term, ...]) -> dict[str, list[int]]:
-    found: dict[str, list[int]] = {}
+    predictors = {each: evaluate(each, model.table, {}) for each in parsed.predictors}
+    columns, by_term = columns_of(parsed.fixed, predictors), dict[str, list[int]]()
     for j, column in enumerate(columns):
-        if own := tuple(piece.variable for piece in column):
-            term = next((term for term in terms if set(own) <= set(term)), own)
-            found.setdefault(":".join(variable.name for variable in term), []).append(j)
-    return found
+        if own := {piece.variable for piece in column}:
+            term = next(term for term in parsed.fixed if own <= set(term))
+            by_term.setdefault(":".join(variable.name for variable in term), []).append(j)
+    return matrix(columns, predictors, len(model.table), sum_to_zero=True), by_term
 
 
 def _fixed_part(formula: str, model: NamedDesign) -> Formula:

@@ -7,7 +7,7 @@ import argparse
 import json
 
 from symbvm.checks.engine.claim import Run
-from symbvm.checks.evidence import prior_search
+from symbvm.checks.instances import prior_search
 
 
 def main() -> None:

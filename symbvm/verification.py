@@ -12,9 +12,9 @@ from symbvm.checks.engine.results import Results
 from symbvm.checks.engine.verify import carry_out, discard_checkpoints, plan
 from symbvm.errors import InputError
 from symbvm.reports import files
-from symbvm.reports.junit import junit_xml
-from symbvm.reports.progress import watch
-from symbvm.reports.verdicts import verdicts_page
+from symbvm.reports.verification.junit import junit_xml
+from symbvm.reports.verification.page import verdicts_page
+from symbvm.reports.verification.progress import watch
 
 PAGE, RECORD, CHECKPOINTS = "index.html", "results.json", "checkpoints"
 

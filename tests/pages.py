@@ -9,7 +9,7 @@ from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.checks.engine.judge import Outcome, Trial
 from symbvm.checks.engine.results import Results
 from symbvm.checks.engine.workers import Settings
-from symbvm.reports.verdicts import verdicts_page
+from symbvm.reports.verification.page import verdicts_page
 
 
 def as_expected(claim):

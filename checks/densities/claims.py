@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import cache, partial
 
+from symbvm.checks import laws
 from symbvm.checks.densities import hypotheses
 from symbvm.checks.densities.maximiser import peaks_at_the_truth
 from symbvm.checks.densities.outline import Outline
 from symbvm.checks.densities.pair import Pair, expansion, folding, quadratic
 from symbvm.checks.engine.claim import Check, Claim, NotApplicable, Run, Variant
 from symbvm.checks.engine.findings import Finding, Method, Verdict
-from symbvm.checks.instances import laws
 from symbvm.errors import InputError
 from symbvm.symbolic import Density, Estimate, Unresolved, within
 

@@ -12,7 +12,8 @@ import numpy as np
 from symbvm.checks.densities import claims, efficiency, hypotheses
 from symbvm.checks.densities.outline import Outline
 from symbvm.checks.densities.records import Recorded, as_record
-from symbvm.checks.engine.results import FORMAT, plain
+from symbvm.checks.engine.results import FORMAT
+from symbvm.checks.strict_json import plain
 from symbvm.errors import InputError
 from symbvm.exhibits import Block, Document, Facts, Heading, Plot, Series, Table, Text
 from symbvm.symbolic import Density, Estimate, Unresolved, within

@@ -8,7 +8,8 @@ import numpy as np
 
 from symbvm.checks.densities.hypotheses import shown
 from symbvm.checks.densities.records import Recorded, as_record
-from symbvm.checks.engine.results import FORMAT, plain
+from symbvm.checks.engine.results import FORMAT
+from symbvm.checks.strict_json import plain
 from symbvm.exhibits import Block, Document, Facts, Plot, Series, Table, Text
 from symbvm.symbolic import Estimate
 from symbvm.symbolic.semiparametric.refinement import Step

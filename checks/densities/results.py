@@ -15,7 +15,8 @@ from symbvm.checks.densities.records import Recorded, as_record
 from symbvm.checks.engine.claim import Claim
 from symbvm.checks.engine.findings import PASSING, Verdict
 from symbvm.checks.engine.judge import Outcome
-from symbvm.checks.engine.results import FORMAT, plain
+from symbvm.checks.engine.results import FORMAT
+from symbvm.checks.strict_json import plain
 from symbvm.exhibits import Block, Card, Document, Facts, Heading, Plot, Series, Table, Text
 from symbvm.symbolic import Density, Estimate, Unresolved
 

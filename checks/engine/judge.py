@@ -9,17 +9,17 @@ from symbvm.checks.engine.claim import Check, Claim, NotApplicable, Run, Variant
 from symbvm.checks.engine.findings import PASSING, Finding, Verdict, weigh
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
     """The findings on a control or on a correction."""
 
     statement: str
     findings: list[Finding]
     smallest_error: str = ""
+    verdict: Verdict = field(init=False)
 
-    @property
-    def verdict(self) -> Verdict:
-        return weigh(self.findings)
+    def __post_init__(self) -> None:
+        self.verdict = weigh(self.findings)
 
 
 @dataclass

@@ -3,16 +3,16 @@
 import math
 import shlex
 from collections import Counter
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from datetime import datetime
-from numbers import Integral
 from typing import Any, get_args
 
 from symbvm.checks.engine.catalogue import Catalogue
 from symbvm.checks.engine.claim import Covered, ErrorKind, Scope
 from symbvm.checks.engine.findings import PASSING, Verdict
-from symbvm.checks.engine.judge import Outcome, Trial
+from symbvm.checks.engine.judge import Outcome
 from symbvm.checks.engine.workers import Settings
+from symbvm.checks.strict_json import plain
 
 FORMAT = 1
 
@@ -172,24 +172,3 @@ def _false_alarm(outcome: Outcome) -> float:
     """Controls are false statements, so they raise no false alarm."""
     corrected = outcome.correction.findings if outcome.correction else []
     return math.fsum(finding.false_alarm for finding in [*outcome.findings, *corrected])
-
-
-def plain(value: Any) -> Any:
-    """`value` in the types of strict JSON, where a number that is not finite becomes null."""
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, str):
-        return str(value)
-    if isinstance(value, Integral):
-        return int(value)
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if is_dataclass(value):
-        record = {field.name: getattr(value, field.name) for field in fields(value)}
-        return plain(record | ({"verdict": value.verdict} if isinstance(value, Trial) else {}))
-    if hasattr(value, "__iter__"):
-        return [plain(item) for item in value]
-    try:
-        return float(value) if math.isfinite(value) else None
-    except TypeError:  # such as a complex number in a plot, which must not cost a run its report
-        return str(value)

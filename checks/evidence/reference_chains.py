@@ -15,12 +15,12 @@ from symbvm.samplers.reference.enumeration import (
     pattern_law,
     pattern_of,
 )
-from symbvm.samplers.reference.location import Classes, Mixture, Sweep
+from symbvm.samplers.reference.location import Classes, LocationMixture, Sweep
 from symbvm.samplers.reference.random_intercept import RandomIntercept, State
 from symbvm.testing import check_invariance
 
 POINTS = (1.5, -1.2, 0.3)
-TARGET = Mixture(kernel_sd=1, atom_sd=2, concentration=1)
+TARGET = LocationMixture(kernel_sd=1, atom_sd=2, concentration=1)
 # The chains forget their start within a few sweeps.
 _WARMUP = 100
 _EVENTS = ("1 class", "2 classes", "3 classes", "z₂ = −z₁", "z₃ = z₁", "z₃ = −z₁")

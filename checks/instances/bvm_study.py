@@ -11,7 +11,7 @@ from numpy.random import SeedSequence
 
 from symbvm import samplers
 from symbvm.checks.engine.claim import Run
-from symbvm.checks.instances.bvm_truths import BOX, EFFECT_BOUND, Truth
+from symbvm.checks.instances.bvm_truths import BOX, EFFECT_BOUND, TrueModel
 from symbvm.checks.instances.conditional_posteriors import GriddedPosterior, average_conditionals
 from symbvm.checks.studies.runner import Cell, Fits, data_set
 from symbvm.samplers.classical.rivals import Estimates
@@ -70,17 +70,17 @@ class StatedLimit:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setting:
+class BvmSetting:
     """One truth or a strategy that draws them, and the prior on the law of the effects."""
 
     name: str
-    truths: Truth | SearchStrategy[Truth]
+    truths: TrueModel | SearchStrategy[TrueModel]
     data_sets: int
     effects: Literal["normal", "dirichlet"] = "normal"
 
-    def truth_of_each_cell(self, run: Run) -> list[Truth]:
+    def truth_of_each_cell(self, run: Run) -> list[TrueModel]:
         count = self.data_sets // DATA_SETS_PER_CELL
-        if isinstance(self.truths, Truth):
+        if isinstance(self.truths, TrueModel):
             return [self.truths] * count
         return examples(self.truths, run.rng(self.name), count)
 
@@ -89,7 +89,7 @@ class Setting:
 class Observer:
     """An estimator that also returns the posterior's departure from each stated limit."""
 
-    truth: Truth
+    truth: TrueModel
     effects: Literal["normal", "dirichlet"]
     limits: tuple[StatedLimit, ...]
 
@@ -128,14 +128,14 @@ class Observer:
 
 
 @dataclass(frozen=True)
-class Study:
+class BvmStudy:
     """`cells` are by setting and size. `departures` are by the cell's name and the stated limit."""
 
-    cells: Mapping[Setting, Mapping[int, Sequence[Cell]]]
+    cells: Mapping[BvmSetting, Mapping[int, Sequence[Cell]]]
     observers: Mapping[str, Observer]
     departures: Mapping[str, Mapping[StatedLimit, list[Departure]]]
 
-    def sizes(self, settings: Sequence[Setting], stated: StatedLimit) -> list[SampleSize]:
+    def sizes(self, settings: Sequence[BvmSetting], stated: StatedLimit) -> list[SampleSize]:
         """The data sets of these settings together."""
         return [
             SampleSize.of(
@@ -150,7 +150,7 @@ class Study:
             for rows in self.cells[settings[0]]
         ]
 
-    def typical_density(self, run: Run, setting: Setting, size: SampleSize) -> np.ndarray:
+    def typical_density(self, run: Run, setting: BvmSetting, size: SampleSize) -> np.ndarray:
         """Of the last coefficient in standard units, on the data set of median distance."""
         median = int(np.argsort(size.departures.distance)[size.data_sets // 2])
         block, index = divmod(median, DATA_SETS_PER_CELL)
@@ -163,12 +163,15 @@ class Study:
 
 
 def simulate(
-    run: Run, settings: tuple[Setting, ...], sharpness: Sharpness, limits: tuple[StatedLimit, ...]
-) -> Study:
+    run: Run,
+    settings: tuple[BvmSetting, ...],
+    sharpness: Sharpness,
+    limits: tuple[StatedLimit, ...],
+) -> BvmStudy:
     """Four sizes, evenly spaced in their logarithms. The middle two get half of the data sets."""
     largest = sharpness.rows(sum(setting.data_sets for setting in settings))
     middle = np.geomspace(SMALLEST_SIZE, largest, 4)[1:-1].round(-2).astype(int).tolist()
-    cells: dict[Setting, dict[int, list[Cell]]] = {}
+    cells: dict[BvmSetting, dict[int, list[Cell]]] = {}
     observers: dict[str, Observer] = {}
     for setting in settings:
         truths = list(enumerate(setting.truth_of_each_cell(run)))
@@ -180,4 +183,4 @@ def simulate(
     every_cell = [cell for sizes in cells.values() for group in sizes.values() for cell in group]
     fits = run.study(every_cell, lambda cell: {"": observers[cell.name]}, DATA_SETS_PER_CELL)
     departures = {name: each.departures(fits[name][""]) for name, each in observers.items()}
-    return Study(cells, observers, departures)
+    return BvmStudy(cells, observers, departures)

@@ -54,7 +54,7 @@ class Clusters:
 
 
 @dataclass(frozen=True, eq=False)
-class Truth:
+class TrueModel:
     """A linear model. Without `covariates`, the fixed columns are those of the random effects."""
 
     law: "symbolic.Density"
@@ -121,10 +121,10 @@ class Truth:
 
 def drawn_truths(
     covariates: bool = False, clusters: Sequence[Clusters | None] = (None,)
-) -> st.SearchStrategy[Truth]:
+) -> st.SearchStrategy[TrueModel]:
     """Up to three pairs of components from anywhere in the box; and designs of two columns."""
     laws = symmetric_mixtures(BOX.location_bound, (BOX.least_sd, BOX.greatest_sd))
     two_columns = designs().filter(lambda each: each.intercept + len(each.columns) == 2)
     return st.builds(
-        Truth, laws, two_columns if covariates else st.none(), st.sampled_from(clusters)
+        TrueModel, laws, two_columns if covariates else st.none(), st.sampled_from(clusters)
     )

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from symbvm import samplers
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Run
-from symbvm.checks.instances import laws
 from symbvm.checks.studies.estimators import Bayes
 from symbvm.checks.studies.runner import Cell, Fits, data_set
 from symbvm.exhibits import Plot, Series

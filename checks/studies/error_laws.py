@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from numpy.random import Generator
 
-from symbvm.checks.instances import laws
+from symbvm.checks import laws
 from symbvm.checks.studies.residual_law import ResidualLaw
 from symbvm.checks.studies.runner import Law
 from symbvm.regression.results.fit import Fit

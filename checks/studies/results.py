@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbvm.checks.engine.results import plain
+from symbvm.checks.strict_json import plain
 from symbvm.checks.studies.options import half_lengths, require_power
 from symbvm.checks.studies.plan import BASELINE, Plan, Scenario
 from symbvm.checks.studies.presentation import HEADINGS, cell_table, key_to, plots, size_table

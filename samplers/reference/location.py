@@ -22,7 +22,7 @@ NEW = inf  # names the class that no other point is in
 
 
 @dataclass(frozen=True)
-class Mixture:
+class LocationMixture:
     """x_i ~ N(z_i, kernel_sd²), z_i ~ P, and P ~ DP_S(concentration, N(0, atom_sd²))."""
 
     kernel_sd: float
@@ -58,10 +58,12 @@ class Classes(NamedTuple):
         return [sign * atom for atom, sign in zip(self.atoms, self.signs, strict=True)]
 
 
-Sweep = Callable[[Generator, Classes, Sequence[float], Mixture], Classes]
+Sweep = Callable[[Generator, Classes, Sequence[float], LocationMixture], Classes]
 
 
-def algorithm_1(rng: Generator, state: Classes, x: Sequence[float], mixture: Mixture) -> Classes:
+def algorithm_1(
+    rng: Generator, state: Classes, x: Sequence[float], mixture: LocationMixture
+) -> Classes:
     """Appendix A.3, Algorithm 1: each z_i in turn from (A.13). It has no use for the classes."""
     z = state.z
     for i, point in enumerate(x):
@@ -73,7 +75,9 @@ def algorithm_1(rng: Generator, state: Classes, x: Sequence[float], mixture: Mix
     return Classes([abs(value) for value in z], [1 if value >= 0 else -1 for value in z])
 
 
-def algorithm_2(rng: Generator, state: Classes, x: Sequence[float], mixture: Mixture) -> Classes:
+def algorithm_2(
+    rng: Generator, state: Classes, x: Sequence[float], mixture: LocationMixture
+) -> Classes:
     """Appendix A.3, Algorithm 2: classes from (A.14), signs from (A.16), atoms from (A.15)."""
     atoms, signs = list(state.atoms), list(state.signs)
     for i, point in enumerate(x):
@@ -85,7 +89,9 @@ def algorithm_2(rng: Generator, state: Classes, x: Sequence[float], mixture: Mix
     return _draw_atoms(rng, atoms, signs, x, mixture)
 
 
-def collapsed(rng: Generator, state: Classes, x: Sequence[float], mixture: Mixture) -> Classes:
+def collapsed(
+    rng: Generator, state: Classes, x: Sequence[float], mixture: LocationMixture
+) -> Classes:
     """The variant that ends section 4.1, after Neal's Algorithm 3.
 
     Each class and sign is drawn with the atoms integrated out, so until the last line an atom
@@ -110,7 +116,7 @@ def step_v(
     rng: Generator,
     state: Classes,
     x: Sequence[float],
-    mixture: Mixture,
+    mixture: LocationMixture,
     *,
     counts_by_sign: bool = False,
     one_trial_atom: bool = False,
@@ -142,7 +148,7 @@ def step_v(
 step_v_as_printed = partial(step_v, counts_by_sign=True, one_trial_atom=True)
 
 
-def draw_classes(rng: Generator, size: int, mixture: Mixture) -> Classes:
+def draw_classes(rng: Generator, size: int, mixture: LocationMixture) -> Classes:
     """From the prior: the generative model that precedes (A.14)."""
     atoms: list[float] = []
     for _ in range(size):
@@ -151,17 +157,21 @@ def draw_classes(rng: Generator, size: int, mixture: Mixture) -> Classes:
     return Classes(atoms, [_pick(rng, {1: 1, -1: 1}) for _ in range(size)])
 
 
-def _draw_if_new(rng: Generator, atom: float, point: float, mixture: Mixture) -> float:
+def _draw_if_new(rng: Generator, atom: float, point: float, mixture: LocationMixture) -> float:
     """A new class takes its atom from H_i, the posterior given its one point."""
     return rng.normal(*mixture.atom_posterior([point])) if atom == NEW else atom
 
 
-def _draw_sign(rng: Generator, atom: float, point: float, mixture: Mixture) -> int:
+def _draw_sign(rng: Generator, atom: float, point: float, mixture: LocationMixture) -> int:
     return _pick(rng, {sign: mixture.kernel(point - sign * atom) for sign in (1, -1)})
 
 
 def _draw_atoms(
-    rng: Generator, atoms: list[float], signs: list[int], x: Sequence[float], mixture: Mixture
+    rng: Generator,
+    atoms: list[float],
+    signs: list[int],
+    x: Sequence[float],
+    mixture: LocationMixture,
 ) -> Classes:
     drawn = {
         atom: rng.normal(*mixture.atom_posterior(members))

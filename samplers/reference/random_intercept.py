@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from symbvm.samplers.reference.location import Classes, Mixture, Sweep, draw_classes, step_v
+from symbvm.samplers.reference.location import Classes, LocationMixture, Sweep, draw_classes, step_v
 
 
 class State(NamedTuple):
@@ -59,8 +59,8 @@ class RandomIntercept:
         """The mean of the response, about which it is normal with sd σ."""
         return self.covariates @ state.beta + state.b[self.groups] + state.classes.z
 
-    def _mixture(self, sigma: float) -> Mixture:
-        return Mixture(sigma, self.atom_sd, self.concentration)
+    def _mixture(self, sigma: float) -> LocationMixture:
+        return LocationMixture(sigma, self.atom_sd, self.concentration)
 
     def _draw_coefficients(self, rng: Generator, target: np.ndarray, sigma: float) -> np.ndarray:
         x, tau = self.covariates, self.coefficient_sd

@@ -200,7 +200,7 @@ def _by_term(flag: str, words: list[str]) -> float | dict[str, float]:
 def _replay(options: dict[str, Any], index: int, folder: Path, as_json: bool) -> int:
     import pandas as pd
 
-    from symbvm.checks.engine.results import plain
+    from symbvm.checks.strict_json import plain
     from symbvm.checks.studies.plan import plan_study
     from symbvm.checks.studies.replay import replay
     from symbvm.reports import files

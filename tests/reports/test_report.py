@@ -14,10 +14,10 @@ from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.checks.engine.judge import Outcome
 from symbvm.checks.engine.verify import carry_out, plan
 from symbvm.exhibits import Plot, Series
-from symbvm.reports.highlights import SECTIONS, TABLE_IDS
-from symbvm.reports.progress import watch
 from symbvm.reports.rendering.templating import percent_at_most
-from symbvm.reports.verdicts import verdicts_page
+from symbvm.reports.verification.highlights import SECTIONS, TABLE_IDS
+from symbvm.reports.verification.page import verdicts_page
+from symbvm.reports.verification.progress import watch
 
 QUESTIONS = (
     "Does the theorem hold?",
@@ -252,7 +252,7 @@ def test_a_page_that_cannot_be_made_leaves_the_previous_report(tmp_path, monkeyp
 
     symbvm.verify("P-supplement", out=tmp_path, progress=False)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    monkeypatch.setattr("symbvm.reports.verdicts.render", interrupt)
+    monkeypatch.setattr("symbvm.reports.verification.page.render", interrupt)
     with pytest.raises(KeyboardInterrupt):
         symbvm.verify("T-abstract-mean", out=tmp_path, progress=False)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

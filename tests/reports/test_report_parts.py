@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symbvm.exhibits import Plot, Series, Table
-from symbvm.reports import graph
 from symbvm.reports.rendering import plot
 from symbvm.reports.rendering.mathml import typeset
 from symbvm.reports.rendering.tables import as_csv, as_latex
+from symbvm.reports.verification import graph
 
 
 def tokens(latex):

@@ -11,8 +11,8 @@ from hypothesis import seed as seeded
 from hypothesis import strategies as st
 
 from symbvm import samplers, testing
+from symbvm.checks import laws
 from symbvm.checks.evidence.distribution import estimate_is, proportion_is
-from symbvm.checks.instances import laws
 from symbvm.checks.studies.estimators import Bayes
 from symbvm.checks.studies.runner import Cell, Measure, run_study
 from symbvm.symbolic import Density

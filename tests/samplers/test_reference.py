@@ -7,10 +7,10 @@ from symbvm.checks.evidence.reference_chains import keeps_joint_law
 from symbvm.errors import InputError
 from symbvm.samplers.reference import location as reference
 from symbvm.samplers.reference.enumeration import location_marginal, pattern_law, pattern_of
-from symbvm.samplers.reference.location import Classes, Mixture
+from symbvm.samplers.reference.location import Classes, LocationMixture
 from symbvm.testing import assert_frequencies, check_frequencies, check_invariance
 
-MIXTURE = Mixture(kernel_sd=0.8, atom_sd=1.7, concentration=1.3)
+MIXTURE = LocationMixture(kernel_sd=0.8, atom_sd=1.7, concentration=1.3)
 POINTS = [1.5, -1.2, 0.3]
 SWEEPS = {
     "algorithm 1": (reference.algorithm_1, True),
@@ -77,4 +77,4 @@ def test_underflow_is_an_error_and_not_a_wrong_draw(rng):
 
 def test_a_parameter_that_is_not_positive_is_refused():
     with pytest.raises(InputError, match="positive"):
-        Mixture(kernel_sd=1, atom_sd=0)
+        LocationMixture(kernel_sd=1, atom_sd=0)

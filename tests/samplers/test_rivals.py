@@ -12,8 +12,8 @@ from scipy import optimize, stats
 
 import symbvm
 from symbvm import InputError
+from symbvm.checks import laws
 from symbvm.checks.evidence.targets import Target
-from symbvm.checks.instances import laws
 from symbvm.checks.studies.designs import BuiltIn
 from symbvm.checks.studies.estimators import ESTIMATORS, estimator
 from symbvm.checks.studies.runner import Cell, Fits, run_study

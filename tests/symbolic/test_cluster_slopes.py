@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from symbvm import InputError, cluster_information
-from symbvm.checks.instances import laws
+from symbvm.checks import laws
 
 
 def matrix(found):

@@ -12,8 +12,8 @@ import scipy.stats
 import sympy as sp
 
 from symbvm import Density, InputError, cluster_information, cross_information, expected_log_ratio
+from symbvm.checks import laws
 from symbvm.checks.evidence.distribution import sample_follows
-from symbvm.checks.instances import laws
 from symbvm.symbolic import (
     X,
     ball,

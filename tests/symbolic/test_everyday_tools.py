@@ -9,7 +9,7 @@ import sympy as sp
 from flint import arb
 
 from symbvm import Density, Estimate, InputError, hellinger, kullback_leibler, total_variation
-from symbvm.checks.instances import laws
+from symbvm.checks import laws
 from symbvm.symbolic import distances
 
 NARROW = "exp(-(x - 50)^2/2e-8)"

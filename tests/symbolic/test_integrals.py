@@ -9,7 +9,7 @@ import pytest
 import sympy as sp
 from flint import acb, arb
 
-from symbvm.checks.instances import laws
+from symbvm.checks import laws
 from symbvm.symbolic import (
     Density,
     Divergent,

@@ -4,7 +4,7 @@ import mpmath
 import pytest
 
 from symbvm import Density, cluster_information, cross_information, expected_log_ratio
-from symbvm.checks.instances import laws
+from symbvm.checks import laws
 from symbvm.symbolic import fourth_order_coefficient, score_second_moment
 
 THETAS = ("1/100", "1/10", "1/2", "1", "3")

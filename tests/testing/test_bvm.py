@@ -7,7 +7,7 @@ import pytest
 from scipy import signal, stats
 
 from symbvm import InputError, testing
-from symbvm.checks.instances import laws
+from symbvm.checks import laws
 from symbvm.testing.normal_limit import NormalLimit
 
 check = partial(testing.check_bvm, sizes=(50, 200))

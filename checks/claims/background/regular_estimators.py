@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.calculus import limit_is
@@ -15,7 +16,6 @@ from symbvm.checks.evidence.identity import identical
 from symbvm.checks.evidence.inequality import each_at_most, proved_at_most
 from symbvm.checks.evidence.rate import Ladder, tends_to_zero
 from symbvm.checks.evidence.search import Between, Scales, Several, no_counterexample
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box_bounds import phi, x
 from symbvm.checks.instances.lattice import SIZES, Lattice, Sample
 from symbvm.checks.instances.log_ratio import curvature

@@ -7,12 +7,12 @@ from math import inf
 import numpy as np
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.calculus import limit_is
 from symbvm.checks.evidence.identity import enclosures_agree, forms_identical, identical
 from symbvm.checks.evidence.rate import Ladder, tends_to_zero
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box_bounds import phi, sigma, x, z
 from symbvm.checks.instances.log_ratio import curvature, enclosed_derivative
 from symbvm.symbolic import Density, Mixture

@@ -6,11 +6,11 @@ from functools import partial
 
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.identity import enclosures_agree, identical
 from symbvm.checks.evidence.reference_chains import keeps_joint_law, reaches_posterior
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.dirichlet import predictive
 from symbvm.samplers.reference import location as reference
 from symbvm.symbolic import Envelope, ball, enclose, precision

@@ -131,7 +131,7 @@ def log_inverse_gamma(at: sp.Symbol, shape: sp.Expr, scale: sp.Expr) -> sp.Expr:
     return -(shape + 1) * sp.log(at) - scale / at
 
 
-class Model:
+class SymbolicModel:
     """The symbols of model (4.1). Its variances are σ², σ_b² and τ0²."""
 
     def __init__(self) -> None:
@@ -169,7 +169,7 @@ def _stated_coefficients(
 
 def _step_i(run: Run, subtract_z: bool = True) -> Iterator[Finding]:
     rows, p = sp.symbols("N p", integer=True, positive=True)
-    m = Model()
+    m = SymbolicModel()
     x, beta = sp.MatrixSymbol("X", rows, p), sp.MatrixSymbol("beta", p, 1)
     y, z = (sp.MatrixSymbol(name, rows, 1) for name in "rz")  # r = Y - b
     precision, pull = _stated_coefficients(x, y - z if subtract_z else y, m.kernel, m.prior)
@@ -214,7 +214,7 @@ def _step_iii(run: Run, lost_terms: int = 0) -> Iterator[Finding]:
         sp.Symbol("b", real=True),
         lost_terms,
     )
-    m = Model()
+    m = SymbolicModel()
     totals = m.membership.T * (m.y - m.z - m.x * m.beta)
     stated = sum(
         _stated_shift(m.b[group], total, GROUPS.count(group) - lost_terms, m.kernel, m.between)
@@ -255,7 +255,7 @@ def _variance_steps(run: Run, lost_terms: int = 0) -> Iterator[Finding]:
         log_inverse_gamma(v, shape, scale) - (count * sp.log(v) + squares / v) / 2,
         _stated_variance(v, (shape, scale), count - lost_terms, squares),
     )
-    m = Model()
+    m = SymbolicModel()
     steps = (
         ("(ii)", m.kernel, m.kernel_prior, m.residuals),
         ("(iv)", m.between, m.between_prior, m.b),

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from symbvm import samplers
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.distribution import estimate_is
 from symbvm.checks.evidence.printed import undecided_if_failed
-from symbvm.checks.instances import laws, simulations
+from symbvm.checks.instances import simulations
 from symbvm.checks.instances.simulations import GROUPS, PLUS_MINUS, TRUTH
 from symbvm.checks.studies.runner import Cell, Measure, data_set
 from symbvm.exhibits import Plot, Series

@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant, hypothesis
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
@@ -15,7 +16,6 @@ from symbvm.checks.evidence.calculus import grows_no_faster, limit_is, limit_is_
 from symbvm.checks.evidence.identity import identical, values_agree
 from symbvm.checks.evidence.inequality import proved_at_most
 from symbvm.checks.evidence.search import Between, Domain, Scales, no_counterexample
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import (
     ATOMS,

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Run, Variant, hypothesis
 from symbvm.checks.engine.findings import Finding, Verdict
-from symbvm.checks.evidence.limits import SETTING, vanishes
 from symbvm.checks.evidence.rate import Ladder, is_big_o, tends_to_zero
 from symbvm.checks.evidence.search import largest_case
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
 from symbvm.checks.instances.lattice import Lattice, Sample, largest, simulated_ladder
+from symbvm.checks.instances.limit_experiments import SETTING, vanishes
 from symbvm.checks.instances.nets import (
     EPSILON_0,
     FIXED_NET,

@@ -8,11 +8,11 @@ from functools import cache, partial
 import numpy as np
 from flint import arb
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, NotApplicable, Run, Variant
 from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.checks.evidence.rate import Ladder, tends_to_zero
 from symbvm.checks.evidence.search import Domain, Scales, no_counterexample
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
 from symbvm.checks.instances.distances import HELLINGER, KULLBACK_LEIBLER, TOTAL_VARIATION

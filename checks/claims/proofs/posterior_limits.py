@@ -12,9 +12,15 @@ import scipy
 
 from symbvm.checks.engine.claim import Claim, Covered, Run, Variant, hypothesis
 from symbvm.checks.engine.findings import Finding, Verdict
-from symbvm.checks.evidence.limits import ONE_TRUTH, SETTING, is_at_most, ladder_of, vanishes
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
 from symbvm.checks.instances.lattice import Sample, largest
+from symbvm.checks.instances.limit_experiments import (
+    ONE_TRUTH,
+    SETTING,
+    is_at_most,
+    ladder_of,
+    vanishes,
+)
 from symbvm.checks.instances.nets import (
     EPSILON_0,
     GRID,

@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.identity import identical, values_agree
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.distances import TOTAL_VARIATION
 from symbvm.checks.instances.log_ratio import NAMED_LAWS
 from symbvm.symbolic.integration.grids import Grid

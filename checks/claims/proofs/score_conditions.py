@@ -10,18 +10,18 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant, hypothesis
 from symbvm.checks.engine.findings import Finding, Method, Verdict
 from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.identity import enclosures_agree
 from symbvm.checks.evidence.inequality import proved_at_most
-from symbvm.checks.evidence.limits import HUGE, SETTING, vanishes
 from symbvm.checks.evidence.rate import Ladder, stays_bounded, tends_to_zero
 from symbvm.checks.evidence.search import largest_case, no_counterexample
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs, SearchBox
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
 from symbvm.checks.instances.lattice import SIZES, Lattice, Sample, largest
+from symbvm.checks.instances.limit_experiments import HUGE, SETTING, vanishes
 from symbvm.checks.instances.log_ratio import (
     NAMED_LAWS,
     Function,

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.calculus import limit_is
 from symbvm.checks.evidence.rate import Ladder, is_big_o
 from symbvm.checks.evidence.search import Domain, Scales, no_counterexample
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Pairs
 from symbvm.checks.instances.box_bounds import sigma
 from symbvm.checks.instances.distances import HELLINGER

@@ -9,10 +9,9 @@ import scipy
 
 from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
-from symbvm.checks.evidence import prior_search
 from symbvm.checks.evidence.distribution import lies_within
 from symbvm.checks.evidence.printed import Entry, cells_agree, columns_agree, undecided_if_failed
-from symbvm.checks.instances import simulations
+from symbvm.checks.instances import prior_search, simulations
 from symbvm.checks.instances.normal_fits import regression_posterior, student_scale
 from symbvm.checks.instances.printed_tables import PAPER_RUNS, TABLE_1_COVERAGE, TABLE_1_LENGTHS
 from symbvm.checks.instances.simulations import ROWS, TRUTH, VARIANCE_PRIOR, ZERO_ONE, paper_laws

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.distribution import lies_within
 from symbvm.checks.evidence.targets import Target, mse_ratio, squared_errors
-from symbvm.checks.instances import laws, simulations
+from symbvm.checks.instances import simulations
 from symbvm.checks.instances.simulations import GROUP_SIZE, ROWS
 from symbvm.checks.studies import estimators
 from symbvm.checks.studies.runner import Cell, Estimator, Fits, Measure

@@ -11,10 +11,9 @@ import scipy
 
 from symbvm.checks.engine.claim import Claim, Covered, Erratum, Remark, Run, Variant
 from symbvm.checks.engine.findings import FALSE_ALARM, Finding, Method, Verdict
-from symbvm.checks.evidence import prior_search
 from symbvm.checks.evidence.distribution import lies_within
 from symbvm.checks.evidence.printed import Entries, Entry, cells_agree, columns_agree
-from symbvm.checks.instances import printed_tables, simulations
+from symbvm.checks.instances import printed_tables, prior_search, simulations
 from symbvm.checks.instances.normal_fits import intercept_fits
 from symbvm.checks.instances.printed_tables import THESIS_RUNS, Printed
 from symbvm.checks.instances.simulations import (

@@ -12,10 +12,9 @@ import symbvm
 from symbvm import samplers
 from symbvm.checks.engine.claim import Claim, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
-from symbvm.checks.evidence import prior_search
 from symbvm.checks.evidence.distribution import batch_means
 from symbvm.checks.evidence.printed import Entries, Entry, cells_agree, undecided_if_failed
-from symbvm.checks.instances import simulations
+from symbvm.checks.instances import prior_search, simulations
 from symbvm.checks.instances.printed_tables import TABLE_4_2_MEANS, TABLE_4_2_SDS
 from symbvm.checks.instances.simulations import VARIANCE_PRIOR
 from symbvm.checks.studies.runner import Measure
@@ -29,7 +28,7 @@ COEFFICIENT_SD = 10  # of the prior, as the search on M4 finds it
 COEFFICIENT_SDS, VARIANCE_CONSTANTS = (3, 10, 100), (0.01, 0.1, 1, 10)
 
 
-class Model(NamedTuple):
+class GrowthModel(NamedTuple):
     """A column of Table 4.2."""
 
     random_terms: tuple[str, ...]
@@ -37,11 +36,11 @@ class Model(NamedTuple):
 
 
 MODELS = {
-    "M1": Model((), "normal"),
-    "M2": Model(("intercept",), "normal"),
-    "M3": Model(("intercept",), "location"),
-    "M4": Model(("intercept", "age"), "normal"),
-    "M5": Model(("intercept", "age"), "location"),
+    "M1": GrowthModel((), "normal"),
+    "M2": GrowthModel(("intercept",), "normal"),
+    "M3": GrowthModel(("intercept",), "location"),
+    "M4": GrowthModel(("intercept", "age"), "normal"),
+    "M5": GrowthModel(("intercept", "age"), "location"),
 }
 NORMAL_MODELS, CHOSEN_ON = ("M1", "M2", "M4"), "M4"
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Run, Tier, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import bvm_findings as findings
-from symbvm.checks.instances import laws
-from symbvm.checks.instances.bvm_study import Setting, Sharpness, StatedLimit, Study, simulate
-from symbvm.checks.instances.bvm_truths import Clusters, Truth, drawn_truths
+from symbvm.checks.instances.bvm_study import BvmSetting, BvmStudy, Sharpness, StatedLimit, simulate
+from symbvm.checks.instances.bvm_truths import Clusters, TrueModel, drawn_truths
 from symbvm.exhibits import Plot
 from symbvm.testing import limit_exhibits as exhibits
 from symbvm.testing.limit_tests import SampleSize
@@ -78,8 +78,8 @@ CONSISTENCY = (
 def claims() -> Iterator[Claim]:
     in_location = Experiment(
         "The location model.",
-        Setting(name="E5", truths=Truth(laws.e5()), data_sets=48),
-        Setting(name="Drawn error densities", truths=drawn_truths(), data_sets=48),
+        BvmSetting(name="E5", truths=TrueModel(laws.e5()), data_sets=48),
+        BvmSetting(name="Drawn error densities", truths=drawn_truths(), data_sets=48),
     )
     yield Claim(
         id="T-thm-3.1.1",
@@ -122,8 +122,8 @@ def claims() -> Iterator[Claim]:
 
     in_regression = Experiment(
         "Regression with two coefficients.",
-        Setting(name="E5", truths=Truth(laws.e5(), LINE), data_sets=48),
-        Setting(
+        BvmSetting(name="E5", truths=TrueModel(laws.e5(), LINE), data_sets=48),
+        BvmSetting(
             name="Drawn densities and designs", truths=drawn_truths(covariates=True), data_sets=48
         ),
     )
@@ -166,23 +166,23 @@ def claims() -> Iterator[Claim]:
 
     in_clusters = Experiment(
         "The mixed model with two coefficients, in clusters of m observations.",
-        Setting(
+        BvmSetting(
             name="E5, random intercepts, m = 5",
-            truths=Truth(laws.e5(), LINE, Clusters(size=5)),
+            truths=TrueModel(laws.e5(), LINE, Clusters(size=5)),
             data_sets=24,
         ),
-        Setting(
+        BvmSetting(
             name="E5, Dirichlet prior on intercepts, m = 2",
-            truths=Truth(laws.e5(), LINE, Clusters(size=2)),
+            truths=TrueModel(laws.e5(), LINE, Clusters(size=2)),
             effects="dirichlet",
             data_sets=36,
         ),
-        Setting(
+        BvmSetting(
             name="E5, random slopes, m = 4",
-            truths=Truth(laws.e5(), clusters=Clusters(size=4, slope_sd=1)),
+            truths=TrueModel(laws.e5(), clusters=Clusters(size=4, slope_sd=1)),
             data_sets=28,
         ),
-        Setting(
+        BvmSetting(
             name="Drawn densities, designs and clusters",
             truths=drawn_truths(covariates=True, clusters=DRAWN_CLUSTERS),
             data_sets=24,
@@ -280,10 +280,10 @@ def false_theorems(sharpness: Sharpness) -> Iterator[FalseTheorem]:
 class Experiment:
     """One simulation, on which a theorem and each false theorem are judged alike."""
 
-    def __init__(self, model: str, *settings: Setting) -> None:
+    def __init__(self, model: str, *settings: BvmSetting) -> None:
         self.model, self.settings = model, settings
 
-    def study(self, run: Run) -> Study:
+    def study(self, run: Run) -> BvmStudy:
         sharpness = SHARPNESS[run.tier]
         limits = (AS_STATED, *(each.limit for each in false_theorems(sharpness)))
         return run.once(simulate, self.settings, sharpness, limits)

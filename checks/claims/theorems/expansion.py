@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Run, Variant, hypothesis
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
@@ -14,7 +15,6 @@ from symbvm.checks.evidence.identity import enclosures_agree, identical
 from symbvm.checks.evidence.inequality import proved_at_most
 from symbvm.checks.evidence.rate import Ladder, has_rate
 from symbvm.checks.evidence.search import Domain, Scales, no_counterexample
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import (
     ATOMS,

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Remark, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
 from symbvm.checks.evidence.identity import enclosures_agree, values_agree
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import Cluster, Pairs
 from symbvm.checks.instances.log_ratio import (
     EVEN_FORM,

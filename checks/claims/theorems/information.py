@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Remark, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
@@ -14,7 +15,6 @@ from symbvm.checks.evidence.distribution import mean_is
 from symbvm.checks.evidence.identity import identical, values_agree
 from symbvm.checks.evidence.inequality import proved_at_most
 from symbvm.checks.evidence.search import Between, Domain, no_counterexample
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.box import BOX, Cluster, Pairs
 from symbvm.checks.instances.box_bounds import IN_THE_BOX
 from symbvm.checks.instances.log_ratio import EVEN_FORM, NAMED_LAWS, Function, even

@@ -4,7 +4,7 @@ from pages import page_of, untypeset
 
 from symbvm.checks.engine.findings import PASSING
 from symbvm.claims import Method, Plot, assert_claim, each_claim
-from symbvm.reports.highlights import SECTIONS
+from symbvm.reports.verification.highlights import SECTIONS
 
 EXACT = {Method.ALGEBRA, Method.EXACT_INSTANCE, Method.ENCLOSURE}
 

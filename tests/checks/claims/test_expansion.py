@@ -7,8 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import seed as seeded
 
 from symbvm import cross_information, expected_log_ratio
+from symbvm.checks import laws
 from symbvm.checks.evidence.identity import enclosures_agree
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.log_ratio import enclosed_fold, enclosed_log_ratio
 from symbvm.symbolic import ball, fourth_order_coefficient, precision
 from symbvm.testing.strategies import symmetric_mixtures, tenths

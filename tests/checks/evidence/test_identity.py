@@ -2,10 +2,10 @@ import pytest
 import sympy as sp
 from flint import arb
 
+from symbvm.checks import laws
 from symbvm.checks.engine.findings import Method
 from symbvm.checks.evidence import identity
 from symbvm.checks.evidence.identity import enclosures_agree, identical, values_agree
-from symbvm.checks.instances import laws
 from symbvm.symbolic.proof import identities
 
 x = sp.Symbol("x", real=True)

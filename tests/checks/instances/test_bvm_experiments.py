@@ -7,12 +7,18 @@ import pytest
 from scipy import stats
 
 from symbvm import samplers
+from symbvm.checks import laws
 from symbvm.checks.engine.claim import Run
 from symbvm.checks.evidence import bvm_findings as findings
 from symbvm.checks.evidence.distribution import mean_is
-from symbvm.checks.instances import laws
-from symbvm.checks.instances.bvm_study import BOXED_PRIOR, Setting, Sharpness, StatedLimit, simulate
-from symbvm.checks.instances.bvm_truths import BOX, Clusters, Truth, drawn_truths
+from symbvm.checks.instances.bvm_study import (
+    BOXED_PRIOR,
+    BvmSetting,
+    Sharpness,
+    StatedLimit,
+    simulate,
+)
+from symbvm.checks.instances.bvm_truths import BOX, Clusters, TrueModel, drawn_truths
 from symbvm.checks.instances.conditional_posteriors import average_conditionals
 from symbvm.symbolic.cluster_slopes import EffectRule
 from symbvm.testing.limit_tests import SampleSize
@@ -26,7 +32,7 @@ for_each_model = pytest.mark.parametrize("clusters", CLUSTERS.values(), ids=CLUS
 
 @for_each_model
 def test_for_normal_errors_the_limit_is_generalised_least_squares(clusters, rng):
-    truth = Truth(laws.normal(2), LINE, clusters)
+    truth = TrueModel(laws.normal(2), LINE, clusters)
     design, size = truth.cell("", 90).simulate(rng), truth.cluster_size
     shared = clusters.columns @ clusters.columns.T if clusters else 0
     precision = np.kron(np.eye(90 // size), np.linalg.inv(4 * np.eye(size) + shared))
@@ -39,7 +45,7 @@ def test_for_normal_errors_the_limit_is_generalised_least_squares(clusters, rng)
 
 @pytest.mark.parametrize("clusters", [Clusters(5), Clusters(3, slope_sd=1)])
 def test_the_limit_has_the_score_and_the_information_of_the_simulated_clusters(clusters, rng):
-    truth = Truth(laws.e5(), None, clusters)
+    truth = TrueModel(laws.e5(), None, clusters)
     design = truth.cell("", 4000 * clusters.size).simulate(rng)
     residuals = (design.response - design.fixed @ truth.coefficients).reshape(-1, clusters.size)
     finer = EffectRule.normal(clusters.columns, width=1, step=1.3, reach=5)
@@ -55,7 +61,7 @@ def test_the_limit_has_the_score_and_the_information_of_the_simulated_clusters(c
     [(None, "normal"), (Clusters(3, slope_sd=1), "normal"), (Clusters(5), "dirichlet")],
 )
 def test_the_averaged_conditionals_are_the_law_of_the_chain(clusters, effects, rng, seed):
-    truth, draws = Truth(laws.normal(1.5), LINE, clusters), 40_000
+    truth, draws = TrueModel(laws.normal(1.5), LINE, clusters), 40_000
     design = truth.cell("", 120).simulate(rng)
     prior = replace(BOXED_PRIOR, effects=effects)
     posterior = samplers.sample(
@@ -70,7 +76,7 @@ def test_the_averaged_conditionals_are_the_law_of_the_chain(clusters, effects, r
 
 
 def test_with_a_known_density_the_distance_is_that_of_the_exact_posterior(rng, seed):
-    law, truth = laws.two_modes(2), Truth(laws.two_modes(2))
+    law, truth = laws.two_modes(2), TrueModel(laws.two_modes(2))
     design = truth.cell("", 200).simulate(rng)
     known = samplers.KnownErrors([1], [2], [1])
     posterior = samplers.sample(design, known, chains=1, draws=200, snapshots=2, seed=seed)
@@ -118,7 +124,7 @@ def test_the_distance_must_fall(power, holds, rng):
 
 
 def test_a_study_judges_each_stated_limit_on_the_same_posteriors(seed):
-    setting = Setting(name="normal", truths=Truth(laws.normal(), LINE), data_sets=8)
+    setting = BvmSetting(name="normal", truths=TrueModel(laws.normal(), LINE), data_sets=8)
     true, wide, moved = StatedLimit(), StatedLimit(variance_factor=2), StatedLimit(shift=1)
     study = simulate(Run("study", seed), (setting,), Sharpness(3, 1), (true, wide, moved))
     true, wide, moved = (

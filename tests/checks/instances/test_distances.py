@@ -6,11 +6,11 @@ from flint import arb
 from scipy import integrate, stats
 
 from symbvm import InputError
+from symbvm.checks import laws
 from symbvm.checks.claims.proofs import entropy
 from symbvm.checks.claims.proofs.misspecified_maximum import undecided_range
 from symbvm.checks.engine.claim import NotApplicable
 from symbvm.checks.evidence.inequality import each_at_most
-from symbvm.checks.instances import laws
 from symbvm.checks.instances.distances import shifted
 from symbvm.checks.instances.log_ratio import curvature
 from symbvm.symbolic import Mixture, Unresolved

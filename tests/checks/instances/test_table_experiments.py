@@ -7,10 +7,10 @@ import pytest
 from numpy.random import SeedSequence
 
 from symbvm import samplers
+from symbvm.checks import laws
 from symbvm.checks.claims.tables import coverage_table, modes, mse_tables
 from symbvm.checks.engine.claim import Run
-from symbvm.checks.evidence import prior_search
-from symbvm.checks.instances import laws, simulations
+from symbvm.checks.instances import prior_search, simulations
 from symbvm.checks.instances.normal_fits import intercept_fits, regression_posterior
 from symbvm.checks.instances.simulations import GROUP_SIZE, PLUS_MINUS, TRUTH, VARIANCE_PRIOR
 from symbvm.checks.studies.estimators import Bayes

@@ -11,8 +11,8 @@ from numpy.testing import assert_array_equal
 
 import symbvm
 from symbvm import InputError, verification
+from symbvm.checks import laws
 from symbvm.checks.engine.catalogue import catalogue
-from symbvm.checks.instances import laws
 from symbvm.checks.studies import runner as study
 from symbvm.checks.studies.checkpoint import Checkpoint, set_aside
 from symbvm.checks.studies.runner import Cell, run_study
@@ -127,7 +127,7 @@ def test_format_1_still_opens(path):
 CLAIM = '''
 """A claim that simulates."""
 from made_up.sound import finds, made_up
-from symbvm.checks.instances import laws
+from symbvm.checks import laws
 from symbvm.checks.instances import simulations
 from symbvm.checks.studies.runner import Cell
 

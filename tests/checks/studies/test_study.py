@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from symbvm import InputError, datasets
-from symbvm.checks.instances import laws
+from symbvm.checks import laws
 from symbvm.checks.studies.runner import Cell, Measure, replicate, run_study
 from symbvm.regression.formula.design import build_design
 from symbvm.samplers import Design, Factor

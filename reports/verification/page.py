@@ -10,10 +10,10 @@ from markupsafe import Markup
 
 from symbvm.checks.engine.findings import PASSING, Verdict
 from symbvm.checks.engine.results import Results
-from symbvm.reports import answers, graph, highlights
 from symbvm.reports.rendering.legend import STATES, state_of
 from symbvm.reports.rendering.mathml import typeset
 from symbvm.reports.rendering.templating import render
+from symbvm.reports.verification import answers, graph, highlights
 
 
 def verdicts_page(results: Results) -> str:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from symbvm.checks.engine.claim import Claim
 from symbvm.checks.engine.findings import PASSING, Verdict
 from symbvm.checks.engine.results import Results
-from symbvm.reports.highlights import SERIES_COROLLARY, TABLE_IDS, THEOREMS
 from symbvm.reports.rendering.templating import counted
+from symbvm.reports.verification.highlights import SERIES_COROLLARY, TABLE_IDS, THEOREMS
 
 # The kinds of error, gravest first, each with its name for one and for many.
 KINDS = {

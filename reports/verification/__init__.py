@@ -1,0 +1,1 @@
+"""What `symbvm verify` shows: its progress, its report and its JUnit file."""

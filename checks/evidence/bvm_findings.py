@@ -52,8 +52,9 @@ def distance_falls(subject: str, sizes: Sequence[SampleSize]) -> Finding:
     fall = f"It goes from {start:.3f} at {first.rows:,} observations to {end:.3f} at {last.rows:,}."
     low, high = slope.interval(FALSE_ALARM)
     rate = (
-        f"That is a change as $n^{{{slope.value:.2f}}}$. The interval for the power, {low:.2f} to "
-        f"{high:.2f}, must lie below 0 and reach down to {limit_tests.SLOWEST_FALL}."
+        f"That is in proportion to $n^{{{slope.value:.2f}}}$. The confidence interval for the "
+        f"power is {low:.2f} to {high:.2f}. To pass, it must lie below 0 and reach down to "
+        f"{limit_tests.SLOWEST_FALL}."
     )
     return Finding(
         label, slope.holds(FALSE_ALARM), Method.SIMULATION, f"{fall} {rate}", FALSE_ALARM
@@ -71,8 +72,9 @@ def _together(label: str, size: SampleSize, measurements: Iterable[Measurement])
     name, value, interval, allowed = table.rows[every.index(worst)]
     detail = (
         f"Over {size.data_sets} data sets of {size.rows:,} observations, the {name} is {value}, "
-        f"with the interval {interval}. The allowance for a finite size is {allowed}."
-    ) + f" This is the furthest off of {len(every)} directions." * (len(every) > 1)
+        f"with the confidence interval {interval}. A finite size is allowed a value of {allowed}, "
+        f"and the interval {'misses' if holds is False else 'reaches'} that range."
+    ) + f" Of the {len(every)} directions tested, this is the furthest off." * (len(every) > 1)
     return Finding(label, holds, Method.SIMULATION, detail, FALSE_ALARM, [table] * (len(every) > 1))
 
 

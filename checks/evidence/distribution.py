@@ -26,6 +26,7 @@ from symbvm.testing.binomial import binomial_interval, cell_probabilities
 Relation = Literal["=", "<=", ">="]
 BATCHES = 40
 _PLOTTED_QUANTILES = 100
+_LEVEL = f"{100 * (1 - FALSE_ALARM):g}%"
 
 
 def mean_is(
@@ -107,14 +108,15 @@ def lies_within(
     value, error = np.array(list(measures.values()), dtype=float).T
     reach = critical_value(len(measures), degrees) * error
     intervals = [
-        f"{name}: {v:.4f} ± {r:.4f}" for name, v, r in zip(measures, value, reach, strict=True)
+        f"{name} is {v:z.4f} ± {r:.4f}" for name, v, r in zip(measures, value, reach, strict=True)
     ]
+    kind = "These are simultaneous confidence intervals"
+    kind = kind if len(measures) > 1 else "That is a confidence interval"
     return _finding(
         label,
         rejected=np.any((value + reach < low) | (high < value - reach)),
         sharp=np.all((low < value - reach) & (value + reach < high)),
-        detail=f"{'; '.join(intervals)}{' (simultaneous intervals)' * (len(measures) > 1)}. "
-        f"A value further than {reach.max():.2g} from its estimate is rejected.",
+        detail=f"{'; '.join(intervals)}. {kind}, at the level {_LEVEL}.",
         exhibits=(),
     )
 
@@ -186,8 +188,10 @@ def sample_follows(
         label,
         rejected=distance > limit,
         sharp=np.isfinite(distance) and limit <= resolution,
-        detail=f"Kolmogorov distance {distance:.3g} on {n} draws; chance allows {limit:.3g}."
-        + _smallest_error(distance + limit) * bool(distance <= limit),
+        detail=f"On {n:,} draws, the two distribution functions differ by at most {distance:.3g}, "
+        f"and chance allows {limit:.3g}."
+        + _smallest_error(distance + limit)
+        * bool(distance <= limit),
         exhibits=[Plot("Distribution function", "value", "probability", curves)],
     )
 
@@ -216,7 +220,8 @@ def _compare(
     ]
     exhibits = []
     if len(rows) == 1:
-        detail = "Estimate {1}, within {2}; stated: {3}.".format(*rows[0])
+        detail = "The estimate is {1}, with the confidence interval {2}. The stated value is {3}."
+        detail = detail.format(*rows[0])
     else:
         detail = f"{excluded.sum()} of {len(rows)} simultaneous intervals exclude the statement."
         marked = [(int(row), 3) for row in np.flatnonzero(excluded)]
@@ -242,7 +247,7 @@ def _compare(
 
 def _smallest_error(size: float) -> str:
     if size <= 0:
-        return " Any breach of the statement is rejected."
+        return " The interval lies wholly within the stated bound."
     return f" An error of more than {size:.2g} in the statement is rejected."
 
 

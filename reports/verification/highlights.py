@@ -74,7 +74,6 @@ TERMS = {
     "$(-1/2, 1/2)$, and the density is zero outside.",
     "Total variation": "The largest difference between the probabilities that two laws give to one "
     "event. It runs from 0 to 1.",
-    "Floor": "The distance that Monte Carlo error alone would give, if the two laws were equal.",
     "E1 to E5": "The paper’s five error laws: normal, Student’s t with 2 degrees of freedom, "
     "uniform, and two mixtures of normals. E4 has two modes, and E5 has three.",
     "Control": "A false statement close to the claim, which the same check must reject.",
@@ -86,25 +85,46 @@ TABLES = Section(
     "A printed table is one noisy draw, and ours is another. So each difference is given as z, in "
     "standard errors of the two together.",
     [
-        Highlight(claim_id, heading, titles, with_hypotheses=True)
-        for claim_id, heading, titles in [
-            ("P-table-1", "The paper’s Table 1", "^Coverage|^Mean length"),
-            ("P-table-2", "The paper’s Table 2", "^Mean squared|^Ratio"),
-            ("T-table-4.1", "The thesis’s Table 4.1", "^Mean squared|^Ratio"),
-            ("T-table-4.2", "The thesis’s Table 4.2", "^Posterior"),
-        ]
+        Highlight(
+            "P-table-1",
+            "The paper’s Table 1: the coverages match, and some lengths do not",
+            "^Coverage|^Mean length",
+            "The table compares the 95% intervals of least squares (F), of the posterior with "
+            "normal errors (B1) and of the mixture’s posterior (B2). Under the uniform and "
+            "three-mode errors, our B2 gains more than the table shows. The paper does not give "
+            "its prior, so this is no refutation.",
+            with_hypotheses=True,
+        ),
+        Highlight(
+            "P-table-2-corrected",
+            "Tables 2 and 4.1: they match only if the covariates are ±1",
+            "^Mean squared|^Ratio",
+            "The texts say that the covariates are 0 or 1, but the printed errors are too small "
+            "for that design (erratum-X17). Ours are for covariates of ±1. The last column of each "
+            "table is the mixture’s, and the others are for estimators that take the errors as "
+            "normal.",
+            with_hypotheses=True,
+        ),
+        Highlight(
+            "T-table-4.2",
+            "The thesis’s Table 4.2: the normal models match, and the mixtures do not",
+            "^Posterior",
+            "Five models are fitted to the orthodontic data. M1, M2 and M4 have normal errors, and "
+            "are reproduced (T-table-4.2-normal). M3 and M5 have mixture errors, and are not. The "
+            "thesis does not give its prior, so this is no refutation.",
+            with_hypotheses=True,
+        ),
     ],
 )
 LIMIT = Section(
     "Limit",
     "The posterior and its normal limit",
-    "The errors follow the paper’s mixture with three modes. The first plot of each pair shows the "
-    "posterior in the units of its limit, for a typical data set of each size. The second follows "
-    "a lower bound on the total variation between them. Beside the theorem’s own prior are "
-    "symbvm’s default, which the theorem does not cover, and a model that wrongly takes the errors "
-    "as normal. Bars reach two standard errors each way.",
+    "We simulate data sets of growing size, and compare the posterior under the boxed prior with "
+    "the normal law that the theorem states. The true error density is E5, or is drawn at random. "
+    "The same check must reject a limit whose variance is wrong by 10%, or whose centre is wrong "
+    "by 0.15 standard deviations (3% and 0.05 in a full run).",
     [
-        Highlight(claim_id, model, "median distance|^Distance")
+        Highlight(claim_id, model, "beside its normal limit|^Distance|^Variance")
         for claim_id, model in THEOREMS.items()
     ],
 )
@@ -112,8 +132,7 @@ EFFICIENCY = Section(
     "Efficiency",
     "Efficiency, against the bound and the rivals",
     "The theorem suggests that not knowing a symmetric error density costs nothing in large "
-    "samples. These simulations measure the cost in samples of ordinary size. Against the "
-    "bound, bars reach two standard errors each way.",
+    "samples. These simulations measure the cost in samples of ordinary size.",
     [
         *(
             Highlight(

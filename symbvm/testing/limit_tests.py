@@ -121,7 +121,7 @@ def variances(size: SampleSize, allowance: float, trim: float = 0) -> Iterator[M
 def shifts(size: SampleSize, allowance: float, rejected: float) -> Iterator[Measurement]:
     """The posterior mean may on average be `allowance` sds from the limit's, and not `rejected`."""
     for name, sample in zip(direction_names(size.width), size.departures.centre.T, strict=True):
-        yield _near("centre", f"shift of {name}, in sds", sample, 0, allowance, rejected)
+        yield _near("centre", f"shift (in sds) of {name}", sample, 0, allowance, rejected)
 
 
 def stretch(size: SampleSize, allowance: float, rejected: float) -> Measurement:
@@ -137,7 +137,7 @@ def stretch(size: SampleSize, allowance: float, rejected: float) -> Measurement:
 
 def scatter(size: SampleSize, allowance: float) -> Measurement:
     """From one data set to the next, the centre may miss by a root mean square of `allowance`."""
-    name = "mean squared gap between the centres, in sds"
+    name = "mean squared gap (in sds) between the centres"
     return _at_most("centre", name, size.relative_risk - 1, allowance**2, (2 * allowance) ** 2)
 
 

@@ -135,6 +135,7 @@ def claims() -> Iterator[Claim]:
                 r"One grid, whose step is $\sigma_1$, serves for every $\epsilon$.",
                 partial(nets, fixed_step=BOX.least_sd),
             ),
+            Variant(r"Rounding moves it by at most $5\epsilon^{3/2}$.", partial(nets, power=1.5)),
         ),
         expected=Verdict.SUPPORTED,
         note=f"The grids are built as in the proofs, for the box with {BOX}. The constants 5 and 4 "
@@ -259,7 +260,7 @@ def _on_the_grid(law: Pairs, ε: float, step: float) -> Pairs:
     return Pairs(weights, step * np.round(law.locations / step), scales)
 
 
-def nets(run: Run, fixed_step: float = 0) -> Iterator[Finding]:
+def nets(run: Run, fixed_step: float = 0, power: float = 1) -> Iterator[Finding]:
     grid = even_grid(12, 0.02)
 
     def total_variation(p: Pairs, q: Pairs) -> float:
@@ -267,7 +268,7 @@ def nets(run: Run, fixed_step: float = 0) -> Iterator[Finding]:
 
     def rounding(density: Pairs, ε: float) -> tuple[float, float]:
         rounded = _on_the_grid(density, ε, fixed_step or _construction(ε)[1])
-        return total_variation(density, rounded), 5 * ε
+        return total_variation(density, rounded), 5 * ε**power
 
     def moments(density: Pairs, truth: Pairs, ε: float) -> tuple[float, float]:
         """The moments are the values of a density at a grid of K, times the step."""
@@ -277,7 +278,7 @@ def nets(run: Run, fixed_step: float = 0) -> Iterator[Finding]:
         return total_variation(density, truth), gaps.sum() + 4 * ε
 
     label = r"Lemma A.2.1: a member of the finite net is within $5\epsilon$"
-    domain: Domain = {"density": BOX, "ε": Scales(1e-5, 0.5)}
+    domain: Domain = {"density": BOX, "ε": Scales(1e-12, 0.5)}
     yield no_counterexample(label, rounding, domain, run.rng(), tries=100)
     label = "Lemma A.2.2: the moments bound the distance"
     domain = {"density": BOX, "truth": BOX, "ε": Scales(0.01, 0.5)}

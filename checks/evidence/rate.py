@@ -1,16 +1,13 @@
-"""Orders of magnitude: the log-log slope of a quantity along a ladder of sizes.
+"""Orders of magnitude: where a quantity, divided by the power claimed, heads along a ladder.
 
-A finding compares an interval for the limiting slope with a band of half-width `tolerance` about
-the claimed power. It holds if the interval lies inside the band, fails if it lies outside, and is
-undecided otherwise, so a ladder that is noisy or still bending never passes. The band absorbs
-pre-asymptotic bias too small to detect. It also sets what a ladder can resolve: powers closer
-than the tolerance, and logarithmic factors, are not told apart. No ladder sees past its last rung,
-so choose sizes at which the leading term has overtaken the others.
+Exact values are extrapolated, which tells a power of the logarithm from a constant. Monte Carlo
+values give an interval for the log-log slope, and pass only if it is narrow enough to exclude a
+factor of log n. A ladder that cannot show the answer leaves it undecided. No ladder sees past its
+last rung, so choose sizes at which the leading term has overtaken the others.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import inf
 from typing import Self
 
 import numpy as np
@@ -20,11 +17,14 @@ from symbvm.checks.evidence.distribution import critical_value
 from symbvm.checks.studies.runner import Measure
 from symbvm.errors import InputError
 from symbvm.exhibits import Numbers, Plot, Series
+from symbvm.symbolic.proof.orders import Fate, fate_of
 from symbvm.testing.slopes import Slope, fit_slope, require_ordered
 
 FEWEST_RUNGS = 5
-# Under half the gap between neighbouring powers of √n.
+# The widest error in the power that a Monte Carlo ladder may leave open, and still pass.
 TOLERANCE = 0.2
+_ROUNDING = 1e-9
+_EXTRAPOLATED = "The slopes between rungs were extrapolated, allowing for a power of the logarithm."
 
 
 @dataclass(frozen=True)
@@ -88,18 +88,26 @@ class Ladder:
             series.append(Series(f"slope {power:.3g}", sizes, line, "reference"))
         title = f"{self.value_name} against {self.size_name}"
         log_y = bool(np.all(values > 0))
-        return Plot(title, self.size_name, self.value_name, series, log_x=True, log_y=log_y)
+        caption = "The values on which this finding rests." + (
+            "" if bars is None else " Each bar reaches two standard errors either way."
+        )
+        axes = (self.size_name, self.value_name)
+        return Plot(title, *axes, series, log_x=True, log_y=log_y, caption=caption)
 
 
 def has_rate(label: str, ladder: Ladder, power: float, tolerance: float = TOLERANCE) -> Finding:
-    """The value is of the exact order size^power."""
-    return _slope_within(label, ladder, power - tolerance, power + tolerance, power)
+    """The value is of the exact order size^power, with no logarithmic factor.
+
+    `tolerance` is the widest error in the power that Monte Carlo values may leave open.
+    """
+    outcomes = {Fate.LEVELS: True, Fate.GROWS: False, Fate.VANISHES: False}
+    return _finding(label, ladder, power, tolerance, outcomes)
 
 
 def is_big_o(label: str, ladder: Ladder, power: float, tolerance: float = TOLERANCE) -> Finding:
     """The value is O(size^power): in the limit it is that small, or smaller."""
-    band = (-inf, power + tolerance) if ladder.rising else (power - tolerance, inf)
-    return _slope_within(label, ladder, *band, power)
+    outcomes = {Fate.LEVELS: True, Fate.VANISHES: True, Fate.FALLS: True, Fate.GROWS: False}
+    return _finding(label, ladder, power, tolerance, outcomes)
 
 
 def stays_bounded(label: str, ladder: Ladder, tolerance: float = TOLERANCE) -> Finding:
@@ -108,37 +116,70 @@ def stays_bounded(label: str, ladder: Ladder, tolerance: float = TOLERANCE) -> F
 
 
 def tends_to_zero(label: str, ladder: Ladder, tolerance: float = TOLERANCE) -> Finding:
-    """The value falls, at a power of at least `tolerance`: a slower fall counts as none."""
-    band = (-inf, -tolerance) if ladder.rising else (tolerance, inf)
-    return _slope_within(label, ladder, *band, None)
+    """The value falls to zero, however slowly."""
+    outcomes = {Fate.VANISHES: True, Fate.LEVELS: False, Fate.HOLDS_UP: False, Fate.GROWS: False}
+    return _finding(label, ladder, None, tolerance, outcomes)
 
 
-def _slope_within(
-    label: str, ladder: Ladder, low: float, high: float, power: float | None
+def _finding(
+    label: str, ladder: Ladder, power: float | None, tolerance: float, outcomes: dict[Fate, bool]
 ) -> Finding:
-    exact = ladder.errors is None
-    method, false_alarm = (Method.NUMERIC, 0.0) if exact else (Method.SIMULATION, FALSE_ALARM)
-    exhibits = [ladder.plot(power)]
-    slope = ladder.slope()
-    if slope is None:
-        detail = "No slope: a value is not finite, or cannot be told from zero."
-        return Finding(label, None, method, detail, false_alarm, exhibits)
-
-    inside = low <= slope.low and slope.high <= high
-    outside = slope.high < low or high < slope.low
-    noise = "" if exact else f" (standard error {slope.error:.2g})"
+    is_exact = ladder.errors is None
+    sizes, values, n = ladder.sizes, ladder.values, ladder.size_name
     detail = (
-        f"From {ladder.values[0]:.3g} at {ladder.size_name} = {ladder.sizes[0]:g} "
-        f"to {ladder.values[-1]:.3g} at {ladder.sizes[-1]:g}. "
-        f"Log-log slope {slope.estimate:.3f}{noise}, within [{slope.low:.3f}, {slope.high:.3f}]; "
-        f"the statement needs {_describe_band(low, high)}."
+        f"The value goes from {values[0]:.3g} at {n} = {sizes[0]:g} "
+        f"to {values[-1]:.3g} at {n} = {sizes[-1]:g}."
     )
+    if is_exact:
+        fate, route = _exact_fate(ladder, float(power or 0)), _EXTRAPOLATED
+    else:
+        fate, route = _noisy_fate(ladder, float(power or 0), tolerance)
+    if slope := ladder.slope():
+        noise = "" if is_exact else f", with a standard error of {slope.error:.2g}"
+        detail += f" Its slope on logarithmic axes is {slope.estimate:.3f}{noise}."
+    subject = f"Divided by {n} to the power {float(power):.3g}, it" if power else "It"
     return Finding(
-        label, inside if inside or outside else None, method, detail, false_alarm, exhibits
+        label,
+        outcomes.get(fate),
+        Method.NUMERIC if is_exact else Method.SIMULATION,
+        f"{detail} {subject} {fate.value}.",
+        0.0 if is_exact else FALSE_ALARM,
+        [ladder.plot(None if power is None else float(power))],
+        route=route,
     )
 
 
-def _describe_band(low: float, high: float) -> str:
-    if low == -inf:
-        return f"at most {high:.3g}"
-    return f"at least {low:.3g}" if high == inf else f"{low:.3g} to {high:.3g}"
+def _exact_fate(ladder: Ladder, power: float) -> Fate:
+    values, logs = np.abs(np.asarray(ladder.values, float)), np.log(np.asarray(ladder.sizes, float))
+    # An exponential leaves the range of floats.
+    for beyond, fate in ((0, Fate.VANISHES), (np.inf, Fate.GROWS)):
+        if np.all(values[-2:] == beyond):
+            return fate
+    start = max(np.flatnonzero(~np.isfinite(values) | (values == 0)), default=-1) + 1
+    if len(values) - start < FEWEST_RUNGS:
+        return Fate.UNCLEAR
+    logs, values = logs[start:], values[start:]
+    return fate_of(logs if ladder.rising else -logs, np.log(values) - power * logs)
+
+
+def _noisy_fate(ladder: Ladder, power: float, tolerance: float) -> tuple[Fate, str]:
+    if (slope := ladder.slope()) is None:
+        return Fate.UNCLEAR, "No slope was fitted, as a value cannot be told from zero."
+    sign = 1 if ladder.rising else -1
+    low, centre, high = sorted(sign * (s - power) for s in (slope.low, slope.estimate, slope.high))
+    fitted = np.asarray(ladder.sizes, float)[len(ladder.sizes) // 3 :]
+    # A factor of log n adds 1/log n to the slope.
+    widest = min(tolerance, 1 / max(abs(np.log(fitted).mean()), 1))
+    route = f"The slope in the limit is estimated to lie from {slope.low:.3f} to {slope.high:.3f}."
+    # The interval is doubled, for a bend that its noise may hide.
+    if centre + 2 * (low - centre) > _ROUNDING:
+        return Fate.GROWS, route
+    if centre + 2 * (high - centre) < -_ROUNDING:
+        return Fate.VANISHES, route
+    if -widest <= low and high <= widest:
+        least = 1.5 * (high - low)
+        return Fate.LEVELS, f"{route} A power that is wrong by {least:.2g} or more would be seen."
+    route += f" It takes an error below {widest:.2g} to tell the power from a neighbouring one."
+    if high <= widest:
+        return Fate.FALLS, route
+    return Fate.HOLDS_UP if low >= -widest else Fate.UNCLEAR, route

@@ -50,8 +50,8 @@ def test_the_interval_covers_a_bias_that_halves_at_each_rung():
     assert slope.low <= -0.5 <= slope.high
 
 
-def test_a_fall_that_levels_off_does_not_pass():
-    assert tends_to_zero("", Ladder(N, 1 / N + 0.002)).holds is None
+def test_a_fall_that_levels_off_is_refuted():
+    assert tends_to_zero("", Ladder(N, 1 / N + 0.002)).holds is False
 
 
 def test_an_exponential_fall_passes():

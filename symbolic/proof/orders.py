@@ -1,0 +1,163 @@
+"""Where a sequence of exact positive values is heading, judged by how its log-log slope changes.
+
+The slope of nᵖ (log n)^q is p + q/log n, and that of a sequence with a positive limit dies away
+faster than 1/log n. So there is no fixed tolerance: each reading below extrapolates the last few
+slopes, and counts only if the rungs before them tell the same story.
+"""
+
+from enum import Enum
+
+import numpy as np
+
+# Values are taken to be right to about this share, unless they follow a pattern below it.
+_ROUNDING, _SCATTER = 1e-12, 2e-3
+
+
+class Fate(Enum):
+    GROWS = "grows without bound"
+    LEVELS = "levels off at a positive value"
+    VANISHES = "falls to zero"
+    FALLS = "falls, though perhaps not to zero"
+    HOLDS_UP = "does not fall, though it may level off"
+    UNCLEAR = "has not settled into a trend"
+
+
+def fate_of(logs: np.ndarray, y: np.ndarray) -> Fate:
+    """`y` holds the logarithms of five or more values. `logs` holds log n, or log(1/h), rising."""
+    logs = logs + max(0.0, 0.5 - logs[0])
+    rises = np.diff(y)
+    slopes = rises / np.diff(logs)
+    # The logarithmic mean is where q/log n equals its average over the step.
+    places = np.diff(logs) / np.diff(np.log(logs))
+    rounding = _ROUNDING * (1 + np.abs(y).max())
+    if np.abs(rises[-1]) < rounding:
+        return (
+            Fate.LEVELS if rises[-2] ** 2 < _SCATTER or _is_monotone(rises[-4:]) else Fate.UNCLEAR
+        )
+    if np.abs(rises[-2:]).sum() < _SCATTER and not _is_regular(slopes[-3:]):
+        return Fate.LEVELS
+    if _has_geometric_limit(y):
+        return Fate.LEVELS
+    if power := _leading_of_two_powers(logs, y) or _power_beside_logarithm(places, slopes):
+        return _heading(power)
+    if _is_monotone(y[-4:], of_steps=True):
+        return _by_decay(places[-4:], slopes[-4:], rounding)
+    return _through_scatter(logs, y)
+
+
+def _heading(slope: float) -> Fate:
+    return Fate.GROWS if slope > 0 else Fate.VANISHES
+
+
+def _is_monotone(x: np.ndarray, of_steps: bool = False) -> bool:
+    steps = np.diff(x) if of_steps else -np.diff(np.abs(x))
+    return bool(np.all(steps > 0) or (of_steps and np.all(steps < 0)) or np.all(steps >= 0))
+
+
+def _is_regular(x: np.ndarray) -> bool:
+    """Whether three numbers have one sign and nearly one ratio."""
+    return bool(x[0] * x[1] > 0 and x[1] * x[2] > 0 and 0.7 < x[0] * x[2] / x[1] ** 2 < 1.4)
+
+
+def _has_geometric_limit(y: np.ndarray) -> bool:
+    """Whether Aitken's extrapolation gives the same positive limit from three windows."""
+    with np.errstate(all="ignore"):
+        values = np.exp(y[-5:] - y[-1])
+        steps = np.diff(values)
+        ratios = steps[1:] / steps[:-1]
+        limits = values[2:] + steps[1:] * ratios / (1 - ratios)
+    if not np.all((ratios > 0) & (ratios < 0.98)) or not limits[-1] > 1e-6:
+        return False
+    return bool(np.ptp(limits[-2:]) < 0.02 * min(limits[-1], abs(limits[-1] - 1)))
+
+
+def _leading_of_two_powers(logs: np.ndarray, y: np.ndarray) -> float:
+    """p in a nᵖ + b n^q by Prony's method, if two windows of evenly spaced rungs agree on it."""
+    steps = np.diff(logs[-5:])
+    trend = (y[-1] - y[-5]) / 4
+    if np.ptp(steps) > 1e-9 * steps[0] or np.ptp(y[-5:] - trend * np.arange(5)) > 30:
+        return 0.0
+    values, powers = np.exp(y[-5:] - y[-5] - trend * np.arange(5)), []
+    for v in (values[:4], values[1:]):
+        roots = np.roots(
+            [v[0] * v[2] - v[1] ** 2, v[1] * v[2] - v[0] * v[3], v[1] * v[3] - v[2] ** 2]
+        )
+        if (
+            len(roots) < 2
+            or np.iscomplexobj(roots)
+            or roots.min() <= 0
+            or abs(v[0] * v[2] - v[1] ** 2) < 1e-10
+        ):
+            return 0.0
+        powers.append((np.log(roots.max()) + trend) / steps[0])
+    return float(powers[1]) if abs(powers[1]) > 100 * np.ptp(powers) + 1e-3 else 0.0
+
+
+def _power_beside_logarithm(places: np.ndarray, slopes: np.ndarray) -> float:
+    """p in the slope p + q/log n, if its drift could not make up for it. Otherwise 0."""
+    before, last = np.diff((slopes * places)[-3:]) / np.diff(places[-3:])
+    horizon = 5 * places[-1] / (places[-1] - places[-2])
+    if last * slopes[-1] < 0:
+        horizon *= 100  # It would overturn what the ladder shows, so the fit must be all but exact.
+    is_steady = abs(last) > horizon * abs(last - before) + 1e-6 * abs(slopes[-1]) + 1e-9
+    return float(last) if is_steady and not _is_turning(places, slopes, last) else 0.0
+
+
+def _is_turning(places: np.ndarray, slopes: np.ndarray, power: float) -> bool:
+    """Whether a term is emerging that may bring the slope to zero, as 10⁻⁸ does in 10⁻⁸ + 1/√n.
+
+    The slope's changes then grow like n^g, where g is the gap between the two terms' powers.
+    """
+    changes = -np.sign(power) * np.diff(slopes[-4:])
+    least_growth = 1 if changes[-3] > 0 else 1.5
+    if not (changes[-1] > 1e-10 and changes[-1] > least_growth * changes[-2] > 0):
+        return False
+    gap = np.log(changes[-1] / changes[-2]) / (places[-1] - places[-2])
+    return bool(2 * gap + 10 * changes[-1] > abs(power))
+
+
+def _by_decay(places: np.ndarray, slopes: np.ndarray, rounding: float) -> Fate:
+    """The last three slopes have one sign. Does their sum converge?
+
+    With w = 1/slope, the index w w''/w'² is 0 for a power of log n, 1/2 for a limit approached
+    like 1/log n, and 1 for one approached like a power of n. It is negative for a power of n.
+    """
+    sizes, last = np.abs(slopes), slopes[-1]
+    if _is_turning(places, slopes, last):
+        return Fate.LEVELS if sizes[-1] < 0.02 * sizes[-3] else Fate.UNCLEAR
+    undecided = Fate.FALLS if last < 0 else Fate.UNCLEAR
+    if sizes[-1] >= sizes[-2] - rounding or 30 * np.ptp(sizes[-3:]) < sizes[-1]:
+        is_plain = sizes[-1] > _SCATTER / 2 or 10 * np.ptp(sizes[-3:]) < sizes[-1]
+        # A slope no larger than a logarithm's, whose rise is braking, may be about to turn back.
+        gains = np.diff(sizes)
+        is_braking = gains[-1] > rounding and gains[-1] * gains[-3] < 0.9 * gains[-2] ** 2
+        may_turn = (
+            is_braking
+            and gains[-1] < gains[-2]
+            and _SCATTER < gains[-1] * 20
+            and sizes[-1] * places[-1] < 2
+        )
+        return _heading(last) if is_plain and not may_turn else undecided
+    if sizes[-2] >= sizes[-3]:
+        return undecided
+    with np.errstate(all="ignore"):
+        rates = np.diff(1 / sizes) / np.diff(places)
+        bends = 2 * np.diff(rates) / (places[2:] - places[:-2])
+        before, index = bends / sizes[1:-1] / (rates[1:] * rates[:-1])
+    if index < 0.002 or (index < 0.3 and index <= before):
+        return _heading(last)
+    is_fast = sizes[-1] < 0.1 * sizes[-2] and sizes[-2] < 0.5 * sizes[-3] and index > 0.9
+    is_closing_on_one = (
+        0.9 < index < 1.3 and abs(index - 1) < abs(before - 1) and sizes[-1] < 0.7 * sizes[-2]
+    )
+    if is_fast or is_closing_on_one or (0.42 < index < 1.2 and abs(index - before) < 0.1):
+        return Fate.LEVELS
+    return undecided
+
+
+def _through_scatter(logs: np.ndarray, y: np.ndarray) -> Fate:
+    """Values that wobble, as |sin n|/n does, must fall or rise by far more than they wobble."""
+    line = np.polynomial.Polynomial.fit(logs, y, 1)
+    change, residuals = line(logs[-1]) - line(logs[0]), y - line(logs)
+    wobbles = np.count_nonzero(np.diff(np.sign(np.diff(y, 2)))) > 0
+    return _heading(change) if wobbles and abs(change) > 5 * np.ptp(residuals) else Fate.UNCLEAR

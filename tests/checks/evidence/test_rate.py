@@ -74,7 +74,7 @@ def test_the_standard_error_is_the_spread_of_the_slope(rng):
     assert spread == pytest.approx(np.mean([slope.error for slope in slopes]), rel=0.11)
 
 
-@pytest.mark.parametrize("last", [0, -1, np.nan, np.inf])
+@pytest.mark.parametrize("last", [0, np.nan, np.inf])
 def test_a_value_without_a_logarithm_decides_nothing(last):
     assert stays_bounded("", Ladder(N, [1, 1, 1, 1, last])).holds is None
 

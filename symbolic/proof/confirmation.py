@@ -66,7 +66,7 @@ def confirmation(left: sp.Expr, right: sp.Expr, point: Point) -> str | None:
 
 
 def _sympy_value(side: sp.Expr) -> Value:
-    closed = attempt(_SECONDS / 2, side.doit)
+    closed = attempt(1, side.doit)
     is_closed = closed is not None and not closed.has(*BINDERS) and can_evaluate(closed, False)
     return sharp_value(closed, {}, real=False) if is_closed else NAN
 

@@ -15,7 +15,7 @@ from symbvm.symbolic.proof.counterexamples import where_it_holds
 from symbvm.symbolic.proof.factors import cancels
 from symbvm.symbolic.proof.regions import Domain, landmarks_of
 from symbvm.symbolic.proof.rewriting import in_basic_functions
-from symbvm.symbolic.proof.statements import Decision, attempt
+from symbvm.symbolic.proof.statements import UNDECIDED, Decision, attempt
 from symbvm.symbolic.proof.trials import (
     Trials,
     differentiated,
@@ -62,7 +62,7 @@ def decide_identity(
         return Decision(True, "numeric", detail, "Both sides were evaluated numerically.")
     if route:
         return Decision(None, "algebra", f"{_SIMPLIFIES}, but no second route could check that.")
-    return Decision(None, "algebra", "Neither a proof nor a counterexample was found.")
+    return UNDECIDED
 
 
 def _vanishes(left: sp.Expr, right: sp.Expr) -> str | None:

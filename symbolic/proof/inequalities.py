@@ -1,7 +1,6 @@
 """Decide an inequality on a region: by a proof, a counterexample, or failing both a search."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import product
 
 import sympy as sp
@@ -21,12 +20,13 @@ from symbvm.symbolic.proof.rewriting import (
     in_real_terms,
     without_extremes,
 )
-from symbvm.symbolic.proof.statements import Decision, attempt
-from symbvm.symbolic.proof.trials import closed_form, critical_points
+from symbvm.symbolic.proof.statements import UNDECIDED, Decision, attempt
+from symbvm.symbolic.proof.trials import closed_form, critical_points, differentiated
 from symbvm.symbolic.proof.values import BINDERS, Point, can_evaluate, sharp_value
 
 # Work is counted in goals and cells. The CPU time is a backstop against a step that never ends.
-_SECONDS = 20
+_SECONDS = 10
+_EFFORTS = (80, 600)
 _FIRST_TRIALS, _FURTHER_TRIALS, _DESCENTS = 200, 4000, 10
 _FEW_WHOLE_NUMBERS = 60
 _CLOSED_FORMS = frozenset({"SymPy's closed forms, which agree with direct numerical values"})
@@ -36,59 +36,66 @@ def decide_inequality(
     lesser: sp.Expr, greater: sp.Expr, domain: Domain, terms: Sequence[sp.Expr] = ()
 ) -> Decision:
     """Whether `lesser` ≤ `greater` at every point of the domain at which both are real."""
-    lesser, greater = in_real_terms(lesser), in_real_terms(greater)
+    lesser, greater = (in_real_terms(differentiated(side)) for side in (lesser, greater))
     margin = greater - lesser
     if not domain.ranges and can_evaluate(margin) and not margin.has(*BINDERS):
         return _between_constants(lesser, greater)
-    search = Search(margin, domain) if can_evaluate(margin) else None
     if attempt(_SECONDS, has_certificate, lesser, greater, domain.ranges, terms):
         return _proved(prover.SIGNS, domain)
-    if search and (point := search.sample(_FIRST_TRIALS)) is not None:
-        return _refuted(lesser, greater, search, point)
-    if not margin.has(*BINDERS):
-        solve = partial(real_algebra.solve, margin, domain.ranges)
-        is_quick = real_algebra.is_algebraic(margin) or not search
-        solved, suspect = (is_quick and attempt(_SECONDS, solve)) or (False, None)
-        if solved:
-            return _proved(prover.SOLVER, domain)
-        if search and suspect and (point := search.among([suspect])):
-            return _refuted(lesser, greater, search, point)
-    if search and (point := search.among(critical_points(domain, margin)) or search.descend(2)):
-        return _refuted(lesser, greater, search, point)
-    if search and search.passed and (closed := closed_form(margin, domain)) is not None:
-        if (steps := attempt(_SECONDS, proof_of, closed, domain)) is not None:
-            return _proved(steps if closed == margin else steps | _CLOSED_FORMS, domain)
-        if closed != margin:
-            search = Search(closed, domain)
-    if search and (point := search.sample(_FURTHER_TRIALS, 1) or search.descend(_DESCENTS)):
-        return _refuted(lesser, greater, search, point)
-    if not search or not search.passed or search.unclear > 3 * search.passed:
-        return Decision(None, "algebra", "Neither a proof nor a counterexample was found.")
+    if not can_evaluate(margin):
+        solved = attempt(_SECONDS, real_algebra.solve, margin, domain.ranges)
+        return _proved(prover.SOLVER, domain) if solved and solved[0] else UNDECIDED
+    search = Search(margin, domain)
+    for found in _attempts(search):
+        if isinstance(found, frozenset):
+            return _proved(found, domain)
+        if found is not None:
+            return _refuted(lesser, greater, search, found)
+    if not search.passed or search.unclear > 3 * search.passed:
+        return UNDECIDED
     return Decision(
         True,
         "numeric",
         f"No proof was found. It held at each of {search.passed:,} points that were tried.",
-        "A search over many scales, near the edges, and downhill from the closest calls.",
+        "The search covered many scales and the edges, and went downhill from the closest calls.",
     )
 
 
-def proof_of(margin: sp.Expr, domain: Domain) -> Steps | None:
+def _attempts(search: Search) -> Iterator[Steps | Point | None]:
+    """Proofs and counterexamples are sought by turns, with rising effort."""
+    margin, domain = search.margin, search.domain
+    yield search.sample(_FIRST_TRIALS)
+    if not search.is_dear and real_algebra.is_algebraic(margin):
+        solved, suspect = attempt(_SECONDS, real_algebra.solve, margin, domain.ranges) or (0, None)
+        yield prover.SOLVER if solved else search.among([suspect] if suspect else [])
+    yield search.among(critical_points(domain, margin)) or search.descend(2)
+    closed = closed_form(margin, domain) if search.passed else None
+    trusted = _CLOSED_FORMS if search.is_dear else prover.NO_STEP
+    for effort in _EFFORTS:
+        if (
+            closed is not None
+            and (steps := attempt(_SECONDS, proof_of, closed, domain, effort)) is not None
+        ):
+            yield steps | trusted
+        if effort == _EFFORTS[0]:
+            quick = Search(closed, domain) if search.is_dear and closed is not None else search
+            suspect = quick.sample(_FURTHER_TRIALS, seed=1) or quick.descend(_DESCENTS)
+            if suspect is not None:
+                yield suspect
+
+
+def proof_of(margin: sp.Expr, domain: Domain, effort: int = 300) -> Steps | None:
     """The steps of a proof that the margin is at least 0 wherever it is defined."""
     smooth = without_extremes(in_basic_functions(margin))
     with precision(192):
-        for cases in _real_cases(margin, domain):
-            steps: Steps | None = prover.NO_STEP
-            for ranges in cases:
-                found = prover.prove(on_a_box(smooth, ranges))
-                steps = None if found is None or steps is None else steps | found
-                if steps is None:
-                    break
-            if steps is not None:
+        for cases in _real_cases(domain):
+            proofs = (prover.prove(on_a_box(smooth, ranges), effort) for ranges in cases)
+            if (steps := prover.every(proofs)) is not None:
                 return steps
         return prover.SOLVER if real_algebra.solve(margin, domain.ranges)[0] else None
 
 
-def _real_cases(margin: sp.Expr, domain: Domain) -> Iterator[list[dict[sp.Symbol, Range]]]:
+def _real_cases(domain: Domain) -> Iterator[list[dict[sp.Symbol, Range]]]:
     """Lists of real ranges that cover the domain. An inequality in n may fail between the first
     few whole numbers, so those may be taken one by one."""
     yield [dict(domain.ranges)]

@@ -134,7 +134,7 @@ def _by_decay(places: np.ndarray, slopes: np.ndarray, rounding: float) -> Fate:
         may_turn = (
             is_braking
             and gains[-1] < gains[-2]
-            and _SCATTER < gains[-1] * 20
+            and gains[-1] * 20 > _SCATTER
             and sizes[-1] * places[-1] < 2
         )
         return _heading(last) if is_plain and not may_turn else undecided

@@ -2,7 +2,7 @@
 
 Each step reduces a goal to simpler ones, as a person would: take cases, factor, take logarithms,
 change a variable, or show that the formula is monotone and look at its least value. Sample points
-prune the goals that are false. Effort is counted in goals, so that no outcome depends on the clock.
+prune the goals that are false. Effort is counted in goals, by size, and not in seconds.
 """
 
 from collections.abc import Callable, Iterator
@@ -38,7 +38,6 @@ RECURRENCE = frozenset({"the recurrence of the gamma function"})
 TAYLOR = frozenset({"the signs of derivatives near the ends, with Taylor bounds in between"})
 NO_STEP: Steps = frozenset()
 
-_MOST_GOALS = 700
 _DEEPEST = 4
 _SOLVER_WORK = 60_000
 _GAMMAS = (sp.gamma, sp.loggamma, sp.polygamma)
@@ -49,9 +48,9 @@ class _Exhausted(Exception):
     pass
 
 
-def prove(f: sp.Expr) -> Steps | None:
+def prove(f: sp.Expr, effort: int = 300) -> Steps | None:
     """The steps of a proof that f ≥ 0 wherever it is defined on its closed box."""
-    prover = Prover()
+    prover = Prover(effort)
     with suppress(_Exhausted):
         for depth in range(1, _DEEPEST + 1):
             if (steps := prover.nonnegative(f, depth)) is not None:
@@ -59,7 +58,7 @@ def prove(f: sp.Expr) -> Steps | None:
     return None
 
 
-def _every(proofs: Iterator[Steps | None], step: Steps = NO_STEP) -> Steps | None:
+def every(proofs: Iterator[Steps | None], step: Steps = NO_STEP) -> Steps | None:
     for steps in proofs:
         if steps is None:
             return None
@@ -78,15 +77,15 @@ def _first(proofs: Iterator[Steps | None]) -> Steps | None:
 class Prover:
     """`depth` is the number of steps that may still be taken which need not simplify the goal."""
 
-    def __init__(self) -> None:
-        self._goals = 0
+    def __init__(self, effort: int) -> None:
+        self._effort: float = effort
         self._settled: dict[tuple, tuple[Steps | None, float]] = {}
 
     def _once(self, key: tuple, depth: float, work: Callable[[], Steps | None]) -> Steps | None:
         steps, tried = self._settled.get(key, (None, -1))
         if steps is None and tried < depth:
-            self._goals += 1
-            if self._goals > _MOST_GOALS:
+            self._effort -= 1 + (sum(1 for _ in sp.preorder_traversal(key[1])) / 60) ** 1.5
+            if self._effort < 0:
                 raise _Exhausted
             self._settled[key] = None, depth  # so that a goal cannot rest on itself
             self._settled[key] = (steps := work()), depth
@@ -148,12 +147,12 @@ class Prover:
             return NO_STEP  # The formula is nowhere defined on this box.
         is_root = node.is_Pow and node.exp.is_number and node.exp.is_integer is False
         if is_root and self.positive(-inner, depth):
-            return _every(self._on_face(face, depth) for face in boxes.faces(f))
+            return every(self._on_face(face, depth) for face in boxes.faces(f))
         return self._split(f, [inner], depth)
 
     def _on_face(self, f: sp.Expr, depth: int) -> Steps | None:
         if f.has(sp.I):
-            return _every(self._on_face(face, depth) for face in boxes.faces(f))
+            return every(self._on_face(face, depth) for face in boxes.faces(f))
         return NO_STEP if f.has(sp.nan, sp.zoo) else self.nonnegative(f, depth)
 
     def _singular_part(self, f: sp.Expr, depth: int) -> tuple[sp.Expr, sp.Expr] | None:
@@ -185,7 +184,7 @@ class Prover:
                 return _after(known, self.nonnegative(f.xreplace({kink: branch}), depth))
         either = [f.xreplace({kinks[0]: sign * kinks[0].args[0]}) for sign in (1, -1)]
         if not any(-1 in signs_seen(branch) for branch in either):
-            both = _every((self.nonnegative(branch, depth) for branch in either), CASES)
+            both = every((self.nonnegative(branch, depth) for branch in either), CASES)
             if both is not None:
                 return both
         return self._split(f, [kink.args[0] for kink in kinks], depth)
@@ -206,7 +205,7 @@ class Prover:
         for _, cut in zip(range(2), self._cuts(parts, depth), strict=False):
             below = depth - (not cut.is_inside)
             halves = (self.nonnegative(half, below) for half in cut.parts(f))
-            if below >= 0 and (steps := _every(halves, CASES)) is not None:
+            if below >= 0 and (steps := every(halves, CASES)) is not None:
                 return steps
         return None
 
@@ -223,7 +222,7 @@ class Prover:
             squares = b**2 - a**2 * root.base
             for goals in ((b, squares), (a, -squares)):
                 if not any(-1 in signs_seen(goal) for goal in goals):
-                    return _every((self.nonnegative(goal, depth) for goal in goals), SQUARING)
+                    return every((self.nonnegative(goal, depth) for goal in goals), SQUARING)
         return None
 
     def _normal(self, f: sp.Expr, depth: int) -> sp.Expr:
@@ -301,7 +300,7 @@ class Prover:
         if constant * sp.Mul(*signs) < 0:
             return None
         goals = (sign * factor for sign, factor in zip(signs, odd, strict=True))
-        return _every((self._smooth(goal, depth) for goal in goals), SIGNS)
+        return every((self._smooth(goal, depth) for goal in goals), SIGNS)
 
     def _by_algebra(self, f: sp.Expr) -> Steps | None:
         if has_certificate(sp.S.Zero, f, ranges_of(f)):
@@ -359,7 +358,7 @@ class Prover:
             ]
         if not touching:
             return None
-        return _every((self._smooth(half, 1) for half in Cut(x, touching[0]).parts(f)), CASES)
+        return every((self._smooth(half, 1) for half in Cut(x, touching[0]).parts(f)), CASES)
 
     def _by_renaming(self, f: sp.Expr, depth: int) -> Steps | None:
         """Name a combination of the variables, if every factor then has fewer of them."""
@@ -395,7 +394,7 @@ class Prover:
             if len(signs_seen(slope)) == 2:
                 yield self._from_turning_point(g, x, slope, depth)
                 if (bent := self._smooth(-derivative(slope, x), depth)) is not None:
-                    yield _every((self._at_end(g, x, end, depth) for end in x.ends), bent | CONCAVE)
+                    yield every((self._at_end(g, x, end, depth) for end in x.ends), bent | CONCAVE)
 
     def _monotone(self, f: sp.Expr, x: Coordinate, depth: int) -> Steps | None:
         slope = derivative(f, x)
@@ -418,7 +417,7 @@ class Prover:
                     self._monotone(half, t, depth) if (t := _in_slot(half, x.slot)) else None
                     for half in halves
                 )
-                return _every(proofs, CASES)
+                return every(proofs, CASES)
         return None
 
     def _at_end(self, f: sp.Expr, x: Coordinate, end: sp.Expr, depth: int) -> Steps | None:

@@ -86,12 +86,12 @@ class Domain:
         rng, seen = random.Random(seed), set()
         for index in range(tries if self.ranges else 1):
             point: dict[sp.Symbol, fmpq] = {}
-            plain = index < 3 or rng.random() < 0.2
+            style = _plain if index < 3 else rng.choices((_plain, _corner, _unusual), (2, 2, 6))[0]
             for symbol in self.ranges:
                 ends = self.ends(symbol, point)
                 special = [*_SIMPLE, *landmarks, *point.values(), *point.values()]
-                for _ in range(30):
-                    value = _plain(rng, *ends) if plain else _unusual(rng, *ends, special, decades)
+                for draw in [style] * 3 + [_unusual] * 27:
+                    value = draw(rng, *ends, special, decades)
                     value = fmpq(value.ceil()) if symbol.is_integer else value
                     if self.allows(symbol, value, point):
                         point[symbol] = value
@@ -139,13 +139,17 @@ def _near(end: Value) -> fmpq:
     return end if isinstance(end, fmpq) else fraction(as_ball(end), 25)
 
 
-def _plain(rng: random.Random, low: Value, high: Value) -> fmpq:
+def _plain(rng: random.Random, low: Value, high: Value, *_: Any) -> fmpq:
     if is_finite(low) and is_finite(high):
         return _near(low) + (_near(high) - _near(low)) * fmpq(rng.randint(1, 199), 200)
     step = fmpq(rng.randint(10, 400), 100)
     if is_finite(low) or is_finite(high):
         return _near(low) + step if is_finite(low) else _near(high) - step
     return rng.choice((1, -1)) * step
+
+
+def _corner(rng: random.Random, low: Value, high: Value, *_: Any) -> fmpq:
+    return rng.choice([_near(end) for end in (low, high) if is_finite(end)] or _SIMPLE)
 
 
 def _unusual(

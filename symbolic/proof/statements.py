@@ -30,6 +30,9 @@ class Decision:
     route: str = ""
 
 
+UNDECIDED = Decision(None, "algebra", "Neither a proof nor a counterexample was found.")
+
+
 def exact(formula: Any) -> Any:
     """The formula with each typed decimal as a fraction: 0.1 is 1/10. Other floats are refused."""
     try:

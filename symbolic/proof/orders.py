@@ -34,7 +34,8 @@ def fate_of(logs: np.ndarray, y: np.ndarray) -> Fate:
         return (
             Fate.LEVELS if rises[-2] ** 2 < _SCATTER or _is_monotone(rises[-4:]) else Fate.UNCLEAR
         )
-    if np.abs(rises[-2:]).sum() < _SCATTER and not _is_regular(slopes[-3:]):
+    creeps = _is_regular(slopes[-3:]) and abs(slopes[-1]) > abs(slopes[-2]) / 2
+    if np.abs(rises[-2:]).sum() < _SCATTER and not creeps:
         return Fate.LEVELS
     if _has_geometric_limit(y):
         return Fate.LEVELS
@@ -127,7 +128,7 @@ def _by_decay(places: np.ndarray, slopes: np.ndarray, rounding: float) -> Fate:
         return Fate.LEVELS if sizes[-1] < 0.02 * sizes[-3] else Fate.UNCLEAR
     undecided = Fate.FALLS if last < 0 else Fate.UNCLEAR
     if sizes[-1] >= sizes[-2] - rounding or 30 * np.ptp(sizes[-3:]) < sizes[-1]:
-        is_plain = sizes[-1] > _SCATTER / 2 or 10 * np.ptp(sizes[-3:]) < sizes[-1]
+        is_plain = sizes[-1] > 10 * _SCATTER or 10 * np.ptp(sizes[-3:]) < sizes[-1]
         # A slope no larger than a logarithm's, whose rise is braking, may be about to turn back.
         gains = np.diff(sizes)
         is_braking = gains[-1] > rounding and gains[-1] * gains[-3] < 0.9 * gains[-2] ** 2

@@ -31,7 +31,7 @@ from symbvm.symbolic.integration.grids import even_grid, focused_grid
 
 # A curvature that is wrong by 1% leaves a remainder of 0.02 I at h = 2.
 TOLERANCE = 0.01
-STEPS = 0.05 / 2.0 ** np.arange(5)
+STEPS = 0.2 / 2.0 ** np.arange(5)
 # Z_i'θ / |θ| for the design Z_i = (1, cos i), i ≤ 8, with θ along (3, 4).
 PROJECTIONS = 0.6 + 0.8 * np.cos(np.arange(1, 9))
 CLUSTER_PROJECTIONS = np.array([[1.0, 1.0], [1.0, -0.5]])

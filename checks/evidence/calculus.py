@@ -9,7 +9,7 @@ from symbvm.checks.engine.findings import Finding, Method
 from symbvm.checks.evidence.identity import finding_of
 from symbvm.checks.evidence.inequality import Region, proved_at_most
 from symbvm.errors import InputError
-from symbvm.symbolic.proof.asymptotes import Approach
+from symbvm.symbolic.proof.algebra.asymptotes import Approach
 from symbvm.symbolic.proof.limits import decide_limit
 from symbvm.symbolic.proof.statements import exact
 

@@ -10,9 +10,9 @@ from symbvm.checks.engine.findings import Finding, Method
 from symbvm.checks.evidence.identity import finding_of
 from symbvm.errors import InputError
 from symbvm.exhibits import Table
+from symbvm.symbolic.proof.algebra.positivity import split_exponential
+from symbvm.symbolic.proof.evaluation.regions import Domain, Region
 from symbvm.symbolic.proof.inequalities import decide_inequality
-from symbvm.symbolic.proof.positivity import split_exponential
-from symbvm.symbolic.proof.regions import Domain, Region
 from symbvm.symbolic.proof.statements import exact
 
 __all__ = ["Region", "each_at_most", "enclosed_at_most", "integrable_tail", "proved_at_most"]

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from symbvm.errors import InputError
-from symbvm.symbolic.proof.asymptotes import Approach
+from symbvm.symbolic.proof.algebra.asymptotes import Approach
 from symbvm.symbolic.proof.identities import all_of, decide_identity
 from symbvm.symbolic.proof.limits import decide_limit
 from symbvm.symbolic.proof.matrices import decide_matrix_identity

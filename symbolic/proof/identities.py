@@ -8,22 +8,28 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof import real_algebra
-from symbvm.symbolic.proof.arithmetic import Infinity, agree, fraction, shown_pair, shown_point
-from symbvm.symbolic.proof.confirmation import UNCONFIRMED, basis_of, confirmation
-from symbvm.symbolic.proof.counterexamples import where_it_holds
-from symbvm.symbolic.proof.factors import cancels
-from symbvm.symbolic.proof.regions import Domain, landmarks_of
-from symbvm.symbolic.proof.rewriting import in_basic_functions
+from symbvm.symbolic.proof.algebra import real_algebra
+from symbvm.symbolic.proof.algebra.factors import cancels
+from symbvm.symbolic.proof.algebra.rewriting import in_basic_functions
+from symbvm.symbolic.proof.evaluation.arithmetic import (
+    Infinity,
+    agree,
+    fraction,
+    shown_pair,
+    shown_point,
+)
+from symbvm.symbolic.proof.evaluation.regions import Domain, landmarks_of
+from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, can_evaluate, sharp_value
 from symbvm.symbolic.proof.statements import UNDECIDED, Decision, attempt
-from symbvm.symbolic.proof.trials import (
+from symbvm.symbolic.proof.witnesses.confirmation import UNCONFIRMED, basis_of, confirmation
+from symbvm.symbolic.proof.witnesses.counterexamples import where_it_holds
+from symbvm.symbolic.proof.witnesses.trials import (
     Trials,
     differentiated,
     stand_ins,
     trial_points,
     with_calls_as_symbols,
 )
-from symbvm.symbolic.proof.values import BINDERS, Point, can_evaluate, sharp_value
 
 _CANCELS = "The difference cancels as a ratio of polynomials"
 _SIMPLIFIES = "SymPy simplifies the difference to 0"

@@ -6,23 +6,24 @@ from itertools import product
 import sympy as sp
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof import prover, real_algebra
-from symbvm.symbolic.proof.arithmetic import shown, shown_pair, shown_point, sign_of
-from symbvm.symbolic.proof.boxes import on_a_box
-from symbvm.symbolic.proof.confirmation import UNCONFIRMED, basis_of, confirmation
-from symbvm.symbolic.proof.counterexamples import Search, where_it_holds
-from symbvm.symbolic.proof.positivity import has_certificate
-from symbvm.symbolic.proof.prover import Steps
-from symbvm.symbolic.proof.regions import Domain, Range
-from symbvm.symbolic.proof.rewriting import (
+from symbvm.symbolic.proof.algebra import real_algebra
+from symbvm.symbolic.proof.algebra.positivity import has_certificate
+from symbvm.symbolic.proof.algebra.rewriting import (
     constant_sign,
     in_basic_functions,
     in_real_terms,
     without_extremes,
 )
+from symbvm.symbolic.proof.evaluation.arithmetic import shown, shown_pair, shown_point, sign_of
+from symbvm.symbolic.proof.evaluation.regions import Domain, Range
+from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, can_evaluate, sharp_value
+from symbvm.symbolic.proof.signs import prover
+from symbvm.symbolic.proof.signs.boxes import on_a_box
+from symbvm.symbolic.proof.signs.prover import Steps
 from symbvm.symbolic.proof.statements import UNDECIDED, Decision, attempt
-from symbvm.symbolic.proof.trials import closed_form, critical_points, differentiated
-from symbvm.symbolic.proof.values import BINDERS, Point, can_evaluate, sharp_value
+from symbvm.symbolic.proof.witnesses.confirmation import UNCONFIRMED, basis_of, confirmation
+from symbvm.symbolic.proof.witnesses.counterexamples import Search, where_it_holds
+from symbvm.symbolic.proof.witnesses.trials import closed_form, critical_points, differentiated
 
 # Work is counted in goals and cells. The CPU time is a backstop against a step that never ends.
 _SECONDS = 10

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from symbvm.symbolic.proof.arithmetic import (
+from symbvm.symbolic.proof.algebra.asymptotes import Approach, Trend
+from symbvm.symbolic.proof.evaluation.arithmetic import (
     Infinity,
     agree,
     as_ball,
@@ -20,14 +21,24 @@ from symbvm.symbolic.proof.arithmetic import (
     sign_of,
     to_sympy,
 )
-from symbvm.symbolic.proof.asymptotes import Approach, Trend
-from symbvm.symbolic.proof.counterexamples import where_it_holds
+from symbvm.symbolic.proof.evaluation.regions import Domain, landmarks_of
+from symbvm.symbolic.proof.evaluation.values import (
+    BINDERS,
+    Point,
+    can_evaluate,
+    frequencies,
+    sharp_value,
+)
 from symbvm.symbolic.proof.identities import decide_identity
 from symbvm.symbolic.proof.inequalities import proof_of
-from symbvm.symbolic.proof.regions import Domain, landmarks_of
 from symbvm.symbolic.proof.statements import Decision, attempt
-from symbvm.symbolic.proof.trials import closed_form, differentiated, stand_ins, trial_points
-from symbvm.symbolic.proof.values import BINDERS, Point, can_evaluate, frequencies, sharp_value
+from symbvm.symbolic.proof.witnesses.counterexamples import where_it_holds
+from symbvm.symbolic.proof.witnesses.trials import (
+    closed_form,
+    differentiated,
+    stand_ins,
+    trial_points,
+)
 
 _SECONDS = 4
 _MOST_RETAKES = 8

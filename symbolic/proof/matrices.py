@@ -17,11 +17,11 @@ from sympy.matrices.exceptions import NonInvertibleMatrixError
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof.arithmetic import agree, as_symbols, shown_point
-from symbvm.symbolic.proof.factors import cancels
-from symbvm.symbolic.proof.regions import Domain, landmarks_of
+from symbvm.symbolic.proof.algebra.factors import cancels
+from symbvm.symbolic.proof.evaluation.arithmetic import agree, as_symbols, shown_point
+from symbvm.symbolic.proof.evaluation.regions import Domain, landmarks_of
+from symbvm.symbolic.proof.evaluation.values import can_evaluate, sharp_value
 from symbvm.symbolic.proof.statements import Decision, attempt
-from symbvm.symbolic.proof.values import can_evaluate, sharp_value
 
 _TRIALS = 8
 _MOST_REWRITES = 400

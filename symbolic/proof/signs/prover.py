@@ -12,16 +12,24 @@ from itertools import combinations, permutations
 import sympy as sp
 from flint import arb, fmpq
 
-from symbvm.symbolic.proof import boxes, real_algebra
-from symbvm.symbolic.proof.arithmetic import as_ball, fraction, to_sympy
-from symbvm.symbolic.proof.asymptotes import Approach
-from symbvm.symbolic.proof.boxes import Coordinate, Cut, image, ranges_of, signs_seen, variables
-from symbvm.symbolic.proof.factors import factored, ratio_of, refactored
-from symbvm.symbolic.proof.intervals import cover_box
-from symbvm.symbolic.proof.one_variable import hard_point, leading_coefficient
-from symbvm.symbolic.proof.positivity import has_certificate, is_positive_inside
-from symbvm.symbolic.proof.rewriting import constant_sign, derivative, roots
-from symbvm.symbolic.proof.values import value_at
+from symbvm.symbolic.proof.algebra import real_algebra
+from symbvm.symbolic.proof.algebra.asymptotes import Approach
+from symbvm.symbolic.proof.algebra.factors import factored, ratio_of, refactored
+from symbvm.symbolic.proof.algebra.positivity import has_certificate, is_positive_inside
+from symbvm.symbolic.proof.algebra.rewriting import constant_sign, derivative, roots
+from symbvm.symbolic.proof.evaluation.arithmetic import as_ball, fraction, to_sympy
+from symbvm.symbolic.proof.evaluation.intervals import cover_box
+from symbvm.symbolic.proof.evaluation.values import value_at
+from symbvm.symbolic.proof.signs import boxes
+from symbvm.symbolic.proof.signs.boxes import (
+    Coordinate,
+    Cut,
+    image,
+    ranges_of,
+    signs_seen,
+    variables,
+)
+from symbvm.symbolic.proof.signs.one_variable import hard_point, leading_coefficient
 
 Steps = frozenset[str]  # the kinds of step that a proof takes; None stands for no proof
 

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symbvm.symbolic.proof.arithmetic import as_ball, sign_of
-from symbvm.symbolic.proof.factors import cancels, factored, ratio_of
+from symbvm.symbolic.proof.algebra.factors import cancels, factored, ratio_of
+from symbvm.symbolic.proof.evaluation.arithmetic import as_ball, sign_of
+from symbvm.symbolic.proof.evaluation.values import BINDERS, sharp_value
 from symbvm.symbolic.proof.statements import attempt
-from symbvm.symbolic.proof.values import BINDERS, sharp_value
 
 _exp, _log, _sqrt, _gamma = sp.exp, sp.log, sp.sqrt, sp.gamma
 _DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {

@@ -16,10 +16,10 @@ from flint import fmpq
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
-from symbvm.symbolic.proof.arithmetic import fraction, to_sympy
-from symbvm.symbolic.proof.intervals import bounds
-from symbvm.symbolic.proof.regions import Range
-from symbvm.symbolic.proof.values import Point
+from symbvm.symbolic.proof.evaluation.arithmetic import fraction, to_sympy
+from symbvm.symbolic.proof.evaluation.intervals import bounds
+from symbvm.symbolic.proof.evaluation.regions import Range
+from symbvm.symbolic.proof.evaluation.values import Point
 
 # z3's own count of work, which does not depend on the machine. The clock is only a backstop.
 _WORK = 300_000

@@ -10,11 +10,23 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof.arithmetic import Infinity, agree, as_ball, fraction, is_finite
-from symbvm.symbolic.proof.regions import Domain, landmarks_of
-from symbvm.symbolic.proof.rewriting import roots
+from symbvm.symbolic.proof.algebra.rewriting import roots
+from symbvm.symbolic.proof.evaluation.arithmetic import (
+    Infinity,
+    agree,
+    as_ball,
+    fraction,
+    is_finite,
+)
+from symbvm.symbolic.proof.evaluation.regions import Domain, landmarks_of
+from symbvm.symbolic.proof.evaluation.values import (
+    BINDERS,
+    Point,
+    can_evaluate,
+    frequencies,
+    value_at,
+)
 from symbvm.symbolic.proof.statements import attempt
-from symbvm.symbolic.proof.values import BINDERS, Point, can_evaluate, frequencies, value_at
 
 _SECONDS = 3
 _MOST_CRITICAL = 36

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from flint import arb, ctx, fmpq
 
-from symbvm.symbolic.proof.arithmetic import (
+from symbvm.symbolic.proof.evaluation.arithmetic import (
     NAN,
     Infinity,
     Value,

@@ -11,8 +11,8 @@ import sympy as sp
 from flint import acb, arb, fmpq
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof import prover
-from symbvm.symbolic.proof.arithmetic import (
+from symbvm.symbolic.proof.algebra.rewriting import in_basic_functions, roots, without_extremes
+from symbvm.symbolic.proof.evaluation.arithmetic import (
     NAN,
     Infinity,
     Value,
@@ -23,11 +23,8 @@ from symbvm.symbolic.proof.arithmetic import (
     is_finite,
     shown,
 )
-from symbvm.symbolic.proof.boxes import on_a_box
-from symbvm.symbolic.proof.intervals import TAYLOR_TERMS, bounds, taylor
-from symbvm.symbolic.proof.rewriting import in_basic_functions, roots, without_extremes
-from symbvm.symbolic.proof.statements import Basis, attempt
-from symbvm.symbolic.proof.values import (
+from symbvm.symbolic.proof.evaluation.intervals import TAYLOR_TERMS, bounds, taylor
+from symbvm.symbolic.proof.evaluation.values import (
     BINDERS,
     Point,
     can_evaluate,
@@ -35,6 +32,9 @@ from symbvm.symbolic.proof.values import (
     switches,
     value_at,
 )
+from symbvm.symbolic.proof.signs import prover
+from symbvm.symbolic.proof.signs.boxes import on_a_box
+from symbvm.symbolic.proof.statements import Basis, attempt
 
 UNCONFIRMED = "That rests on quadrature, and could not be confirmed in exact or ball arithmetic."
 

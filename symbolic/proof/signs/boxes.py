@@ -6,10 +6,10 @@ from functools import cache, cached_property, lru_cache
 
 import sympy as sp
 
-from symbvm.symbolic.proof.arithmetic import sign_of
-from symbvm.symbolic.proof.intervals import Interval, between, bounds
-from symbvm.symbolic.proof.regions import Domain, Range
-from symbvm.symbolic.proof.values import Point, value_at
+from symbvm.symbolic.proof.evaluation.arithmetic import sign_of
+from symbvm.symbolic.proof.evaluation.intervals import Interval, between, bounds
+from symbvm.symbolic.proof.evaluation.regions import Domain, Range
+from symbvm.symbolic.proof.evaluation.values import Point, value_at
 
 LINE: Range = (-sp.oo, sp.oo)
 HALF_LINE: Range = (sp.S.Zero, sp.oo)

@@ -10,9 +10,9 @@ from flint import arb, fmpq
 from sympy.core.relational import Relational
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof.arithmetic import Infinity, Value, as_ball, is_finite, sign_of
+from symbvm.symbolic.proof.evaluation.arithmetic import Infinity, Value, as_ball, is_finite, sign_of
+from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, value_at
 from symbvm.symbolic.proof.statements import attempt
-from symbvm.symbolic.proof.values import BINDERS, Point, value_at
 
 _SECONDS = 3
 _CONTINUOUS = (sp.exp, sp.log, sp.sin, sp.cos, sp.atan, sp.asin, sp.erf, sp.erfc, sp.Abs)

@@ -10,9 +10,16 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof.arithmetic import as_ball, fraction, halfway, is_finite, shown, sign_of
-from symbvm.symbolic.proof.regions import Domain, landmarks_of
-from symbvm.symbolic.proof.values import BINDERS, Point, sharp_value, value_at
+from symbvm.symbolic.proof.evaluation.arithmetic import (
+    as_ball,
+    fraction,
+    halfway,
+    is_finite,
+    shown,
+    sign_of,
+)
+from symbvm.symbolic.proof.evaluation.regions import Domain, landmarks_of
+from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, sharp_value, value_at
 
 _DECADES = 1000
 _STEPS = 120

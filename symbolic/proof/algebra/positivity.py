@@ -12,9 +12,9 @@ import sympy as sp
 from flint import fmpz_mpoly
 from sympy.core.function import AppliedUndef
 
-from symbvm.symbolic.proof.factors import Ratio
-from symbvm.symbolic.proof.regions import Range
-from symbvm.symbolic.proof.values import BINDERS
+from symbvm.symbolic.proof.algebra.factors import Ratio
+from symbvm.symbolic.proof.evaluation.regions import Range
+from symbvm.symbolic.proof.evaluation.values import BINDERS
 
 Ranges = Mapping[sp.Symbol, Range]
 

@@ -10,9 +10,16 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symbvm.errors import InputError
-from symbvm.symbolic.proof.arithmetic import Value, as_ball, fraction, is_finite, sign_of, to_sympy
+from symbvm.symbolic.proof.evaluation.arithmetic import (
+    Value,
+    as_ball,
+    fraction,
+    is_finite,
+    sign_of,
+    to_sympy,
+)
+from symbvm.symbolic.proof.evaluation.values import Point, can_evaluate, value_at
 from symbvm.symbolic.proof.statements import exact
-from symbvm.symbolic.proof.values import Point, can_evaluate, value_at
 
 # Each symbol's closed range. Ends may be infinite, and may involve earlier symbols.
 Region: TypeAlias = Mapping[sp.Symbol, tuple[Any, Any]]

@@ -17,8 +17,8 @@ from sympy.core.relational import Relational
 from sympy.functions.special.hyper import TupleArg
 
 from symbvm.symbolic import balls
-from symbvm.symbolic.proof import quadrature
-from symbvm.symbolic.proof.arithmetic import (
+from symbvm.symbolic.proof.evaluation import quadrature
+from symbvm.symbolic.proof.evaluation.arithmetic import (
     NAN,
     Infinity,
     Value,

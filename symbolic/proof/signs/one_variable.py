@@ -12,12 +12,18 @@ from functools import cached_property
 import sympy as sp
 from flint import arb, fmpq
 
-from symbvm.symbolic.proof.arithmetic import as_ball, fraction, halfway, sign_of, to_sympy
-from symbvm.symbolic.proof.asymptotes import Approach
-from symbvm.symbolic.proof.factors import factored, ratio_of
-from symbvm.symbolic.proof.intervals import Interval, between, bounds, taylor_floor
-from symbvm.symbolic.proof.rewriting import constant_sign, derivative, is_transcendental
-from symbvm.symbolic.proof.values import sharp_value, value_at
+from symbvm.symbolic.proof.algebra.asymptotes import Approach
+from symbvm.symbolic.proof.algebra.factors import factored, ratio_of
+from symbvm.symbolic.proof.algebra.rewriting import constant_sign, derivative, is_transcendental
+from symbvm.symbolic.proof.evaluation.arithmetic import (
+    as_ball,
+    fraction,
+    halfway,
+    sign_of,
+    to_sympy,
+)
+from symbvm.symbolic.proof.evaluation.intervals import Interval, between, bounds, taylor_floor
+from symbvm.symbolic.proof.evaluation.values import sharp_value, value_at
 
 _RUNGS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 100)
 _MOST_DERIVATIVES = 40

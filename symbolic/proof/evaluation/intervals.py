@@ -12,8 +12,8 @@ import sympy as sp
 from flint import arb, arb_series
 
 from symbvm.symbolic import balls
-from symbvm.symbolic.proof.arithmetic import as_ball
-from symbvm.symbolic.proof.values import BINDERS, can_evaluate, value_at
+from symbvm.symbolic.proof.evaluation.arithmetic import as_ball
+from symbvm.symbolic.proof.evaluation.values import BINDERS, can_evaluate, value_at
 
 Interval: TypeAlias = tuple[arb, arb]
 Cell: TypeAlias = Mapping[sp.Symbol, Interval]

@@ -1,0 +1,1 @@
+"""Exact tools: factoring, rewriting, one-sided limits, and signs by certificate or by z3."""

@@ -1,0 +1,1 @@
+"""Trials that check SymPy's answers, and the search for a counterexample."""

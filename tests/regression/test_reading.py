@@ -78,6 +78,7 @@ SAVED_AS = {
     "minus signs": CLEAN.replace("-", "−"),
     "ids with an exponent": CLEAN.replace("\n10,", "\n1e+01,"),
     "full-width ids": CLEAN.replace("\n10,", "\n１０,", 1),
+    "full-width numbers": CLEAN.replace(".", "．").replace("5", "５"),
     "letter case": HEADER.upper() + "\n" + BODY.replace("true", "TRUE", 2),
     "spaces": CLEAN.replace(",", " , "),
     "padding": CLEAN.replace("Köln", "Köln\0", 1),

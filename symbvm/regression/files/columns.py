@@ -72,7 +72,9 @@ class Column:
         texts = self.cells.map(_exact, "ignore") if self.cells.dtype == object else self.cells
         cells = pa.array(texts, pa.large_string())
         if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-            cells = pc.replace_substring(pc.replace_substring_regex(cells, r"\pZ", " "), "−", "-")
+            coded = cells.dictionary_encode()
+            spelt = pa.array(map(spell, coded.dictionary.to_pylist()), cells.type)
+            cells = spelt.take(coded.indices)
         cells = pc.ascii_trim_whitespace(cells)
         cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_NUMBER, cells.type)), None, cells)
         if (numbers := locale.convert(cells)) is not None:

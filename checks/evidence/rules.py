@@ -145,8 +145,10 @@ def integral_converges(label: str, integrand: sp.Expr, t: sp.Symbol, end: Any) -
     primitive = sp.integrate(integrand, t, conds="none")
     if not identical(label, sp.powsimp(primitive.diff(t)), integrand).holds:
         return Finding(label, None, Method.ALGEBRA, "No primitive was found.")
-    rule = f"The primitive is ${sp.latex(primitive)}$, as differentiation confirms."
-    return by_rule(limit_is_finite(label, primitive, t, end), rule)
+    found = limit_is_finite(label, primitive, t, end)
+    subject = rf"Take the primitive ${sp.latex(primitive)}$, as ${sp.latex(t)} \to {sp.latex(end)}$"
+    found = replace(found, detail=f"{subject}. {found.detail}")
+    return by_rule(found, "Differentiation confirms the primitive.")
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ def _theorem(results: Results) -> Answer | None:
     else:
         line = "For mixtures of normals, simulations agree with it."
     if _verdict(results, SERIES_COROLLARY) is Verdict.REFUTED:
-        line += " For the paper’s series prior it fails as printed."
+        line += " For the paper’s other prior, a Fourier series, it fails as printed."
     used = {
         step
         for key in THEOREMS
@@ -141,7 +141,7 @@ def _theorem(results: Results) -> Answer | None:
     }
     more = "A simulation cannot prove a limit." if run else ""
     if fates := _fates(results, used - {*THEOREMS}):
-        more += f" The printed proofs use {fates}"
+        more += f" The printed proofs for mixtures use {fates}"
     cards = [*THEOREMS.items(), (SERIES_COROLLARY, "The series prior")]
     return Answer("theorem", "Does the theorem hold?", line, more.strip(), cards)
 
@@ -179,25 +179,23 @@ def _tables(results: Results) -> Answer | None:
     fates: dict[tuple[str, str], list[str]] = {fate: [] for fate in _TABLE_FATES}
     as_printed, corrected, failed = _TABLE_FATES
     cards = []
-    for key, name in TABLE_IDS.items():
+    for key, (text, number) in TABLE_IDS.items():
+        name = f"The {text}’s Table {number}"
         printed, changed = _verdict(results, key), _verdict(results, f"{key}-corrected")
         cards += [(key, name), (f"{key}-corrected", f"{name}, with changed settings")]
         if printed or changed:
             fate = as_printed if printed in PASSING else corrected if changed in PASSING else failed
-            fates[fate].append(name)
+            fates[fate].append(number)
     run = sum(map(len, fates.values()))
     if not run:
         line = "They were not run."
     else:
-        parts = [counted(len(names), *fate) for fate, names in fates.items() if names]
-        verdict = (
-            "Yes"
-            if len(fates[as_printed]) == run
-            else "No"
-            if len(fates[failed]) == run
-            else "In part"
-        )
-        line = f"{verdict}. Of {run}{' run' * (run < len(TABLE_IDS))}, {_listed(parts)}."
+        sentences = [
+            f"Tables {_listed(numbers)} {many}." if numbers[1:] else f"Table {numbers[0]} {one}."
+            for (one, many), numbers in fates.items()
+            if numbers
+        ]
+        line = " ".join(sentences) + " The others were not run." * (run < len(TABLE_IDS))
     return Answer("tables", "Do the tables reproduce?", line, cards=cards)
 
 
@@ -207,7 +205,7 @@ _TABLE_FATES = (
         "matches only with settings other than those stated",
         "match only with settings other than those stated",
     ),
-    ("is not reproduced", "are not reproduced"),
+    ("is not fully reproduced", "are not fully reproduced"),
 )
 
 

@@ -53,10 +53,10 @@ THEOREMS = {
 }
 SERIES_COROLLARY = "P-cor-2"
 TABLE_IDS = {
-    "P-table-1": "The paper’s Table 1",
-    "P-table-2": "The paper’s Table 2",
-    "T-table-4.1": "The thesis’s Table 4.1",
-    "T-table-4.2": "The thesis’s Table 4.2",
+    "P-table-1": ("paper", "1"),
+    "P-table-2": ("paper", "2"),
+    "T-table-4.1": ("thesis", "4.1"),
+    "T-table-4.2": ("thesis", "4.2"),
 }
 THEOREM = (
     r"The data are $Y_i = \theta^\top Z_i + \epsilon_i$, perhaps with random effects. The errors "

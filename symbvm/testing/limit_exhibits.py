@@ -81,7 +81,7 @@ def risk_plot(studies: Studies, case: str) -> Plot:
 def density_plot(curves: Mapping[int, np.ndarray], caption: str) -> Plot:
     """By the number of rows, `curves` has a row of points and a row of densities."""
     x = np.linspace(-4, 4, 81)
-    series = [Series(f"{rows} {_ROWS}", *curve) for rows, curve in curves.items()]
+    series = [Series(f"{rows:,} {_ROWS}", *curve) for rows, curve in curves.items()]
     series.append(Series("the limit", x, np.exp(-x * x / 2) / np.sqrt(2 * np.pi), "reference"))
     axis = "last coefficient, in standard units"
     caption += " Standard units count the limit's sds from the limit's centre."

@@ -93,7 +93,7 @@ def test_a_whole_run_answers_the_four_questions(page):
     text = summary(page)
     assert all(question in text for question in QUESTIONS)
     assert "For mixtures of normals, simulations agree with it." in text
-    assert "series prior it fails as printed" in text
+    assert "a Fourier series, it fails as printed" in text
     assert "covers only" not in text
     assert untypeset(page) == []
 
@@ -156,11 +156,11 @@ def test_one_model_without_support_changes_the_answer(changes, answer):
 @pytest.mark.parametrize(
     ("verdicts", "answer"),
     [
-        ({"P-table-1": "supported"}, "Yes. Of 1 run, 1 matches as printed."),
-        ({"P-table-1": "inconclusive"}, "No. Of 1 run, 1 is not reproduced."),
+        ({"P-table-1": "supported"}, "Table 1 matches as printed. The others were not run."),
+        ({"P-table-1": "inconclusive"}, "Table 1 is not fully reproduced."),
         (
             {"P-table-1": "supported", "P-table-2": "refuted", "P-table-2-corrected": "supported"},
-            "In part. Of 2 run, 1 matches as printed and 1 matches only with settings other",
+            "Table 1 matches as printed. Table 2 matches only with settings other",
         ),
     ],
 )

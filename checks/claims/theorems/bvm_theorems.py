@@ -41,15 +41,16 @@ BOUNDED_DESIGN = (
 )
 COMPACT = r"In the paper's corollary, the prior on $\theta$ has compact support."
 METHOD = (
-    "E5 is the paper's mixture with three modes. The drawn error densities have up to three pairs "
-    "of normal components from anywhere in the box, and are drawn afresh for each seed, as are the "
-    r"drawn designs. The prior is the symmetrised Dirichlet mixture on $[-6, 6] \times [0.75, 4]$, "
-    r"with each coefficient uniform on $(-10^4, 10^4)$. Given a draw of the nuisance $\eta$, the "
-    "posterior density of the coefficients is computed on a grid, and these densities are averaged "
-    "over a short chain. Total variation is then an integral over the grid; the chain's own error "
-    "tends to raise it. The numbers of observations and of data sets were chosen beforehand, "
-    "from the errors that the controls plant. The variance is a mean over the data sets, without "
-    "the tenth at each end. A simulation cannot show a limit. It shows that the "
+    "\n\nE5 is the paper's mixture with three modes. The drawn error densities have up to three "
+    "pairs of normal components from anywhere in the box. They are drawn afresh for each seed, as "
+    r"are the drawn designs. The prior is the symmetrised Dirichlet mixture on $[-6, 6] \times "
+    r"[0.75, 4]$, with each coefficient uniform on $(-10^4, 10^4)$."
+    "\n\nGiven a draw of the error density, the posterior density of the coefficients is computed "
+    "on a grid, and these densities are averaged over a short chain. Total variation is then an "
+    "integral over the grid; the chain's own error tends to raise it. The numbers of observations "
+    "and of data sets were chosen beforehand, from the errors that the controls plant. The "
+    "variance is a mean over the data sets, without the tenth at each end."
+    "\n\nA simulation cannot show a limit. It shows that the "
     "stated law fits at the largest size, where laws close to it do not. The theorem gives no "
     "rate, and does not itself imply that the variance or the risk converges: see "
     "T-abstract-mean. Any refuted step listed here belongs to the thesis's proof; the paper's "
@@ -115,7 +116,7 @@ def claims() -> Iterator[Claim]:
         check=in_location.check,
         controls=in_location.controls,
         note="The general theorems are tested through this instance. Theorem 3.3.1 prints the "
-        f"variance without its inverse (erratum-X5). {METHOD}",
+        f"variance without its inverse (erratum-X5).{METHOD}",
         slow=True,
         threaded=True,
     )
@@ -159,7 +160,7 @@ def claims() -> Iterator[Claim]:
         check=in_regression.check,
         controls=in_regression.controls,
         note="Theorem 2 is tested through Corollary 1, with two coefficients. Beside E5 they are "
-        f"an intercept and the slope of a covariate uniform on $(0, 2)$. {METHOD}",
+        f"an intercept and the slope of a covariate uniform on $(0, 2)$.{METHOD}",
         slow=True,
         threaded=True,
     )
@@ -227,7 +228,7 @@ def claims() -> Iterator[Claim]:
         "$-1$ to $1$ in each cluster, and beside E5 they have $Z_{ij} = W_{ij}$. The effects are "
         "independent standard normal variables, cut to $[-6, 6]$. Their prior is a normal law with "
         "that cut and the inverse Wishart covariance whose variances are $IG(2, 2)$ or, where it "
-        f"is named, a symmetrised Dirichlet process with a uniform base there. {METHOD}",
+        f"is named, a symmetrised Dirichlet process with a uniform base there.{METHOD}",
         slow=True,
         threaded=True,
     )
@@ -294,7 +295,10 @@ class Experiment:
         cases = {each.name: study.sizes([each], AS_STATED) for each in self.settings}
         first = self.settings[0]
         curves = {size.rows: study.typical_density(run, first, size) for size in cases[first.name]}
-        caption = f"{self.model} {first.name}. At each size, the data set of median distance."
+        caption = (
+            f"{self.model} The case is “{first.name}”, and each curve is for the data set whose "
+            "distance from the limit is the median at its size."
+        )
         yield _showing(
             distance(pooled, sharpness),
             exhibits.density_plot(curves, caption),

@@ -40,7 +40,7 @@ def test_the_documented_commands_run(command):
     everything, one, listing = (out for _, out, _ in runs)
     assert everything.startswith("1 proved, 1 supported. All as expected.")
     assert one.startswith("1 proved. All as expected.")
-    assert "logistic-information  The information is one third" in listing
+    assert "logistic-information (instance)  The information is one third" in listing
 
 
 def test_the_documented_test_file_runs():
@@ -53,14 +53,14 @@ def test_the_documented_test_file_runs():
 
 def test_the_report_speaks_of_the_file_and_not_of_the_thesis(command):
     text = """
-A = made_up("my-table-1", rests_on=("slip", "erratum-X16"))
+A = made_up("my-table-1", rests_on=("slip", "erratum-X8"))
 B = wrong_as_printed("slip", "slip")
 """
     assert command("verify", write(text, "my lemmas.py"), "--jobs=1")[0] == 0
     record = json.loads(report("results.json"))
     claim = record["claims"][0]
     assert record["files"] == ["my lemmas.py"]
-    assert claim["refuted_steps"] == ["slip", "erratum-X16"]
+    assert claim["refuted_steps"] == ["slip", "erratum-X8"]
     assert claim["command"] == "symbvm verify 'my lemmas.py' my-table-1 --seed 0"
     prose = re.sub(r"<(style|script)>.*?</\1>", "", report("index.html"), flags=re.DOTALL)
     assert "1 built-in claim," in prose

@@ -12,7 +12,7 @@ from symbvm.exhibits import Exhibit
 from symbvm.symbolic import Estimate, ball, precision
 from symbvm.symbolic.balls import Ball, Number
 from symbvm.symbolic.proof.equalities import decide_equality
-from symbvm.symbolic.proof.statements import Decision, exact
+from symbvm.symbolic.proof.statements import Decision, decided, exact
 
 
 def finding_of(
@@ -41,7 +41,7 @@ def identical(
     no proof in `seconds` of CPU time, agreement at many values is numerical evidence.
     """
     left, right = exact(left), exact(right)
-    decision = decide_equality(left, right, example or {}, seconds)
+    decision = decided(decide_equality, left, right, example or {}, seconds)
     return finding_of(label, decision, f"{sp.latex(left)} = {sp.latex(right)}", exhibits)
 
 

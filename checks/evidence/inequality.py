@@ -13,7 +13,7 @@ from symbvm.exhibits import Table
 from symbvm.symbolic.proof.algebra.positivity import split_exponential
 from symbvm.symbolic.proof.evaluation.regions import Domain, Region
 from symbvm.symbolic.proof.inequalities import decide_inequality
-from symbvm.symbolic.proof.statements import exact
+from symbvm.symbolic.proof.statements import decided, exact_scalar
 
 __all__ = ["Region", "each_at_most", "enclosed_at_most", "integrable_tail", "proved_at_most"]
 
@@ -33,9 +33,9 @@ def proved_at_most(
     summands of the difference, such as squares, that are evidently nonnegative. With neither a
     proof nor a counterexample, a thorough search counts as numerical evidence.
     """
-    lesser, greater, *terms = map(exact, (lesser, greater, *terms))
+    lesser, greater, *terms = map(exact_scalar, (lesser, greater, *terms))
     domain = Domain.of(sp.Tuple(lesser, greater, *terms).free_symbols, region)
-    decision = decide_inequality(lesser, greater, domain, terms)
+    decision = decided(decide_inequality, lesser, greater, domain, terms)
     return finding_of(label, decision, rf"{sp.latex(lesser)} \le {sp.latex(greater)}")
 
 

@@ -30,11 +30,14 @@ def decide_equality(left: Any, right: Any, example: Mapping[Any, Any], seconds: 
     for side, other in ((left, right), (right, left)):
         if isinstance(side, sp.Limit) and not (other.has(sp.Limit) or side.args[0].has(sp.Limit)):
             return all_of(decide_limit(side.args[0], way, other) for way in _approaches(side))
+        if _is_antiderivative(side) and not any(map(_is_antiderivative, other.atoms(sp.Integral))):
+            slopes = decide_equality(side.function, other.diff(*side.variables), example, seconds)
+            return replace(slopes, detail=f"The derivatives were compared. {slopes.detail}")
     for node in sp.postorder_traversal(both):
-        if isinstance(node, sp.Limit) or (
-            isinstance(node, sp.Integral) and len(node.limits[-1]) == 1
-        ):
+        if isinstance(node, sp.Limit):
             return _with_value_of(node, left, right, example, seconds)
+        if _is_antiderivative(node):
+            return Decision(None, "algebra", "An indefinite integral must stand alone on its side.")
     return decide_identity(left, right, example, seconds)
 
 
@@ -52,24 +55,20 @@ def _approaches(limit: sp.Limit) -> list[Approach]:
     return [Approach(variable, point, 1 if side == "+" else -1) for side in str(direction)]
 
 
+def _is_antiderivative(node: sp.Basic) -> bool:
+    return isinstance(node, sp.Integral) and all(len(limit) == 1 for limit in node.limits)
+
+
 def _with_value_of(
-    node: sp.Expr, left: sp.Expr, right: sp.Expr, example: Mapping[Any, Any], seconds: float
+    limit: sp.Limit, left: sp.Expr, right: sp.Expr, example: Mapping[Any, Any], seconds: float
 ) -> Decision:
-    """A limit or an antiderivative inside a formula is first found, and checked on its own."""
-    value = attempt(seconds, node.doit)
-    if value is not None and not value.has(node.func, sp.nan):
-        if isinstance(node, sp.Limit):
-            part = decide_equality(node, value, example, seconds)
-        else:
-            slope = value.diff(*node.variables)
-            part = decide_equality(slope, node.function, example, seconds)
+    """A limit inside a formula is first found, and checked on its own."""
+    value = attempt(seconds, limit.doit)
+    is_free = limit.free_symbols <= sp.Tuple(left, right).free_symbols
+    if is_free and value is not None and not value.has(sp.Limit, sp.nan):
+        part = decide_equality(limit, value, example, seconds)
         if part.holds:
-            sides = (side.xreplace({node: value}) for side in (left, right))
+            sides = (side.xreplace({limit: value}) for side in (left, right))
             whole = decide_equality(*sides, example, seconds)
-            if whole.holds or isinstance(node, sp.Limit):
-                return replace(whole, basis=all_of([whole, part]).basis)
-            # Antiderivatives may differ by a constant, so only their slopes can refute.
-            slopes = (side.diff(*node.variables) for side in (left, right))
-            if (whole := decide_equality(*slopes, example, seconds)).holds is False:
-                return replace(whole, detail=f"The derivatives differ. {whole.detail}")
-    return Decision(None, "algebra", f"No value of ${sp.latex(node)}$ could be confirmed.")
+            return replace(whole, basis=all_of([whole, part]).basis)
+    return Decision(None, "algebra", f"No value of ${sp.latex(limit)}$ could be confirmed.")

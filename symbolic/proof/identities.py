@@ -14,6 +14,7 @@ from symbvm.symbolic.proof.algebra.rewriting import in_basic_functions
 from symbvm.symbolic.proof.evaluation.arithmetic import (
     Infinity,
     agree,
+    differ,
     fraction,
     shown_pair,
     shown_point,
@@ -51,6 +52,9 @@ def decide_identity(
         if closed and (refusal := witness.try_closed_forms(*closed)):
             return refusal
         route = closed and attempt(seconds, _vanishes, *closed)
+    # Quadrature is too dear to repeat for a proof that it has borne out already.
+    if route != _CANCELS and not (route and witness.is_dear) and (refusal := witness.try_more()):
+        return refusal
     trials = witness.trials
     is_witnessed = trials.agreed > 2 * trials.unclear
     if route and (is_witnessed or route == _CANCELS):
@@ -60,8 +64,6 @@ def decide_identity(
         return Decision(
             True, "algebra", "The two sides are equal wherever both are defined.", route
         )
-    if refusal := witness.try_more():
-        return refusal
     if trials.agreed > trials.unclear and not witness.functions:
         count = f"all {trials.agreed} trial values" if trials.agreed > 1 else "the values computed"
         detail = f"No proof was found. The sides agree at {count}.{witness.remark}"
@@ -131,7 +133,7 @@ class _Witness:
         return self._try(filter(self.domain.contains, suggested)) or self._try(points)
 
     def try_more(self) -> Decision | None:
-        count, decades = (25, 2) if self.is_dear else (600, 100)
+        count, decades = (25, 2) if self.is_dear else (300, 100)
         with precision(128):
             points = list(self.domain.points(count, landmarks_of(self.both), decades, seed=1))
         return self._try(points if self.domain.ranges else [])
@@ -191,7 +193,7 @@ class _Witness:
             for d, text in zip(diverges, (left, right), strict=True)
         )
         detail = f"{at} left side {left} and the right side {right}."
-        if (route := confirmation(*self.both, point)) is None:
+        if (route := confirmation(*self.both, point, differ)) is None:
             return Decision(None, "numeric", f"{detail} {UNCONFIRMED}")
         if not self.functions:
             halvings = 5 if self.is_dear else 14

@@ -12,9 +12,17 @@ from symbvm.symbolic.proof.algebra.rewriting import (
     constant_sign,
     in_basic_functions,
     in_real_terms,
+    is_continuous,
     without_extremes,
 )
-from symbvm.symbolic.proof.evaluation.arithmetic import shown, shown_pair, shown_point, sign_of
+from symbvm.symbolic.proof.evaluation.arithmetic import (
+    exceeds,
+    is_finite,
+    shown,
+    shown_pair,
+    shown_point,
+    sign_of,
+)
 from symbvm.symbolic.proof.evaluation.regions import Domain, Range
 from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, can_evaluate, sharp_value
 from symbvm.symbolic.proof.signs import prover
@@ -27,8 +35,8 @@ from symbvm.symbolic.proof.witnesses.trials import closed_form, critical_points,
 
 # Work is counted in goals and cells. The CPU time is a backstop against a step that never ends.
 _SECONDS = 10
-_EFFORTS = (80, 600)
-_FIRST_TRIALS, _FURTHER_TRIALS, _DESCENTS = 200, 4000, 10
+_FIRST_EFFORT, _FULL_EFFORT = 80, 600
+_FIRST_TRIALS, _FURTHER_TRIALS, _DESCENTS = 120, 4000, 10
 _FEW_WHOLE_NUMBERS = 60
 _CLOSED_FORMS = frozenset({"SymPy's closed forms, which agree with direct numerical values"})
 
@@ -39,20 +47,20 @@ def decide_inequality(
     """Whether `lesser` ≤ `greater` at every point of the domain at which both are real."""
     lesser, greater = (in_real_terms(differentiated(side)) for side in (lesser, greater))
     margin = greater - lesser
-    if not domain.ranges and can_evaluate(margin) and not margin.has(*BINDERS):
+    both = sp.Tuple(lesser, greater)
+    if not domain.ranges and all(map(can_evaluate, both)) and not both.has(*BINDERS):
         return _between_constants(lesser, greater)
-    if attempt(_SECONDS, has_certificate, lesser, greater, domain.ranges, terms):
-        return _proved(prover.SIGNS, domain)
     if not can_evaluate(margin):
-        solved = attempt(_SECONDS, real_algebra.solve, margin, domain.ranges)
-        return _proved(prover.SOLVER, domain) if solved and solved[0] else UNDECIDED
-    search = Search(margin, domain)
-    for found in _attempts(search):
+        return _without_values(lesser, greater, domain, terms)
+    search = Search(lesser, greater, domain)
+    for found in _attempts(search, terms):
         if isinstance(found, frozenset):
             return _proved(found, domain)
         if found is not None:
-            return _refuted(lesser, greater, search, found)
-    if not search.passed or search.unclear > 3 * search.passed:
+            return _refuted(search, found)
+    if not search.passed:
+        return Decision(None, "algebra", "No point was found at which both sides are real.")
+    if search.unclear > 3 * search.passed:
         return UNDECIDED
     return Decision(
         True,
@@ -62,36 +70,56 @@ def decide_inequality(
     )
 
 
-def _attempts(search: Search) -> Iterator[Steps | Point | None]:
-    """Proofs and counterexamples are sought by turns, with rising effort."""
+def _without_values(
+    lesser: sp.Expr, greater: sp.Expr, domain: Domain, terms: Sequence[sp.Expr]
+) -> Decision:
+    """A proof may treat an abstract function as an unknown number. No search can."""
+    if attempt(_SECONDS, has_certificate, lesser, greater, domain.ranges, terms):
+        return _proved(prover.SIGNS, domain)
+    solved = attempt(_SECONDS, real_algebra.solve, greater - lesser, domain.ranges)
+    return _proved(prover.SOLVER, domain) if solved and solved[0] else UNDECIDED
+
+
+def _attempts(search: Search, terms: Sequence[sp.Expr]) -> Iterator[Steps | Point | None]:
+    """Counterexamples and proofs are sought by turns, with rising effort.
+
+    The search goes first, so that it is a second witness to each proof.
+    """
     margin, domain = search.margin, search.domain
     yield search.sample(_FIRST_TRIALS)
+    if search.passed and attempt(_SECONDS, has_certificate, *search.sides, domain.ranges, terms):
+        yield prover.SIGNS
     if not search.is_dear and real_algebra.is_algebraic(margin):
         solved, suspect = attempt(_SECONDS, real_algebra.solve, margin, domain.ranges) or (0, None)
-        yield prover.SOLVER if solved else search.among([suspect] if suspect else [])
-    yield search.among(critical_points(domain, margin)) or search.descend(2)
+        yield prover.SOLVER if solved and search.passed else search.among(filter(None, [suspect]))
+    yield search.among(critical_points(domain, margin, 3 if search.is_dear else 25))
+    yield search.descend(2)
     closed = closed_form(margin, domain) if search.passed else None
     trusted = _CLOSED_FORMS if search.is_dear else prover.NO_STEP
-    for effort in _EFFORTS:
-        if (
-            closed is not None
-            and (steps := attempt(_SECONDS, proof_of, closed, domain, effort)) is not None
-        ):
-            yield steps | trusted
-        if effort == _EFFORTS[0]:
-            quick = Search(closed, domain) if search.is_dear and closed is not None else search
-            suspect = quick.sample(_FURTHER_TRIALS, seed=1) or quick.descend(_DESCENTS)
-            if suspect is not None:
-                yield suspect
+
+    def proof(effort: int) -> Steps | None:
+        steps = None if closed is None else attempt(_SECONDS, proof_of, closed, domain, effort)
+        return None if steps is None else steps | trusted
+
+    yield proof(_FIRST_EFFORT)
+    quick = Search(sp.S.Zero, closed, domain) if search.is_dear and closed is not None else search
+    yield quick.sample(_FURTHER_TRIALS, seed=1) or quick.descend(_DESCENTS)
+    yield search.far_out()
+    yield proof(_FULL_EFFORT)
 
 
 def proof_of(margin: sp.Expr, domain: Domain, effort: int = 300) -> Steps | None:
     """The steps of a proof that the margin is at least 0 wherever it is defined."""
-    smooth = without_extremes(in_basic_functions(margin))
+    basic = without_extremes(in_basic_functions(margin))
+
+    def on(ranges: dict[sp.Symbol, Range]) -> Steps | None:
+        fixed = {symbol: low for symbol, (low, high) in ranges.items() if low == high}
+        is_fit = is_continuous(basic.xreplace(fixed))
+        return prover.prove(on_a_box(basic, ranges), effort) if is_fit else None
+
     with precision(192):
         for cases in _real_cases(domain):
-            proofs = (prover.prove(on_a_box(smooth, ranges), effort) for ranges in cases)
-            if (steps := prover.every(proofs)) is not None:
+            if (steps := prover.every(map(on, cases))) is not None:
                 return steps
         return prover.SOLVER if real_algebra.solve(margin, domain.ranges)[0] else None
 
@@ -124,8 +152,11 @@ def _proved(steps: Steps, domain: Domain) -> Decision:
 
 
 def _between_constants(lesser: sp.Expr, greater: sp.Expr) -> Decision:
+    values = [sharp_value(side, {}) for side in (lesser, greater)]
+    if not all(is_finite(value) or sign_of(value) for value in values):
+        return Decision(None, "algebra", "A side is not a real number.")
     sign = constant_sign(greater - lesser)
-    left, right = shown_pair(sharp_value(lesser, {}), sharp_value(greater, {}))
+    left, right = shown_pair(*values)
     is_exact = (greater - lesser).is_Rational or sign == 0
     return Decision(
         None if sign is None else sign >= 0,
@@ -135,9 +166,10 @@ def _between_constants(lesser: sp.Expr, greater: sp.Expr) -> Decision:
     )
 
 
-def _refuted(lesser: sp.Expr, greater: sp.Expr, search: Search, point: Point) -> Decision:
+def _refuted(search: Search, point: Point) -> Decision:
+    lesser, greater = search.sides
     values = [sharp_value(side, point) for side in (lesser, greater)]
-    route = confirmation(lesser, greater, point)
+    route = confirmation(lesser, greater, point, exceeds)
     left, right = shown_pair(*values)
     at = f"At {shown_point(point)} the" if point else "The"
     excess = sharp_value(lesser - greater, point)
@@ -145,5 +177,5 @@ def _refuted(lesser: sp.Expr, greater: sp.Expr, search: Search, point: Point) ->
     detail = f"{at} left side is ${left}$ and the right side is ${right}${by}."
     if route is None:
         return Decision(None, "numeric", f"{detail} {UNCONFIRMED}")
-    detail += where_it_holds(search.domain, search.fails_at, point, search.landmarks)
+    detail += where_it_holds(search.domain, search.fails_beyond_rounding, point, search.landmarks)
     return Decision(False, basis_of(*values), detail, route)

@@ -5,15 +5,19 @@ formula is also followed numerically: in each regime, and on the borders between
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
 
 import sympy as sp
 
+from symbvm.symbolic.balls import precision
 from symbvm.symbolic.proof.algebra.asymptotes import Approach, Trend
 from symbvm.symbolic.proof.evaluation.arithmetic import (
     Infinity,
     agree,
     as_ball,
     as_symbols,
+    differ,
     fraction,
     is_finite,
     shown,
@@ -42,6 +46,11 @@ from symbvm.symbolic.proof.witnesses.trials import (
 
 _SECONDS = 4
 _MOST_RETAKES = 8
+_REMOTE_TRIALS = 40
+_RETAKEN = "The limit was retaken exactly at these values, and ball arithmetic bears it out."
+_ALONG_SUBSEQUENCES = "Those limits were taken exactly, and ball arithmetic bears them out."
+
+Refutation = tuple[str, str]  # what the formula does instead, and how that was confirmed
 
 
 def decide_limit(formula: sp.Expr, approach: Approach, value: sp.Expr | None) -> Decision:
@@ -91,7 +100,11 @@ def _are_equal(limit: sp.Expr, value: sp.Expr) -> bool:
 
 
 class _Witness:
-    """Trials at values of the parameters. A `doubt` is a conflict that nothing resolved."""
+    """Trials at values of the parameters.
+
+    A trial is `silent` if the approach is too slow to be seen. A `doubt` is a conflict that nothing
+    resolved. Where the values do not near the target, SymPy retakes the limit with no parameters.
+    """
 
     def __init__(
         self,
@@ -113,42 +126,58 @@ class _Witness:
         self.doubts: list[str] = []
 
     def run(self) -> Decision | None:
+        """A refutation, if a trial gives one."""
         if not all(can_evaluate(part, real=False) for part in self.whole):
             return None
         x, point = self.approach.variable, self.approach.point
         # A sum may vanish at the point itself, as x - a does at x = 1 if a = 1.
         shifted = self.whole.subs(x, x + point) if point.is_finite else self.whole
         count = 4 if self.formula.has(*BINDERS) else 16
-        for index, values in enumerate(trial_points(self.domain, shifted, count, 1.5)):
+        points = chain(trial_points(self.domain, shifted, count, 1.5), self._remote_suspects())
+        for index, values in enumerate(points):
             if found := self._try(values, must_retake=not self.is_derived and index < 3):
                 at = f"At {shown_point({**self.functions, **values})} the" if values else "The"
-                where = where_it_holds(
-                    self.domain, self._fails_at, values, landmarks_of(self.whole), 5
-                )
+                landmarks = landmarks_of(self.whole)
+                where = where_it_holds(self.domain, self._fails_at, values, landmarks, 9)
                 return Decision(False, "enclosure", f"{at} {found[0]}.{where}", found[1])
         if self.functions and not self.is_derived:
             self.agreed = 0
         return None
 
+    def _remote_suspects(self) -> Iterator[Point]:
+        """Parameters of any size at which the formula plainly heads elsewhere."""
+        with precision(128):
+            points = list(self.domain.points(_REMOTE_TRIALS, landmarks_of(self.whole), 8, seed=1))
+
+        def is_suspect(values: Point) -> bool:
+            trend = self.approach.trend(self.formula, values)
+            if trend.settled() is None and not trend.nears(sp.zoo):
+                return False
+            return self._is_defined(values) and not self._nears(trend)
+
+        is_cheap = self.domain.ranges and not self.formula.has(*BINDERS)
+        yield from islice(filter(is_suspect, points), 3 if is_cheap else 0)
+
     def _fails_at(self, values: Point) -> bool | None:
         trend = self.approach.trend(self.formula, values)
-        if len(trend.values) < 4:
-            return None
-        if self.any_finite:
-            return trend.nears(sp.zoo)
-        return None if self._is_undefined(values) else not trend.nears(self.target)
+        is_seen = len(trend.values) == 4 and self._is_defined(values)
+        return not self._nears(trend) if is_seen else None
 
-    def _is_undefined(self, values: Point) -> bool:
-        return agree(*[sharp_value(self.target, values, real=False)] * 2) is None
+    def _is_defined(self, values: Point) -> bool:
+        target = sharp_value(self.target, values, real=False)
+        return self.any_finite or is_finite(target) or isinstance(target, Infinity)
 
-    def _try(self, values: Point, must_retake: bool) -> tuple[str, str] | None:
-        """What goes wrong at these values and how that was confirmed, if anything does."""
-        if not self.any_finite and self._is_undefined(values):
+    def _nears(self, trend: Trend) -> bool:
+        if not self.any_finite:
+            return trend.nears(self.target)
+        is_bounded = not trend.nears(sp.zoo)
+        return trend.settled() is not None or (is_bounded and trend.nears(self.target))
+
+    def _try(self, values: Point, must_retake: bool) -> Refutation | None:
+        if not self._is_defined(values):
             return None
         trend = self.approach.trend(self.formula, values)
-        nears = trend.nears(self.target)
-        if self.any_finite:
-            nears = trend.settled() is not None or (nears and not trend.nears(sp.zoo))
+        nears, is_settled = self._nears(trend), trend.settled() is not None
         if nears and not must_retake:
             self.agreed += 1
             return None
@@ -156,39 +185,28 @@ class _Witness:
         special = self.formula.subs(exact)
         if special.has(sp.nan, sp.zoo):
             return None
+        approach = replace(self.approach, point=self.approach.point.subs(exact))
         self._retakes += 1
-        approach = Approach(
-            self.approach.variable, self.approach.point.subs(exact), self.approach.side
-        )
-        may_retake = (
-            self._retakes <= _MOST_RETAKES or trend.settled() is not None or trend.nears(sp.zoo)
-        )
+        may_retake = self._retakes <= _MOST_RETAKES or is_settled or trend.nears(sp.zoo)
         limit = approach.sympy_limit(special) if may_retake and not special.has(*BINDERS) else None
         fits = None if limit is None else self._fits(limit, values)
         if fits is False and trend.nears(limit):
-            route = (
-                "The limit was retaken exactly at these values, and ball arithmetic bears it out."
-            )
-            return f"limit is ${sp.latex(limit)}$", route
-        if (nears and (fits is not False or trend.settled() is not None)) or (
-            fits and trend.nears(limit)
-        ):
+            return f"limit is ${sp.latex(limit)}$", _RETAKEN
+        if not fits and (found := self._by_subsequences(special, approach, values)):
+            return found
+        if (nears and (fits is not False or is_settled)) or (fits and trend.nears(limit)):
             self.agreed += 1
-        elif fits and trend.settled() is None and self.is_derived and values:
-            self.silent += 1  # The approach is too slow to be seen.
-        elif not nears and (found := self._disproof(special, approach, values, trend)):
+        elif fits and not is_settled and (values or len(trend.values) < 4):
+            self.silent += 1
+        elif not nears and (found := self._by_distance(special, approach, values, trend)):
             slip = f" SymPy gives ${sp.latex(limit)}$, which is wrong." if fits else ""
             return found[0], found[1] + slip
-        elif (fits and trend.settled() is None) or (len(trend.values) < 4 and fits is None):
+        elif limit is None and len(trend.values) < 4:
             self.silent += 1
         else:
             at = f"At {shown_point(values)} the" if values else "The"
-            last = (
-                f" is about ${shown(trend.values[-1])}$ far along the way, and"
-                if trend.values
-                else ""
-            )
-            self.doubts.append(f"{at} formula{last} could not be shown to have the limit claimed.")
+            seen = f", which nears ${shown(trend.values[-1])}$," if trend.values else ""
+            self.doubts.append(f"{at} formula{seen} could not be shown to have the limit claimed.")
         return None
 
     def _fits(self, limit: sp.Expr, values: Point) -> bool | None:
@@ -199,17 +217,21 @@ class _Witness:
             return not isinstance(found, Infinity)
         return agree(found, sharp_value(self.target, values, real=False))
 
-    def _disproof(
-        self, special: sp.Expr, approach: Approach, values: Point, trend: Trend
-    ) -> tuple[str, str] | None:
-        """A subsequence with another limit, or a proof that the formula keeps its distance."""
+    def _by_subsequences(
+        self, special: sp.Expr, approach: Approach, values: Point
+    ) -> Refutation | None:
         limits = [limit for limit in _along_subsequences(special, approach) if limit is not None]
-        if len(set(limits)) > 1 or any(self._fits(limit, values) is False for limit in limits):
-            listed = " and ".join(f"${sp.latex(limit)}$" for limit in dict.fromkeys(limits))
-            route = (
-                "Limits along subsequences were taken exactly, and ball arithmetic bears them out."
-            )
-            return f"formula tends to {listed} along subsequences", route
+        numbers = [sharp_value(limit, {}, real=False) for limit in limits]
+        are_apart = any(differ(numbers[0], number) for number in numbers)
+        if not are_apart and all(self._fits(limit, values) is not False for limit in limits):
+            return None
+        listed = " and ".join(f"${sp.latex(limit)}$" for limit in dict.fromkeys(limits))
+        return f"formula tends to {listed} along subsequences", _ALONG_SUBSEQUENCES
+
+    def _by_distance(
+        self, special: sp.Expr, approach: Approach, values: Point, trend: Trend
+    ) -> Refutation | None:
+        """A proof that the formula keeps its distance from the target."""
         if self.any_finite or not trend.values or special.has(*BINDERS):
             return None
         target = sharp_value(self.target, values)
@@ -243,15 +265,12 @@ def _along_subsequences(formula: sp.Expr, approach: Approach) -> Iterator[sp.Exp
     elif approach.side > 0:
         formula = formula.subs(x, -x)
     periods = [2 * sp.pi / abs(rate) for rate in frequencies(formula, x)][:1]
-    periods += (
-        [sp.S(4)]
-        if x.is_integer
-        else [sp.S.One]
-        if formula.has(sp.floor, sp.frac, sp.ceiling)
-        else []
-    )
+    if x.is_integer and (periods or any(p.base.is_negative for p in formula.atoms(sp.Pow))):
+        periods.append(sp.S(4))
+    elif not x.is_integer and formula.has(sp.floor, sp.frac, sp.ceiling):
+        periods.append(sp.S.One)
     for period in (period for period in periods if period.is_integer or not x.is_integer):
-        for phase in range(3):
+        for phase in range(4):
             along = sp.expand_mul(formula.subs(x, period * k + period * phase / 4))
             is_whole = not x.is_integer or (period * phase / 4).is_integer
             limit = outwards.sympy_limit(along) if is_whole else None

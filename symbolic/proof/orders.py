@@ -37,6 +37,8 @@ def fate_of(logs: np.ndarray, y: np.ndarray) -> Fate:
     creeps = _is_regular(slopes[-3:]) and abs(slopes[-1]) > abs(slopes[-2]) / 2
     if np.abs(rises[-2:]).sum() < _SCATTER and not creeps:
         return Fate.LEVELS
+    if power := _leading_of_logarithms(logs, y):
+        return _heading(power)
     if _has_geometric_limit(y):
         return Fate.LEVELS
     if power := _leading_of_two_powers(logs, y) or _power_beside_logarithm(places, slopes):
@@ -58,6 +60,16 @@ def _is_monotone(x: np.ndarray, of_steps: bool = False) -> bool:
 def _is_regular(x: np.ndarray) -> bool:
     """Whether three numbers have one sign and nearly one ratio."""
     return bool(x[0] * x[1] > 0 and x[1] * x[2] > 0 and 0.7 < x[0] * x[2] / x[1] ** 2 < 1.4)
+
+
+def _leading_of_logarithms(logs: np.ndarray, y: np.ndarray) -> float:
+    """The first power that is not 0 in nᵖ (log n)^q (log log n)^r, if that fits to rounding."""
+    if logs[0] <= 1:
+        return 0.0
+    terms = np.column_stack([logs, np.log(logs), np.log(np.log(logs)), np.ones_like(logs)])
+    powers = np.linalg.lstsq(terms, y)[0]
+    fits = np.abs(terms @ powers - y).max() < _ROUNDING * np.ptp(y)
+    return next((float(p) for p in powers[:3] if abs(p) > 1e-5), 0.0) if fits else 0.0
 
 
 def _has_geometric_limit(y: np.ndarray) -> bool:

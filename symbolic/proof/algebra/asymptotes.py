@@ -10,8 +10,10 @@ from flint import arb, fmpq
 from sympy.core.relational import Relational
 
 from symbvm.symbolic.balls import precision
+from symbvm.symbolic.proof.algebra.factors import cancels
+from symbvm.symbolic.proof.algebra.rewriting import in_basic_functions
 from symbvm.symbolic.proof.evaluation.arithmetic import Infinity, Value, as_ball, is_finite, sign_of
-from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, value_at
+from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, can_evaluate, value_at
 from symbvm.symbolic.proof.statements import attempt
 
 _SECONDS = 3
@@ -26,6 +28,15 @@ class Approach:
     variable: sp.Symbol
     point: sp.Expr
     side: int
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether the assumptions on the variable let it come near the point from that side."""
+        x, point = self.variable, self.point
+        is_above = point.is_extended_positive or (point.is_zero and self.side > 0)
+        is_below = point.is_extended_negative or (point.is_zero and self.side < 0)
+        is_barred = (is_above and x.is_nonpositive) or (is_below and x.is_nonnegative)
+        return not (is_barred or (x.is_integer and not point.is_infinite))
 
     def sympy_limit(self, formula: sp.Expr) -> sp.Expr | None:
         return _sympy_limit(self, formula)
@@ -51,6 +62,13 @@ class Approach:
             if not (base.is_positive or (exponent.is_positive and base in (0, sp.oo))):
                 return None
         value = -sp.oo if formula.func is sp.log and parts[0] == 0 else formula.func(*parts)
+        if (
+            not value.is_Atom
+            and not value.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
+            and _may_be_zero(value)
+        ):
+            # SymPy would divide by (y + 1)² - y² - 2y - 1 without seeing that it is 0.
+            return sp.S.Zero if cancels(value) else None
         unclear = value.has(sp.nan, sp.AccumBounds, sp.oo, -sp.oo, sp.zoo, sp.I)
         return None if unclear and value not in (sp.oo, -sp.oo) else value
 
@@ -113,8 +131,10 @@ class Trend:
             gaps = [abs(value - target) for value in self.values]
             if all(gap.contains(0) or gap < 1e-100 * abs(target) for gap in gaps[2:]):
                 return all(gap.is_finite() for gap in gaps)
+            if gaps[2].max(gaps[3]) < 1e-6 * gaps[0].max(gaps[1]) and not gaps[3] > gaps[2] / 2:
+                return True
             first, second, third = (b.mid() / a.mid() for a, b in pairwise(gaps))
-            return bool(third < 1e-6 or (first < 1 and third < 0.95 and third < 1.03 * second))
+            return bool(first < 1 and second < 1 and third < min(arb(0.95), 1.03 * second.mid()))
 
     def settled(self) -> Value | None:
         """The value, if it has stopped moving."""
@@ -124,6 +144,37 @@ class Trend:
             *_, before, last = self.values
             change = abs(last - before).upper()
             return last + arb(0, change) if change < 1e-9 * abs(last) else None
+
+
+def _may_be_zero(formula: sp.Expr) -> bool:
+    """Whether it vanishes at an arbitrary point, as a formula that is 0 in disguise does."""
+    if not (formula.is_Add and can_evaluate(formula, real=False)):
+        return False
+    point = {x: fmpq(37 + 11 * i, 101) for i, x in enumerate(sp.ordered(formula.free_symbols))}
+    value = as_ball(value_at(formula, point, real=False))
+    return value.is_finite() and value.contains(0)
+
+
+def _by_stirling(approach: Approach, formula: sp.Expr) -> sp.Expr:
+    """With Stirling's series for each gamma function of a growing argument, and the like for erfc.
+
+    SymPy is slow or stuck on these. Each remainder is its known order times an unknown constant.
+    """
+
+    def series(call: sp.Expr) -> sp.Expr:
+        *order, u = call.args
+        if approach.substituted(u) is not sp.oo or not all(n.is_Integer for n in order):
+            return call
+        y, unknown = sp.Dummy(positive=True), sp.Dummy("remainder", positive=True)
+        if isinstance(call, sp.erfc):
+            return sp.exp(-(u**2)) / sp.sqrt(sp.pi) * (1 / u - 1 / (2 * u**3) + unknown / u**5)
+        log = (
+            (y - sp.S.Half) * sp.log(y) - y + sp.log(2 * sp.pi) / 2 + 1 / (12 * y) - unknown / y**3
+        )
+        log = log.diff(y, order[0] + 1 if order else 0).xreplace({y: u})
+        return sp.exp(log) if isinstance(call, sp.gamma) else log
+
+    return formula.replace(lambda e: isinstance(e, (*_POLES_AT_ZERO, sp.erfc)), series)
 
 
 @lru_cache(maxsize=1024)
@@ -136,6 +187,11 @@ def _sympy_limit(approach: Approach, formula: sp.Expr) -> sp.Expr | None:
             if sign not in (-1, 0, 1):
                 return None
             formula = formula.xreplace({test: test.func(sign, 0)})
+    basic = in_basic_functions(formula)
+    if (plain := _by_stirling(approach, basic)) != basic:
+        limit = _sympy_limit(approach, sp.powsimp(plain))
+        if limit is not None and limit.free_symbols <= formula.free_symbols | point.free_symbols:
+            return limit
     limit = attempt(_SECONDS, sp.limit, formula, variable, point, "+" if approach.side > 0 else "-")
     if limit is None or limit.has(sp.Limit, sp.AccumBounds, sp.nan) or limit.has_free(variable):
         return None

@@ -13,13 +13,11 @@ from flint import fmpz_mpoly
 from sympy.core.function import AppliedUndef
 
 from symbvm.symbolic.proof.algebra.factors import Ratio
+from symbvm.symbolic.proof.algebra.rewriting import is_continuous
 from symbvm.symbolic.proof.evaluation.regions import Range
-from symbvm.symbolic.proof.evaluation.values import BINDERS
 
 Ranges = Mapping[sp.Symbol, Range]
 
-# An abstract function is harmless too, since the proof holds whatever value it takes.
-_CONTINUOUS = (sp.Abs, sp.exp, sp.log, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.erf, AppliedUndef)
 _MOST_CASES = 256
 
 
@@ -34,7 +32,7 @@ def has_certificate(
     if 2 ** (lines + len(lesser.atoms(sp.Abs))) > _MOST_CASES:
         return False
     charts = list(_charts(ranges))
-    return _is_continuous(sp.Tuple(lesser, greater)) and all(
+    return is_continuous(sp.Tuple(lesser, greater)) and all(
         _is_at_most(case.xreplace(c), greater.xreplace(c), [term.xreplace(c) for term in terms])
         for case in _cases(lesser, ranges)
         for c in charts
@@ -48,13 +46,6 @@ def is_positive_inside(expression: sp.Expr, ranges: Ranges) -> bool:
     ratio = Ratio(expression.xreplace(next(_charts(ranges))))
     signs = _sign_of_terms(ratio.top, ()) * _sign_of_terms(ratio.bottom, ())
     return signs > 0 and all(leaf.is_positive for leaf in ratio.leaves)
-
-
-def _is_continuous(sides: sp.Basic) -> bool:
-    """The charts miss the faces of the region, which only continuity can reach."""
-    functions = all(isinstance(part, _CONTINUOUS) for part in sides.atoms(sp.Function))
-    powers = all(power.exp.is_number or power.base.is_positive for power in sides.atoms(sp.Pow))
-    return functions and powers and not sides.has(*BINDERS, sp.Limit)
 
 
 def _cases(expression: sp.Expr, ranges: Ranges) -> list[sp.Expr]:

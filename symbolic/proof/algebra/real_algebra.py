@@ -5,6 +5,7 @@ bounds, so "no solution" is still a proof, while a solution is only a point wort
 """
 
 import operator
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import reduce
@@ -21,9 +22,9 @@ from symbvm.symbolic.proof.evaluation.intervals import bounds
 from symbvm.symbolic.proof.evaluation.regions import Range
 from symbvm.symbolic.proof.evaluation.values import Point
 
-# z3's own count of work, which does not depend on the machine. The clock is only a backstop.
+# z3's own count of work, which does not depend on the machine. CPU time is only a backstop.
 _WORK = 300_000
-_MILLISECONDS = 15_000
+_SECONDS = 10
 _RELATIONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -93,14 +94,26 @@ def solve(
     except NotImplementedError:
         return False, None
     solver = z3.Tactic("qfnra-nlsat", system.context).solver()
-    solver.set(rlimit=work, timeout=_MILLISECONDS)
     solver.add(*system.facts)
-    outcome = solver.check()
+    outcome = _check(solver, work)
     if outcome != z3.sat:
         return outcome == z3.unsat, None
     values = {s: solver.model().eval(system.term(s)[0], model_completion=True) for s in ranges}
     near = {s: v.approx(40) if z3.is_algebraic_value(v) else v for s, v in values.items()}
     return False, {s: fmpq(*v.as_fraction().as_integer_ratio()) for s, v in near.items()}
+
+
+def _check(solver: Any, work: int) -> Any:
+    """z3's timeout reads the wall clock. If a busy machine used it up, z3 is given longer."""
+    allowed = _SECONDS
+    while True:
+        solver.set(rlimit=work, timeout=1000 * allowed)
+        wall, cpu = time.monotonic(), time.thread_time()
+        outcome = solver.check()
+        timed_out = str(outcome) == "unknown" and time.monotonic() - wall >= allowed
+        if not timed_out or time.thread_time() - cpu > 0.8 * _SECONDS:
+            return outcome
+        allowed *= 3
 
 
 class _System:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from symbvm.symbolic.proof.algebra.factors import cancels, factored, ratio_of
 from symbvm.symbolic.proof.evaluation.arithmetic import as_ball, sign_of
@@ -30,6 +31,13 @@ _DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
     sp.beta: lambda a, b: _gamma(a) * _gamma(b) / _gamma(a + b),
     sp.Heaviside: lambda u, middle: sp.Piecewise((0, u < 0), (1, u > 0), (middle, True)),
 }
+
+
+# An abstract function counts too: a proof holds whatever value it takes.
+_CONTINUOUS = (
+    *(sp.Abs, sp.exp, sp.log, sp.sin, sp.cos, sp.asin, sp.atan, sp.sinh, sp.cosh, sp.erf, sp.erfc),
+    *(sp.gamma, sp.loggamma, sp.polygamma, AppliedUndef),
+)
 
 
 def in_basic_functions(formula: sp.Expr) -> sp.Expr:
@@ -84,6 +92,21 @@ def without_extremes(formula: sp.Expr) -> sp.Expr:
         return result
 
     return formula.replace(lambda node: isinstance(node, sp.Max | sp.Min), by_pairs)
+
+
+def is_continuous(formula: sp.Basic) -> bool:
+    """Whether it is evidently continuous wherever it is defined.
+
+    Proofs work inside a region and reach its edges by continuity. At an edge, sign(x) or 0^x jumps.
+    """
+    calls = (call for call in formula.atoms(sp.Function) if call.free_symbols)
+    kinks = (sp.Abs, sp.Max, sp.Min)
+    bases = (power.base for power in formula.atoms(sp.Pow) if not power.exp.is_nonzero)
+    return (
+        all(isinstance(call, _CONTINUOUS) for call in calls)
+        and not any(base == 0 or (base.has(*kinks) and not base.is_positive) for base in bases)
+        and not formula.has(*BINDERS, sp.Limit)
+    )
 
 
 def is_transcendental(leaf: sp.Expr) -> bool:

@@ -56,6 +56,23 @@ def sign_of(x: Value) -> int | None:
     return 1 if x > 0 else -1 if x < 0 else 0 if x == 0 else None
 
 
+def joined(first: Value, second: Value) -> Value:
+    """An integral or a sum over two ranges. It diverges if it does so over either."""
+    if isinstance(first, Infinity) and isinstance(second, Infinity):
+        return first if first == second else Infinity(0)
+    return first + second
+
+
+def exceeds(a: Value, b: Value) -> bool:
+    """Whether `a` is certainly the greater."""
+    with precision(4096):
+        return sign_of(a + -b) == 1
+
+
+def differ(a: Value, b: Value) -> bool:
+    return agree(a, b) is False
+
+
 def agree(a: Value, b: Value) -> bool | None:
     """False if they certainly differ; True if they are equal to nine digits; otherwise None."""
     if isinstance(a, Infinity) and isinstance(b, Infinity):
@@ -88,8 +105,16 @@ def whole(x: Value) -> int | None:
     return x if isinstance(x, int) else None
 
 
+def is_moderate(x: Value) -> bool:
+    """Whether it can be written as a fraction. A ball may hold 10^(10^9), which cannot."""
+    size = abs(as_ball(x).mid())
+    return is_finite(x) and bool(size == 0 or abs(size.log()) < 4000)
+
+
 def fraction(x: float | arb | fmpq, digits: int | None = None) -> fmpq:
     """The number, or the centre of the ball, exactly or rounded to so many significant digits."""
+    if isinstance(x, arb) and not is_moderate(x):
+        raise OverflowError(f"{x} is too large or too small for a fraction.")
     if digits is not None:
         return fmpq(*Fraction(arb(x).mid().str(digits, radius=False)).as_integer_ratio())
     if isinstance(x, arb):
@@ -125,6 +150,10 @@ def shown(x: Value, digits: int = 8) -> str:
 
 def shown_point(point: Mapping[Any, Any]) -> str:
     def text(value: Any) -> str:
+        if isinstance(value, arb):
+            sign, exponent = map(int, value.man_exp())
+            power = f"{'-' * (exponent < 0)}2^{{{abs(exponent).bit_length() - 1}}}"
+            return f"{'-' * (sign < 0)}2^{{{power}}}"
         return shown(value, 20) if isinstance(value, fmpq) else sp.latex(value)
 
     return ", ".join(f"${sp.latex(key)} = {text(value)}$" for key, value in point.items())

@@ -18,6 +18,7 @@ from symbvm.symbolic.proof.evaluation.arithmetic import (
     as_ball,
     fraction,
     is_finite,
+    joined,
     sign_of,
     whole,
 )
@@ -49,7 +50,8 @@ def integral(
     for a, b in pairwise([low, *sorted(cuts), high]):
         waves = [rate for rate in rates if rate] if not (is_finite(a) and is_finite(b)) else []
         piece = _adaptive(f, a, b, 0 if waves else _SPLITS)
-        result += _oscillating(f, a, b, waves) if waves and _is_unknown(piece) else piece
+        piece = _oscillating(f, a, b, waves) if waves and _is_unknown(piece) else piece
+        result = joined(result, piece)
         if _is_unknown(result):
             return NAN
     return result
@@ -70,8 +72,9 @@ def _zeros(g: Function, low: Value, high: Value) -> list[Value]:
         steps = [fmpq(2) ** j for j in (-40, *range(-3, 7), 40)]
         grid = sorted([start, *(start + side * step for step in steps for side in (1, -1))])
     inside = [x for x in grid if sign_of(x + -low) == sign_of(high + -x) == 1]
-    signs = [(x, sign_of(g(x))) for x in inside]
-    zeros = [x for x, sign in signs if sign == 0]
+    values = [(x, g(x)) for x in inside]
+    signs = [(x, sign_of(value)) for x, value in values]
+    zeros = [x for x, value in values if is_finite(value) and as_ball(value).contains(0)]
     zeros += [_root(g, a, b) for (a, s), (b, t) in pairwise(signs) if s and t and s != t]
     return zeros if len(zeros) < 30 else []
 
@@ -95,7 +98,7 @@ def _adaptive(f: Function, low: Value, high: Value, splits: int) -> Value:
     if not _is_unknown(value) or not splits or peak is None:
         return value
     first = _adaptive(f, low, peak, splits - 1)
-    return NAN if _is_unknown(first) else first + _adaptive(f, peak, high, splits - 1)
+    return NAN if _is_unknown(first) else joined(first, _adaptive(f, peak, high, splits - 1))
 
 
 @lru_cache(maxsize=20_000)
@@ -125,7 +128,7 @@ def _double_exponential(f: Function, low: Value, high: Value) -> tuple[Value, Va
     # Walk outwards until the terms are negligible, or until rounding hides the integrand.
     if not (scale := abs(term(0))).is_finite():
         return NAN, None
-    reach, lost = {}, arb(0)
+    reach, lost, divergent = {}, arb(0), []
     for side in (-1, 1):
         seen = [terms[0][0]]
         for step in range(1, 2 * _REACH + 1):
@@ -138,8 +141,10 @@ def _double_exponential(f: Function, low: Value, high: Value) -> tuple[Value, Va
             if step > 5 and abs(value) <= _NEGLIGIBLE * scale:
                 break
         if len(seen) > 3 and _keeps_growing(seen[-3:]):
-            return Infinity(sign_of(seen[-1]) or 0), None
+            divergent.append(Infinity(sign_of(seen[-1]) or 0))
         reach[side], lost = (len(seen) - 1) / 2, lost + abs(seen[-1])
+    if divergent:
+        return joined(divergent[0], divergent[-1]), None
     if not lost <= 1e-5 * scale:
         return NAN, None
     previous = NAN
@@ -197,8 +202,11 @@ def _oscillating(f: Function, low: Value, high: Value, rates: Sequence[float]) -
     return _blurred(longer, change) if change < 1e-8 * abs(longer) + 1e-10 * far else NAN
 
 
-def total(term: Function, low: Value, high: Value) -> Value:
-    """A sum over whole numbers. As in SymPy, one from a to b < a is minus that from b+1 to a-1."""
+def total(term: Function, low: Value, high: Value, switches: Sequence[Function] = ()) -> Value:
+    """A sum over whole numbers. As in SymPy, one from a to b < a is minus that from b+1 to a-1.
+
+    A series is cut at the last zero of the `switches`, where its terms may have a remote peak.
+    """
     if is_finite(low) and is_finite(high):
         if (count := whole(high - low)) is None or abs(count) > 2**64:
             return NAN
@@ -210,10 +218,13 @@ def total(term: Function, low: Value, high: Value) -> Value:
                 lambda k: term(high - k), count - middle - _HALF
             )
         return sum((term(low + i) for i in range(count + 1)), fmpq(0))
+    if is_finite(low) and (peaks := [x for g in switches for x in _zeros(g, low + 50, high)]):
+        cut = fmpq(max(peaks).floor())
+        return joined(total(term, low, cut), total(term, cut + 1, high))
     if is_finite(low):
         return _series(lambda k: term(low + k)) if high == Infinity(1) else NAN
     top = high if is_finite(high) else fmpq(-1)
-    return _series(lambda k: term(top - k)) + total(term, top + 1, high)
+    return joined(_series(lambda k: term(top - k)), total(term, top + 1, high, switches))
 
 
 def product(factor: Function, low: Value, high: Value) -> Value:

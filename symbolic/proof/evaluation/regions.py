@@ -19,7 +19,7 @@ from symbvm.symbolic.proof.evaluation.arithmetic import (
     to_sympy,
 )
 from symbvm.symbolic.proof.evaluation.values import Point, can_evaluate, value_at
-from symbvm.symbolic.proof.statements import exact
+from symbvm.symbolic.proof.statements import exact_scalar
 
 # Each symbol's closed range. Ends may be infinite, and may involve earlier symbols.
 Region: TypeAlias = Mapping[sp.Symbol, tuple[Any, Any]]
@@ -61,16 +61,19 @@ class Domain:
         low, high = self.ranges[symbol]
         return value_at(low, point), value_at(high, point)
 
-    def allows(self, symbol: sp.Symbol, value: fmpq, point: Point) -> bool:
+    def allows(self, symbol: sp.Symbol, value: Value, point: Point) -> bool:
+        """`value` is a fraction, or a power of 2 that is too vast or too tiny to write as one."""
         low, high = self.ends(symbol, point)
         if not {sign_of(value + -low), sign_of(high + -value)} <= {0, 1}:
             return False
-        whole = value.q == 1
-        facts = (value > 0, value < 0, value == 0, whole, whole and value.p % 2 == 0)
-        facts += (whole and value.p % 2 == 1,)
+        is_fraction = isinstance(value, fmpq)
+        whole = value.q == 1 if is_fraction else abs(value) > 1
+        is_odd = whole and is_fraction and value.p % 2 == 1
+        facts = (value > 0, value < 0, value == 0, whole, whole and not is_odd, is_odd)
         assumed = symbol._assumptions
-        if assumed.get("prime") and not to_sympy(value).is_prime:
-            return False
+        for name in ("prime", "composite"):
+            if assumed.get(name) and not (is_fraction and getattr(to_sympy(value), f"is_{name}")):
+                return False
         fits = all(
             assumed.get(name) in (None, fact) for name, fact in zip(_FACTS, facts, strict=True)
         )
@@ -134,7 +137,11 @@ def _read_range(symbol: sp.Symbol, ends: Any) -> Range:
         or len(ends) != 2
     ):
         raise InputError(f"A region maps each symbol to (low, high), and not {symbol} to {ends}.")
-    return exact(ends[0]), exact(ends[1])
+    low, high = map(exact_scalar, ends)
+    unreal = any(end.is_number and not end.is_extended_real for end in (low, high))
+    if unreal or low is sp.oo or high is -sp.oo:
+        raise InputError(f"The range of {symbol}, from {low} to {high}, holds no real number.")
+    return low, high
 
 
 def _assumed(symbol: sp.Symbol) -> Range:

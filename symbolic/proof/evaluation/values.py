@@ -173,7 +173,6 @@ _OTHER_NAME = {
     "loggamma": "lgamma",
     "lowergamma": "gamma_lower",
     "uppergamma": "gamma_upper",
-    "LambertW": "lambertw",
     "hermite": "hermite_h",
     "legendre": "legendre_p",
     "laguerre": "laguerre_l",
@@ -189,6 +188,7 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **{getattr(sp, name): _method(name) for name in _SAME_NAME.split()},
     **{getattr(sp, name): _method(method) for name, method in _OTHER_NAME.items()},
     sp.log: _log,
+    sp.LambertW: lambda x, branch=0: as_ball(x).lambertw(whole(branch)),
     sp.gamma: _gamma,
     sp.factorial: lambda n: _gamma(n + 1),
     sp.factorial2: lambda n: fmpq(math.prod(range(whole(n), 0, -2))) if -2 < n < 5000 else NAN,
@@ -337,7 +337,9 @@ def _accumulated(node: Any, real: bool) -> Evaluator:
         if isinstance(node, sp.Integral):
             rates = [abs(float(as_ball(rate(point)))) for rate in waves]
             return quadrature.integral(term, *span, list(map(along, kinks)), rates)
-        return (quadrature.total if isinstance(node, sp.Sum) else quadrature.product)(term, *span)
+        if isinstance(node, sp.Sum):
+            return quadrature.total(term, *span, list(map(along, kinks)))
+        return quadrature.product(term, *span)
 
     return accumulate
 

@@ -5,12 +5,14 @@ that the inequality prover verifies. Failing that, SymPy's exact value must bear
 """
 
 import heapq
+from collections.abc import Callable
 from itertools import count, pairwise
 
 import sympy as sp
 from flint import acb, arb, fmpq
 
 from symbvm.symbolic.balls import precision
+from symbvm.symbolic.proof.algebra.asymptotes import Approach
 from symbvm.symbolic.proof.algebra.rewriting import in_basic_functions, roots, without_extremes
 from symbvm.symbolic.proof.evaluation.arithmetic import (
     NAN,
@@ -21,6 +23,7 @@ from symbvm.symbolic.proof.evaluation.arithmetic import (
     as_symbols,
     halfway,
     is_finite,
+    joined,
     shown,
 )
 from symbvm.symbolic.proof.evaluation.intervals import TAYLOR_TERMS, bounds, taylor
@@ -38,6 +41,8 @@ from symbvm.symbolic.proof.statements import Basis, attempt
 
 UNCONFIRMED = "That rests on quadrature, and could not be confirmed in exact or ball arithmetic."
 
+Failure = Callable[[Value, Value], bool]  # whether two values certainly break the statement
+
 _SECONDS = 4
 _FAR = 2**200
 _MOST_CELLS = 1500
@@ -47,20 +52,22 @@ def basis_of(*values: Value) -> Basis:
     return "exact instance" if all(isinstance(v, fmpq) for v in values) else "enclosure"
 
 
-def confirmation(left: sp.Expr, right: sp.Expr, point: Point) -> str | None:
-    """A sentence on how it was confirmed that the sides differ at the point as their values say."""
-    values = [sharp_value(side, point, real=False) for side in (left, right)]
+def confirmation(left: sp.Expr, right: sp.Expr, point: Point, fails: Failure) -> str | None:
+    """A sentence on how it was confirmed that the values of the sides at the point fail."""
+    both = sp.Tuple(left, right)
+    values = [sharp_value(side, point, real=False) for side in both]
     if basis_of(*values) == "exact instance":
-        return "The counterexample was confirmed in exact arithmetic."
-    if not sp.Tuple(left, right).has(*BINDERS) or sp.Tuple(left, right).has(sp.Indexed):
+        return "The counterexample was confirmed in exact arithmetic." if fails(*values) else None
+    is_added_up = both.has(sp.Indexed) and not both.has(sp.Integral, sp.oo) and fails(*values)
+    if is_added_up or not both.has(*BINDERS):
         return "The counterexample was confirmed in ball arithmetic."
-    sides = [side.subs(as_symbols(point)) for side in (left, right)]
+    sides = [side.subs(as_symbols(point)) for side in both]
     closed = [_sympy_value(side) for side in sides]
     slips = [c for c, v in zip(closed, values, strict=True) if agree(c, v) is False]
-    remark = f" SymPy's closed form gives ${shown(slips[0])}$, which is wrong." if slips else ""
-    if all(map(agree, closed, values)) and agree(*closed) is False:
+    if all(map(agree, closed, values)) and fails(*closed):
         return "The counterexample was confirmed by exact values, which agree with quadrature."
-    if attempt(2 * _SECONDS, _are_apart, sides, values):
+    if attempt(2 * _SECONDS, _enclosures_fail, sides, values, fails):
+        remark = f" SymPy's closed form, ${shown(slips[0])}$, is wrong." if slips else ""
         return f"The counterexample was confirmed by rigorous bounds in ball arithmetic.{remark}"
     return None
 
@@ -71,7 +78,7 @@ def _sympy_value(side: sp.Expr) -> Value:
     return sharp_value(closed, {}, real=False) if is_closed else NAN
 
 
-def _are_apart(sides: list[sp.Expr], estimates: list[Value]) -> bool:
+def _enclosures_fail(sides: list[sp.Expr], estimates: list[Value], fails: Failure) -> bool:
     names = {node: sp.Dummy() for side in sides for node in side.atoms(*BINDERS) if node.is_number}
     sides = [side.xreplace(names) for side in sides]
     names = {node: name for node, name in names.items() if sp.Tuple(*sides).has(name)}
@@ -80,17 +87,20 @@ def _are_apart(sides: list[sp.Expr], estimates: list[Value]) -> bool:
         for share in (8, 1000):
             tolerance = (gap if gap.is_finite() else arb(1)) / share
             balls = {name: _enclosure(node, tolerance) for node, name in names.items()}
-            if agree(*(value_at(side, balls, real=False) for side in sides)) is False:
+            if fails(*(value_at(side, balls, real=False) for side in sides)):
                 return True
     return False
 
 
 def _enclosure(node: sp.Expr, tolerance: arb) -> Value:
     (x, low, high), *others = node.limits
-    if others or node.function.has(*BINDERS) or isinstance(node, sp.Product):
+    is_finite_sum = not isinstance(node, sp.Integral) and (high - low).is_finite
+    if others or node.function.has(*BINDERS) or is_finite_sum:
         return _finite_value(node)
-    if isinstance(node, sp.Sum) and (high - low).is_finite:
-        return _finite_value(node)
+    if isinstance(node, sp.Product):
+        return as_ball(_enclosure(sp.Sum(sp.log(node.function), *node.limits), tolerance)).exp()
+    if low > high and isinstance(node, sp.Sum):
+        return NAN
     if low > high:
         return -_enclosure(node.func(node.function, (x, high, low)), tolerance)
     is_sum = isinstance(node, sp.Sum)
@@ -135,7 +145,8 @@ def _real_enclosure(
             halves = [f.xreplace({t: path}) * abs(path.diff(u)) for path in paths]
         for g in halves:
             tail = _tail(g, u, is_sum)
-            total += tail + _cells(g, u, is_sum, tolerance) if is_finite(tail) else tail
+            part = tail + _cells(g, u, is_sum, tolerance) if is_finite(tail) else tail
+            total = joined(total, part)
     return total
 
 
@@ -148,6 +159,10 @@ def _tail(g: sp.Expr, u: sp.Symbol, is_sum: bool) -> Value:
     # The terms of a series may alternate, as (-r)^k does.
     powers = (p for p in sp.Mul.make_args(g) if is_sum and p.is_Pow and p.base.is_negative)
     size = g.xreplace({p: (-p.base) ** p.exp for p in powers})
+    if size == g and Approach(u, sp.oo, -1).trend(g * u, {}).nears(sp.zoo):
+        limit = Approach(u, sp.oo, -1).witnessed_limit(g * u)
+        if limit in (sp.oo, -sp.oo):
+            return Infinity(int(sp.sign(limit)))
     ceiling, tiny = u ** sp.Rational(-9, 8), sp.Rational(1, 10**30)
     if holds(ceiling - size) and holds(ceiling + size):
         return arb(0, 9 * arb(_FAR) ** -0.125)

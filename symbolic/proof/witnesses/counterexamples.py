@@ -4,32 +4,45 @@ import math
 import random
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 
 import sympy as sp
 from flint import arb, fmpq
 
 from symbvm.symbolic.balls import precision
 from symbvm.symbolic.proof.evaluation.arithmetic import (
+    agree,
     as_ball,
     fraction,
     halfway,
     is_finite,
     shown,
     sign_of,
+    to_sympy,
 )
 from symbvm.symbolic.proof.evaluation.regions import Domain, landmarks_of
-from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, sharp_value, value_at
+from symbvm.symbolic.proof.evaluation.values import (
+    BINDERS,
+    Point,
+    can_evaluate,
+    sharp_value,
+    value_at,
+)
 
 _DECADES = 1000
 _STEPS = 120
+# Beyond the decades, points are tried at 2^(2^j) for these j. A logarithm may need them.
+_TOWERS = (12, 16, 24, 64, 256, 4096)
 
 
 class Search:
     """Random trials over many scales, and a descent from the closest calls among them."""
 
-    def __init__(self, margin: sp.Expr, domain: Domain) -> None:
-        self.margin, self.domain = margin, domain
+    def __init__(self, lesser: sp.Expr, greater: sp.Expr, domain: Domain) -> None:
+        self.margin = margin = greater - lesser
+        # An abstract function may stand on both sides, and cancel.
+        has_values = can_evaluate(lesser) and can_evaluate(greater)
+        self.sides, self.domain = (lesser, greater) if has_values else (sp.S.Zero, margin), domain
         # Quadrature is thousands of times dearer than a formula, and keeps to moderate values.
         self.is_dear = margin.has(*BINDERS)
         self.landmarks = landmarks_of(margin, *(sp.Tuple(*ends) for ends in domain.ranges.values()))
@@ -41,7 +54,29 @@ class Search:
             if not self.domain.contains(point):
                 return None
         sign = sign_of(sharp_value(self.margin, point))
-        return None if sign is None else sign < 0
+        return None if sign is None or (sign < 0 and not self._has_sides(point)) else sign < 0
+
+    def fails_beyond_rounding(self, point: Point) -> bool | None:
+        """As `fails_at`, but sides that agree to many digits pass."""
+        if (outcome := self.fails_at(point)) is not None:
+            return outcome
+        values = [sharp_value(side, point) for side in self.sides]
+        return False if is_finite(values[0]) and agree(*values) else None
+
+    def _has_sides(self, point: Point) -> bool:
+        """The margin may have a value where the sides have none, as terms cancel in it."""
+        values = [sharp_value(side, point) for side in self.sides]
+        return any(map(is_finite, values)) and all(is_finite(v) or sign_of(v) for v in values)
+
+    def far_out(self) -> Point | None:
+        """Each symbol in turn beyond all the decades, with the others at a few plain values."""
+        with precision(128):
+            bases = [] if self.is_dear else list(self.domain.points(3))
+            sizes = [
+                arb((sign, way * 2**j)) for j in _TOWERS for way, sign in product((1, -1), repeat=2)
+            ]
+        points = ({**base, x: size} for size in sizes for base in bases for x in base)
+        return next(filter(self.fails_at, points), None)
 
     def among(self, points: Iterable[Point]) -> Point | None:
         return next((self._simplest(point) for point in points if self.fails_at(point)), None)
@@ -62,8 +97,11 @@ class Search:
         value = sum(terms[1:], terms[0])
         if sign_of(value) is None and not self.is_dear:
             value = sharp_value(self.margin, point, most_bits=512)
+        if sign_of(value) == -1 and not self._has_sides(point):
+            return None
         if not is_finite(value):
             self.unclear += sign_of(value) is None
+            self.passed += sign_of(value) == 1
             return (arb(-1), arb(-1)) if sign_of(value) == -1 else None
         self.passed += 1
         if not sign_of(value):
@@ -128,7 +166,7 @@ def where_it_holds(
     halvings: int = 14,
 ) -> str:
     """For a statement with one parameter, a sentence on the values at which it was seen to hold."""
-    if len(domain.ranges) != 1:
+    if len(domain.ranges) != 1 or not all(isinstance(x, fmpq) for x in counterexample.values()):
         return ""
     ((symbol, failure),) = counterexample.items()
     sizes = [fmpq(1, 100), fmpq(1, 10), fmpq(1, 2), *map(fmpq, (1, 2, 3, 5, 10, 100))]
@@ -182,12 +220,13 @@ def _edge(
     simplest = min(good, bad, key=lambda x: x.q)
     if simplest.q <= 12 and abs(simplest) <= 10**4 and abs(good - bad) < fmpq(1, 4 * simplest.q):
         return shown(simplest), simplest == good
-    return rf"\text{{about }} {shown(arb(good), 4)}", False
+    digits = next((n for n in (4, 3, 2) if abs(good - bad) * 10 ** (n - 1) < abs(good)), 1)
+    return rf"\text{{about }} {shown(arb(good + bad) / 2, digits)}", False
 
 
 def _between(a: fmpq, b: fmpq) -> fmpq:
     low, high = sorted((a, b))
-    centre = Fraction(str(halfway(low, high)))
+    centre = Fraction(to_sympy(halfway(low, high)))
     near = (fmpq(*centre.limit_denominator(q).as_integer_ratio()) for q in (1, 2, 4, 12))
     return next((x for x in near if low < x < high and high - low < 4), halfway(low, high))
 

@@ -17,6 +17,7 @@ from symbvm.symbolic.proof.evaluation.arithmetic import (
     as_ball,
     fraction,
     is_finite,
+    is_moderate,
 )
 from symbvm.symbolic.proof.evaluation.regions import Domain, landmarks_of
 from symbvm.symbolic.proof.evaluation.values import (
@@ -24,6 +25,7 @@ from symbvm.symbolic.proof.evaluation.values import (
     Point,
     can_evaluate,
     frequencies,
+    sharp_value,
     value_at,
 )
 from symbvm.symbolic.proof.statements import attempt
@@ -91,8 +93,11 @@ def _small_numbers(domain: Domain, bases: list[Point]) -> Iterator[Point]:
     return islice(filter(domain.contains, grid), _MOST_WHOLE)
 
 
-def critical_points(domain: Domain, formula: sp.Basic) -> Iterator[Point]:
-    """Points at which, and just beside which, a coefficient vanishes or two exponents cross."""
+def critical_points(domain: Domain, formula: sp.Basic, digits: int = 3) -> Iterator[Point]:
+    """Points at which, and just beside which, a coefficient vanishes or two exponents cross.
+
+    An irrational value is rounded to `digits` digits.
+    """
     with precision(128):
         bases = list(domain.points(6, decades=0.5))
     bases += [
@@ -105,22 +110,24 @@ def critical_points(domain: Domain, formula: sp.Basic) -> Iterator[Point]:
         (x, root)
         for part in parts
         for x in sp.ordered(part.free_symbols)
-        for root in roots(part, x)
+        for root in attempt(1, list, roots(part, x)) or ()
     )
     found = (
-        next(filter(domain.contains, (_beside(base, x, root, side) for base in bases)), None)
-        for x, root in dict.fromkeys(attempt(_SECONDS, list, solved) or ())
+        next(
+            filter(domain.contains, (_beside(base, x, root, side, digits) for base in bases)), None
+        )
+        for x, root in dict.fromkeys(solved)
         if can_evaluate(root)
         for side in (0, 1, -1)
     )
     yield from islice(filter(None, found), _MOST_CRITICAL)
 
 
-def _beside(base: Point, x: sp.Symbol, root: sp.Expr, side: int) -> Point:
-    value = value_at(root, base)
-    if not is_finite(value):
+def _beside(base: Point, x: sp.Symbol, root: sp.Expr, side: int, digits: int) -> Point:
+    value = sharp_value(root, base)
+    if not is_moderate(value):
         return base
-    value = value if isinstance(value, fmpq) else fraction(as_ball(value), 3)
+    value = value if isinstance(value, fmpq) else fraction(as_ball(value), 3 if side else digits)
     step = 1 if x.is_integer else fmpq(1, 8) * (abs(value) or 1)
     return {**base, x: value + side * step}
 

@@ -85,3 +85,39 @@ def test_a_value_without_a_logarithm_decides_nothing(last):
 def test_malformed_ladders_are_refused(sizes, count):
     with pytest.raises(InputError):
         Ladder(sizes, np.ones(count))
+
+
+WIDE = 10.0 ** np.arange(2, 13, 2)
+LOG = np.log(WIDE)
+
+
+@pytest.mark.parametrize(
+    ("values", "bounded", "vanishes"),
+    [
+        (LOG, False, False),
+        (np.log(LOG), False, False),
+        (LOG / np.log(LOG), False, False),
+        (WIDE**0.01, False, False),
+        (2 - 1 / WIDE, True, False),
+        (0.1 + 1 / LOG, True, False),
+        (1e-5 + WIDE ** (-1 / 3), True, False),
+        (1 / LOG, True, True),
+        (WIDE ** (-1 / 6), True, True),
+        (LOG**4 / WIDE**0.1, True, True),
+    ],
+)
+def test_logarithms_and_small_powers_are_told_from_constants(values, bounded, vanishes):
+    assert stays_bounded("", Ladder(WIDE, values)).holds is bounded
+    assert tends_to_zero("", Ladder(WIDE, values)).holds is vanishes
+    assert has_rate("", Ladder(WIDE, values / np.sqrt(WIDE)), -0.5).holds is (bounded != vanishes)
+
+
+def test_rounding_errors_that_grow_along_a_ladder_refute_nothing():
+    assert stays_bounded("", Ladder(N, [1, 1.0002, 1.0006, 1.002, 1.008])).holds is not False
+
+
+def test_noise_that_could_hide_a_logarithm_does_not_pass(rng):
+    sizes = WIDE[:5]
+    for _ in range(200):
+        values = np.log(sizes) * rng.normal(1, 0.1, 5)
+        assert stays_bounded("", Ladder(sizes, values, 0.1 * np.log(sizes))).holds is not True

@@ -22,8 +22,10 @@ from symbvm.symbolic import Density, Estimate, Unresolved
 
 _SETTING = (
     "Observations are a location θ plus an error. This page checks whether the error's density "
-    "meets the hypotheses of Chae's Bernstein-von Mises theorem, and whether a likelihood that "
-    "assumes another symmetric density still points to the true location. It uses these symbols."
+    "has the symmetry and smoothness that Chae's Bernstein-von Mises theorem needs, and whether a "
+    "likelihood that assumes another symmetric density still points to the true location. The "
+    "theorem for Dirichlet mixtures also asks that the density be a mixture of normals, which is "
+    "not checked. The page uses these symbols."
 )
 _SYMBOLS = {
     "p₀ and θ₀": "The true density of an observation X, and its centre. P₀ is a mean under p₀.",
@@ -115,7 +117,7 @@ class Examination(Recorded):
 
 def conclusion(found: Examination) -> str:
     if found.ok:
-        return "The theory holds for this density: every check passes."
+        return "Every check passes for this density."
     verdicts = found.verdicts
     broken = [c.id for c in found.hypotheses if verdicts[c.id] is Verdict.NOT_APPLICABLE]
     sentences = [

@@ -94,7 +94,7 @@ class Rescaled:
         else:
             factor, kept = scipy.stats.iqr(theirs) / scipy.stats.iqr(ours), "interquartile range"
         return cls(
-            law, factor, f"Independent errors from {law.name}, with the fitted law's {kept}."
+            law, factor, f"Independent errors from {law.name}, rescaled to the fitted {kept}."
         )
 
     def draw(self, rng: Generator, size: int) -> np.ndarray:

@@ -27,7 +27,7 @@ def density(
     as_json: Annotated[bool, Parameter(name="--json")] = False,
     out: Path | None = None,
 ) -> int:
-    """Check whether the theory holds for an error density, and how efficient estimators are.
+    """Hold an error density to the theory, and find how efficient estimators are under it.
 
     The exit status is 0 if every check passes; 1 if a hypothesis is broken, or a check is refuted
     or inconclusive; and 2 for bad input.

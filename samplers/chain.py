@@ -24,6 +24,7 @@ from symbvm.samplers.schedule import Parameters, Step, list_steps
 from symbvm.samplers.snapshot import SeriesDraw, Snapshot
 
 _NUMBERS_PER_CALL = 100_000_000  # rows × columns × sweeps; a call then takes some 50 ms
+_MANY_ROWS = 10_000
 _NONE = np.zeros(0)
 
 
@@ -43,7 +44,9 @@ class Chain:
             rng=rng.bit_generator.ctypes.bit_generator.value,
             rows=Rows(residual=residual, log_density=_NONE, score=_NONE),
             proposed=Rows(residual=_NONE, log_density=_NONE, score=_NONE),
-            components=Components(mean=_NONE, precision=_NONE),
+            components=Components(
+                mean=_NONE, precision=_NONE, are_equally_precise=not is_series and law.shares_width
+            ),
             scratch=_NONE,
             error_law=law.address,
             evaluator=address_of(evaluate_series if is_series else evaluate_mixture),
@@ -64,7 +67,7 @@ class Chain:
             ScheduledStep(function=address_of(function), parameters=own.address, **when._asdict())
             for function, own, when in self.steps
         ]
-        self._sweep = Sweep(steps=scheduled, overrelaxes=not is_series and not law.is_normal)
+        self.sweep = Sweep(steps=scheduled, overrelaxes=not is_series and not law.is_normal)
 
     def advance(
         self, sweeps: int, snapshot_after: Sequence[int] = (), stop: Event | None = None
@@ -81,15 +84,15 @@ class Chain:
             for done in sorted({*range(length, sweeps, length), *wanted, sweeps}):
                 if stop and stop.is_set():
                     raise InterruptedError
-                self._sweep.until = first + done
-                run(state.address, self._sweep.address)
+                self.sweep.until = first + done
+                run(state.address, self.sweep.address)
                 if done in wanted:
                     snapshots.append(self.snapshot())
         return trace, snapshots
 
     def acceptances(self) -> Iterator[tuple[str, float]]:
         """The name of each Metropolis step, and its acceptance rate since the warm-up."""
-        for step, tally in zip(self.steps, self._sweep.steps, strict=True):
+        for step, tally in zip(self.steps, self.sweep.steps, strict=True):
             if tally.runs and tally.accepted >= 0:
                 yield step.function.__name__, tally.accepted / tally.runs
 
@@ -117,16 +120,20 @@ class Chain:
             coefficients=np.empty((sweeps, coefficients.values.size)),
             effect_precision=precision,
             errors=np.full(sweeps * len(SUMMARY), np.nan).view(SUMMARY),
+            log_likelihood=np.full(sweeps, np.nan),
         )
 
     @contextmanager
     def _room(self) -> Iterator[None]:
-        """Only the residuals outlast a sweep, so a chain at rest holds no other array of rows."""
-        self._lend(np.zeros((8, self.state.rows.residual.size)))
+        """Only the residuals outlast a sweep, so a large chain at rest holds no other rows."""
+        rows = self.state.rows.residual.size
+        if not self.state.scratch.size:
+            self._lend(np.zeros((8, rows)))
         try:
             yield
         finally:
-            self._lend([_NONE] * 8)
+            if rows > _MANY_ROWS:
+                self._lend([_NONE] * 8)
 
     def _lend(self, arrays: Sequence[np.ndarray] | np.ndarray) -> None:
         state, rows, proposed = self.state, self.state.rows, self.state.proposed

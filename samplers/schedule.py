@@ -15,10 +15,11 @@ from symbvm.samplers.kernels.covariance import (
     draw_covariance_scales,
     draw_truncated_covariance,
     rescale_effects,
+    shear_effects,
     trade_effects,
 )
 from symbvm.samplers.kernels.discrete_effects import EffectProcess, draw_discrete_effects
-from symbvm.samplers.kernels.effects import Effects, draw_effects, move_effects
+from symbvm.samplers.kernels.effects import Effects, draw_effects, find_curvature, move_effects
 from symbvm.samplers.kernels.mixture import (
     ErrorMixture,
     assign_components,
@@ -28,9 +29,12 @@ from symbvm.samplers.kernels.mixture import (
 from symbvm.samplers.kernels.mixture_hmc import move_mixture, new_trajectory
 from symbvm.samplers.kernels.series import ErrorSeries, draw_amplitudes
 from symbvm.samplers.kernels.state import Rows, evaluate_rows, learn_information
+from symbvm.samplers.kernels.sweep import CYCLE
 
-# In a mixed model with fewer rows, `move_mixture` gains less than it costs.
-_MIXTURE_MOVE_ROWS = 1000
+# With fewer rows, `move_mixture` gains less than it costs.
+_MIXTURE_MOVE_ROWS = 150
+# With kernels of unequal widths the coefficients' Gibbs step costs n p², and their other move n p.
+_MOST_CHEAP_COEFFICIENTS = 40
 
 
 class Schedule(NamedTuple):
@@ -44,6 +48,7 @@ class Schedule(NamedTuple):
 
 
 ALWAYS = Schedule()
+IN_PLAIN_SWEEPS = Schedule(0, when_plain=True)
 
 
 class Step(NamedTuple):
@@ -72,13 +77,10 @@ def list_steps(parameters: Parameters, rows: Rows) -> list[Step]:
 def _mixture_sweep(parameters: Parameters, mixture: ErrorMixture, rows: Rows) -> Iterator[Step]:
     coefficients, factors = parameters.coefficients, parameters.coefficients.factors
     is_boxed, is_known = mixture.base.location_bound < inf, mixture.urn.threshold == 0
-    is_location = mixture.shares_width and not mixture.is_normal
-    # Kernels of unequal widths make the coefficients' Gibbs step cost n p², not n p.
-    gibbs = ALWAYS if mixture.shares_width else Schedule(1 + coefficients.values.size**2 // 256)
-    # With one kernel width and random effects, the other moves repay only one sweep in three.
-    extra = Schedule(3, when_plain=True) if is_location and factors else ALWAYS
-    # A narrow kernel pins its members' effects, so unequal kernels free them more often.
-    freeing = Schedule(0, when_plain=True) if mixture.shares_width else Schedule(3)
+    # Summing the labels out breaks the run of overrelaxed steps, so it is seldom worth its cost.
+    gibbs, label_free = ALWAYS, IN_PLAIN_SWEEPS
+    if not mixture.shares_width and coefficients.values.size > _MOST_CHEAP_COEFFICIENTS:
+        gibbs, label_free = Schedule(coefficients.values.size**2 // 256), ALWAYS
 
     # Given the labels.
     if not is_known:
@@ -88,26 +90,31 @@ def _mixture_sweep(parameters: Parameters, mixture: ErrorMixture, rows: Rows) ->
         yield Step(draw_rounding, mixture)
     yield Step(draw_coefficients, coefficients, gibbs)
     for process in parameters.processes:
+        yield Step(find_curvature, process.effects)
         yield Step(draw_discrete_effects, process)
     normal_effects = [] if parameters.processes else factors
     for effects in normal_effects:
+        yield Step(find_curvature, effects)
         yield Step(draw_effects, effects)
         yield from _covariance_steps(parameters, effects)
         if effects.bound == inf:
-            yield Step(rescale_effects, effects, extra)
+            yield Step(rescale_effects, effects)
+            for block in _blocks(parameters, effects):
+                if block.size > 1:
+                    yield Step(shear_effects, block)
     for overlap in parameters.overlaps:
         yield Step(trade_effects, overlap)
     if mixture.is_normal:
         return
 
     # With the labels summed out, and so they are drawn afresh at the end.
-    yield Step(evaluate_rows, rows)
-    yield Step(learn_information, rows, extra)
+    yield Step(evaluate_rows, rows, label_free)
+    yield Step(learn_information, rows, label_free)
     for effects in normal_effects:
-        yield Step(move_effects, effects, freeing)
-    yield Step(move_coefficients, coefficients, extra)
-    if is_location and not is_boxed and (not factors or rows.residual.size >= _MIXTURE_MOVE_ROWS):
-        yield Step(move_mixture, new_trajectory(mixture), Schedule(8))
+        yield Step(move_effects, effects, IN_PLAIN_SWEEPS)
+    yield Step(move_coefficients, coefficients, label_free)
+    if not is_known and not is_boxed and rows.residual.size >= _MIXTURE_MOVE_ROWS:
+        yield Step(move_mixture, new_trajectory(mixture), Schedule(CYCLE))
     yield Step(draw_labels, mixture)
 
 
@@ -124,9 +131,12 @@ def _series_sweep(parameters: Parameters, series: ErrorSeries, rows: Rows) -> It
     yield Step(move_coefficients, parameters.coefficients)
 
 
+def _blocks(parameters: Parameters, effects: Effects) -> list[CovarianceBlock]:
+    return [block for block in parameters.covariances if block.effects is effects]
+
+
 def _covariance_steps(parameters: Parameters, effects: Effects) -> Iterator[Step]:
-    for block in parameters.covariances:
-        if block.effects is effects:
-            yield Step(draw_truncated_covariance if effects.bound < inf else draw_covariance, block)
+    for block in _blocks(parameters, effects):
+        yield Step(draw_truncated_covariance if effects.bound < inf else draw_covariance, block)
     if effects.scale_means.any():
         yield Step(draw_covariance_scales, effects)

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from symbvm.samplers.normal_mixture import NormalMixture
 
-MixtureDraw = NormalMixture  # TRANSITIONAL
 _SERIES_CELLS = 4096
 
 

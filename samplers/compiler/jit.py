@@ -20,9 +20,16 @@ from llvmlite import binding as llvm
 LOG = logging.getLogger("symbvm.compiler")
 
 # NumPy exports these for compiled code (its manual's "Extending via CFFI").
-_VARIATES = "standard_uniform standard_normal standard_exponential standard_gamma logistic"
+VARIATES = (
+    "standard_uniform",
+    "standard_uniform_fill",
+    "standard_normal",
+    "standard_exponential",
+    "standard_gamma",
+    "logistic",
+)
 _CHECKSUM_BYTES = 32
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).absolute().parents[1]
 _LOCK = threading.Lock()
 
 
@@ -47,7 +54,7 @@ def _load(step: Callable[..., Any]) -> int:
         LOG.info("Compiling the sampler, which later runs will not need...")
         from symbvm.samplers.compiler.translation import compile_step  # slow to import
 
-        code = compile_step(step, name, _target_machine())
+        code = compile_step(step, name, target_machine(*_processor()))
         _write(paths, code)
     # Fresh code is loaded just as cached code is, so both give the same draws.
     _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -61,7 +68,7 @@ def _read(paths: list[Path]) -> bytes | None:
         with suppress(OSError):
             stored = path.read_bytes()
             checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-            if checksum == hashlib.sha256(code).digest():
+            if checksum == _checksum(path, code):
                 return code
     return None
 
@@ -71,31 +78,39 @@ def _write(paths: list[Path], code: bytes) -> None:
     for path in paths:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(hashlib.sha256(code).digest() + code)
+            path.write_bytes(_checksum(path, code) + code)
             return
+
+
+def _checksum(path: Path, code: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + code).digest()
 
 
 def _cache_folders() -> list[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "symbvm")]
     users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return [_PACKAGE / "__pycache__", Path(users, "symbvm")]
+    folders = [_PACKAGE / "__pycache__", Path(users, "symbvm")]
+    return [folder for folder in folders if folder.is_absolute()]  # a user may have no home
 
 
 def _digest(step: Callable[..., Any]) -> str:
-    digest = _shared_digest().copy()
-    digest.update(Path(inspect.getfile(step)).read_bytes())
+    """Of all that its machine code depends on. No release of Numba changes what the code does."""
+    versions = llvmlite.__version__, np.__version__
+    digest = hashlib.sha256(repr((_processor(), versions, step.__module__)).encode())
+    digest.update(_SOURCES + Path(inspect.getfile(step)).read_bytes())
     return digest.hexdigest()[:16]
 
 
-@cache
-def _shared_digest() -> Any:
-    """Of the processor, the compiler, and every function that a step might call."""
-    digest = hashlib.sha256(repr((_processor(), llvmlite.__version__)).encode())
-    for folder in ("compiler", "kernels"):
-        for path in sorted((_PACKAGE / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest
+def _digest_sources(package: Path) -> bytes:
+    """Of the compiler, and of every function that a step might call."""
+    paths = [path for part in ("compiler", "kernels") for path in (package / part).rglob("*.py")]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).digest()
+
+
+# Taken as the kernels are imported. Were the files upgraded under a running process, a later digest
+# would file its old code under the new name.
+_SOURCES = _digest_sources(_PACKAGE)
 
 
 @cache
@@ -103,15 +118,16 @@ def _processor() -> tuple[str, str, str]:
     """This machine's, unless Numba's environment variables name another."""
     name, features = os.environ.get("NUMBA_CPU_NAME"), os.environ.get("NUMBA_CPU_FEATURES")
     if name is None and features is None:
-        with suppress(RuntimeError):  # on some systems LLVM cannot tell
+        try:
             features = llvm.get_host_cpu_features().flatten()
+        except RuntimeError:  # the name alone could imply instructions that the system turned off
+            name = "generic"
     return llvm.get_process_triple(), name or llvm.get_host_cpu_name(), features or ""
 
 
-def _target_machine() -> Any:
+def target_machine(triple: str, name: str, features: str) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    triple, name, features = _processor()
     relocation = "static" if triple.startswith("x86") else "default"
     return llvm.Target.from_triple(triple).create_target_machine(
         name, features, opt=2, reloc=relocation, codemodel="jitdefault", jit=True
@@ -120,8 +136,9 @@ def _target_machine() -> Any:
 
 @cache
 def _engine() -> Any:
+    llvm.check_jit_execution()  # which explains a system that forbids new machine code
     library = ctypes.CDLL(inspect.getfile(np.random._generator))
-    for variate in _VARIATES.split():
+    for variate in VARIATES:
         function = getattr(library, f"random_{variate}")
         llvm.add_symbol(f"numpy_{variate}", ctypes.cast(function, ctypes.c_void_p).value)
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(*_processor()))

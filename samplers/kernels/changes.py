@@ -4,8 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from symbvm.samplers.compiler.marks import helper
-from symbvm.samplers.compiler.structs import Indices, Matrix, Struct, Vector
-from symbvm.samplers.kernels.simd.vectors import add_multiple, dot
+from symbvm.samplers.compiler.structs import WIDTH, Indices, Matrix, Struct, Vector
+from symbvm.samplers.kernels.simd.lanes import load, store
+from symbvm.samplers.kernels.simd.vectors import add_multiple, clear, dot
+
+_CACHED_ROWS = 256  # of a dense matrix, which stay in the processor's nearest cache
 
 
 class Changes(Struct):
@@ -45,3 +48,28 @@ def add_change(vector: Vector, multiple: float, changes: Changes, d: int) -> Non
         return
     for k in range(changes.starts[d], changes.starts[d + 1]):
         vector[changes.rows[k]] += multiple * changes.values[k]
+
+
+@helper
+def find_gram(changes: Changes, weights: Vector, scratch: Vector, gram: Matrix) -> None:
+    """The lower triangle of the changes' weighted inner products."""
+    if not len(changes.dense):
+        clear(scratch)
+        for d in range(len(gram)):
+            for k in range(changes.starts[d], changes.starts[d + 1]):
+                scratch[changes.rows[k]] = changes.values[k] * weights[changes.rows[k]]
+            for e in range(d + 1):
+                gram[d, e] = along(changes, e, scratch)
+            for k in range(changes.starts[d], changes.starts[d + 1]):
+                scratch[changes.rows[k]] = 0.0
+        return
+    for d in range(len(gram)):
+        clear(gram[d])
+    for first in range(0, weights.size, _CACHED_ROWS):
+        end = min(first + _CACHED_ROWS, weights.size)
+        weighted = scratch[: end - first]
+        for d in range(len(gram)):
+            for i in range(0, weighted.size, WIDTH):
+                store(weighted, i, load(changes.dense[d], first + i) * load(weights, first + i))
+            for e in range(d + 1):
+                gram[d, e] += dot(weighted, changes.dense[e][first:end])

@@ -11,7 +11,7 @@ import numpy as np
 
 from symbvm.samplers.compiler.marks import helper, inlined, step
 from symbvm.samplers.compiler.structs import WIDTH, ArrayOf, Matrix, Struct, Vector
-from symbvm.samplers.kernels.changes import Changes, add_change, along
+from symbvm.samplers.kernels.changes import Changes, add_change, along, find_gram
 from symbvm.samplers.kernels.effects import Effects, prior_gradient
 from symbvm.samplers.kernels.proposals import (
     TARGET_ACCEPTANCE,
@@ -23,7 +23,7 @@ from symbvm.samplers.kernels.proposals import (
     stays_within,
     tuned,
 )
-from symbvm.samplers.kernels.simd.lanes import load, sqrt, store
+from symbvm.samplers.kernels.simd.lanes import sqrt, store
 from symbvm.samplers.kernels.simd.vectors import add_multiple, clear, copy, dot, total_change
 from symbvm.samplers.kernels.state import State, evaluate, score_given_labels
 from symbvm.samplers.kernels.variates import normal, uniform
@@ -66,7 +66,6 @@ class Coefficients(Struct):
     values: Vector
     bound: float
     prior_precision: float
-    equal_weights: bool  # every row's error has the same precision, given the labels
     factors: list[Effects]
     directions: Directions
     path: Path
@@ -79,21 +78,11 @@ def draw_coefficients(state: State, coefficients: Coefficients) -> None:
 
     With random effects, X and the prior are those along the directions.
     """
-    path, fitted, weights = (
-        coefficients.path,
-        coefficients.directions.fitted,
-        state.components.precision,
-    )
+    path, weights = coefficients.path, state.components.precision
     gram, weight = coefficients.directions.fitted_gram, weights[0]
-    if not coefficients.equal_weights:
-        gram, weight, scratch = path.weighted_gram, 1.0, state.scratch
-        for d in range(len(gram)):
-            clear(scratch)
-            add_change(scratch, 1.0, fitted, d)
-            for i in range(0, scratch.size, WIDTH):
-                store(scratch, i, load(scratch, i) * load(weights, i))
-            for e in range(d + 1):
-                gram[d, e] = along(fitted, e, scratch)
+    if not state.components.are_equally_precise:
+        gram, weight = path.weighted_gram, 1.0
+        find_gram(coefficients.directions.fitted, weights, state.scratch, gram)
     score_given_labels(state)
     _start_path(state, coefficients, weight, gram, nan)
     _kick_and_drift(path, relaxation_within(state.rng, state.relaxation, coefficients.bound))

@@ -2,12 +2,12 @@
 
 from math import log
 
-from symbvm.samplers.compiler.marks import helper, step
+from symbvm.samplers.compiler.marks import helper, inlined, step
 from symbvm.samplers.compiler.structs import WIDTH, Indices, Matrix, Struct, Vector
-from symbvm.samplers.kernels.effects import Effects, prior_gradient
+from symbvm.samplers.kernels.effects import Effects, find_gradient, prior_gradient, subtract_moves
 from symbvm.samplers.kernels.proposals import accept, cholesky, solve_upper
-from symbvm.samplers.kernels.simd.lanes import sqrt, store
-from symbvm.samplers.kernels.simd.vectors import add_multiple, clear
+from symbvm.samplers.kernels.simd.lanes import load, repeated, sqrt, store, summed
+from symbvm.samplers.kernels.simd.vectors import add_multiple, clear, dot
 from symbvm.samplers.kernels.state import State
 from symbvm.samplers.kernels.variates import gamma, normal
 
@@ -94,10 +94,8 @@ def _find_scatter(block: CovarianceBlock) -> None:
     effects, first = block.effects, block.first
     for j in range(block.size):
         for k in range(j + 1):
-            total = 2 * effects.scales[first + j] if j == k else 0.0
-            for level in range(effects.count):
-                total += effects.values[first + j, level] * effects.values[first + k, level]
-            block.scatter[j, k] = total
+            block.scatter[j, k] = dot(effects.values[first + j], effects.values[first + k])
+        block.scatter[j, j] += 2 * effects.scales[first + j]
 
 
 @helper
@@ -137,16 +135,10 @@ def rescale_effects(state: State, effects: Effects) -> float:
 
     This is the non-centred update (Yu and Meng 2011): it frees an sd small beside the noise.
     """
-    residual, components, fitted = state.rows.residual, state.components, state.scratch
+    _start_transforms(state, effects)
     accepted = 0
     for j in range(effects.width):
-        column, values = effects.columns[j], effects.values[j]
-        gradient = curvature = 0.0
-        for i in range(fitted.size):
-            fitted[i] = column[i] * values[effects.levels[i]]
-            weighted = components.precision[i] * fitted[i]
-            gradient += weighted * (residual[i] - components.mean[i])
-            curvature += weighted * fitted[i]
+        gradient, curvature = _likelihood_along(effects, j, j)
         factor = 1 + (gradient + normal(state.rng) * sqrt(curvature)) / curvature
 
         # The prior's ratio, with the Jacobian. A learned scale is multiplied along with the rest.
@@ -156,18 +148,70 @@ def rescale_effects(state: State, effects: Effects) -> float:
         else:
             log_ratio = (1 - 1 / square) * scale * effects.precision[j, j]
             log_ratio -= (effects.freedoms[j] + 1) * log(square) / 2
-        if not accept(state.rng, log_ratio):
-            continue
-        accepted += 1
-        add_multiple(residual, 1 - factor, fitted)
-        for level in range(values.size):
-            values[level] *= factor
-        for k in range(effects.width):
-            effects.precision[j, k] /= factor
-            effects.precision[k, j] /= factor
-        if scale_mean > 0:
-            effects.scales[j] *= square
+        if accept(state.rng, log_ratio):
+            accepted += 1
+            _add_effects(effects, j, j, factor - 1)
+            for k in range(effects.width):
+                effects.precision[j, k] /= factor
+                effects.precision[k, j] /= factor
+            effects.scales[j] *= square if scale_mean > 0 else 1.0
+    subtract_moves(effects, state.rows.residual)
     return accepted / effects.width
+
+
+@step
+def shear_effects(state: State, block: CovarianceBlock) -> None:
+    """For each two correlated columns, b_j gains c b_k, and Σ changes to match.
+
+    c | rest is normal, from the likelihood and the prior of Σ. This is the non-centred update of a
+    correlation, which the effects of a column with a small sd would otherwise pin.
+    """
+    effects, precision = block.effects, block.effects.precision
+    _start_transforms(state, effects)
+    for j in range(block.first, block.first + block.size):
+        for k in range(block.first, block.first + block.size):
+            if j == k:
+                continue
+            gradient, curvature = _likelihood_along(effects, j, k)
+            gradient += 2 * effects.scales[k] * precision[j, k]
+            curvature += 2 * effects.scales[k] * precision[j, j]
+            multiple = (gradient + normal(state.rng) * sqrt(curvature)) / curvature
+            _add_effects(effects, j, k, multiple)
+            add_multiple(precision[k], -multiple, precision[j])
+            for m in range(effects.width):
+                precision[m, k] -= multiple * precision[m, j]
+    subtract_moves(effects, state.rows.residual)
+
+
+@inlined
+def _start_transforms(state: State, effects: Effects) -> None:
+    find_gradient(state, effects)
+    for j in range(effects.width):
+        clear(effects.work.move[j])
+
+
+@inlined
+def _likelihood_along(effects: Effects, j: int, k: int) -> tuple[float, float]:
+    """The gradient and curvature of the log likelihood in c, were b_j to gain c b_k."""
+    gradient = curvature = repeated(0.0)
+    for first in range(0, effects.count, WIDTH):
+        values = load(effects.values[k], first)
+        gradient += values * load(effects.work.gradient[j], first)
+        curvature += values * values * load(effects.work.curvature[j, j], first)
+    return summed(gradient), summed(curvature)
+
+
+@inlined
+def _add_effects(effects: Effects, j: int, k: int, multiple: float) -> None:
+    """b_j gains a multiple of b_k. The gradient follows, and the residuals wait for the move."""
+    work = effects.work
+    for first in range(0, effects.count, WIDTH):
+        change = multiple * load(effects.values[k], first)
+        store(effects.values[j], first, load(effects.values[j], first) + change)
+        store(work.move[j], first, load(work.move[j], first) + change)
+        for m in range(effects.width):
+            curvature = load(work.curvature[m, j] if m > j else work.curvature[j, m], first)
+            store(work.gradient[m], first, load(work.gradient[m], first) - curvature * change)
 
 
 @step

@@ -16,7 +16,7 @@ from symbvm.samplers.compiler.structs import (
     Vector,
 )
 from symbvm.samplers.kernels.atoms import draw_centred
-from symbvm.samplers.kernels.effects import Effects, expand_likelihood, subtract_moves
+from symbvm.samplers.kernels.effects import Effects, find_gradient, subtract_moves
 from symbvm.samplers.kernels.mixture import sign
 from symbvm.samplers.kernels.proposals import cholesky, propose, relaxation_within, stays_within
 from symbvm.samplers.kernels.simd.lanes import load, store
@@ -55,7 +55,7 @@ def draw_discrete_effects(state: State, process: EffectProcess) -> None:
     proportional to w_k L(±atom k), and an atom is normal under a normal base measure.
     """
     effects, urn, atoms, labels = process.effects, process.urn, process.atoms, process.labels
-    expand_likelihood(state, effects)
+    find_gradient(state, effects)
     _count_members(process)
     draw_weights(state.rng, urn, atoms, 1.0)
     for k in range(urn.slots):

@@ -27,7 +27,7 @@ from symbvm.samplers.kernels.proposals import (
     tuned,
 )
 from symbvm.samplers.kernels.simd.lanes import absolute, if_greater, load, repeated, store
-from symbvm.samplers.kernels.simd.vectors import clear, copy
+from symbvm.samplers.kernels.simd.vectors import copy, dot
 from symbvm.samplers.kernels.state import State, evaluate, score_given_labels
 from symbvm.samplers.kernels.variates import normal
 
@@ -58,6 +58,9 @@ class Effects(Struct):
     bound: float
     levels: Indices  # (n,)
     columns: Matrix  # (Q, n)
+    sorted_rows: Indices  # (n,), by level
+    sorted_columns: Matrix  # (Q, n), with the rows in that order
+    starts: Indices  # (L + 1,), of each level in that order
     grams: Matrices  # (Q, Q, L), the lower triangle of each level's Z'Z
     values: Matrix  # (Q, L)
     precision: Matrix  # (Q, Q)
@@ -69,10 +72,24 @@ class Effects(Struct):
 
 
 @step
+def find_curvature(state: State, effects: Effects) -> None:
+    """Draws nothing. Finds each level's Z'WZ, for the steps that are given the labels."""
+    if state.components.are_equally_precise:
+        _scale_grams(effects, state.components.precision[0])
+        return
+    for j in range(effects.width):
+        for i in range(effects.sorted_rows.size):
+            weight = state.components.precision[effects.sorted_rows[i]]
+            state.scratch[i] = weight * effects.sorted_columns[j, i]
+        for k in range(j + 1):
+            _sum_by_level(effects, k, state.scratch, effects.work.curvature[j, k])
+
+
+@step
 def draw_effects(state: State, effects: Effects) -> None:
     """Thesis 4.1, (iii): for each level, b | rest ~ N(P⁻¹Z'W(y - Xβ - m), P⁻¹), P = Z'WZ + Σ⁻¹."""
     work = effects.work
-    expand_likelihood(state, effects)
+    find_gradient(state, effects)
     _propose(state.rng, effects, relaxation_within(state.rng, state.relaxation, effects.bound))
     for first in range(0, effects.count, WIDTH):
         inside = _inside(effects, first)
@@ -87,18 +104,14 @@ def draw_effects(state: State, effects: Effects) -> None:
 def move_effects(state: State, effects: Effects) -> float:
     """Each level's b | rest, with the labels summed out, by a Langevin proposal."""
     work, levels, rows, proposed = effects.work, effects.levels, state.rows, state.proposed
-    _sum_scores(effects, rows.score)
-    for j in range(effects.width):
-        for k in range(j + 1):
-            for first in range(0, effects.count, WIDTH):
-                gram = load(effects.grams[j, k], first)
-                store(work.curvature[j, k], first, state.information * gram)
+    _sum_scores(effects, rows.score, state.scratch)
+    _scale_grams(effects, state.information)
     _propose(state.rng, effects, effects.step_size)
 
     copy(proposed.residual, rows.residual)
     subtract_moves(effects, proposed.residual)
     evaluate(state, proposed)
-    _sum_scores(effects, proposed.score)
+    _sum_scores(effects, proposed.score, state.scratch)
     for first in range(0, effects.count, WIDTH):
         store(work.log_ratio, first, _log_ratio_but_for_likelihood(effects, first))
         store(work.accepted, first, _inside(effects, first))
@@ -135,30 +148,36 @@ def prior_gradient(effects: Effects, j: int, first: int) -> Lanes:
 
 
 @helper
-def expand_likelihood(state: State, effects: Effects) -> None:
-    """Each level's gradient and curvature, given the labels."""
+def find_gradient(state: State, effects: Effects) -> None:
+    """Of each level's log likelihood, given the labels."""
     score_given_labels(state)
-    _sum_scores(effects, state.rows.score)
-    levels, precision = effects.levels, state.components.precision
-    for j in range(effects.width):
-        for k in range(j + 1):
-            sums, first, second = (
-                effects.work.curvature[j, k],
-                effects.columns[j],
-                effects.columns[k],
-            )
-            clear(sums)
-            for i in range(levels.size):
-                sums[levels[i]] += first[i] * second[i] * precision[i]
+    _sum_scores(effects, state.rows.score, state.scratch)
 
 
 @helper
-def _sum_scores(effects: Effects, score: Vector) -> None:
+def _sum_scores(effects: Effects, score: Vector, scratch: Vector) -> None:
+    for i in range(score.size):
+        scratch[i] = score[effects.sorted_rows[i]]
     for j in range(effects.width):
-        sums, column = effects.work.gradient[j], effects.columns[j]
-        clear(sums)
-        for i in range(score.size):
-            sums[effects.levels[i]] += column[i] * score[i]
+        _sum_by_level(effects, j, scratch, effects.work.gradient[j])
+
+
+@helper
+def _sum_by_level(effects: Effects, j: int, sorted_terms: Vector, sums: Vector) -> None:
+    """Of the terms times column j."""
+    for level in range(sums.size):
+        start, end = effects.starts[level], effects.starts[level + 1]
+        sums[level] = dot(sorted_terms[start:end], effects.sorted_columns[j][start:end])
+
+
+@helper
+def _scale_grams(effects: Effects, weight: float) -> None:
+    for j in range(effects.width):
+        for k in range(j + 1):
+            for first in range(0, effects.count, WIDTH):
+                store(
+                    effects.work.curvature[j, k], first, weight * load(effects.grams[j, k], first)
+                )
 
 
 @helper

@@ -4,27 +4,38 @@ Terms are taken relative to each observation's largest, so no outlier underflows
 """
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from symbvm.samplers.compiler.marks import helper, inlined, step
-from symbvm.samplers.compiler.structs import WIDTH, ArrayOf, Indices, Lanes, Struct, Vector
+from symbvm.samplers.compiler.structs import (
+    WIDTH,
+    ArrayOf,
+    Indices,
+    Lanes,
+    LaneVector,
+    Struct,
+    Vector,
+)
 from symbvm.samplers.kernels.proposals import accept
 from symbvm.samplers.kernels.simd.lanes import (
-    absolute,
-    any_positive,
     fused,
+    if_equal,
     if_greater,
     load,
+    load_indices,
     repeated,
     sqrt,
     store,
+    store_indices,
 )
 from symbvm.samplers.kernels.simd.vectors import LN_2, LOG2_E, exp2, log2
 from symbvm.samplers.kernels.state import Rows, State
 from symbvm.samplers.kernels.sticks import ATOM_FIELDS, Urn
-from symbvm.samplers.kernels.variates import uniform
+from symbvm.samplers.kernels.variates import fill_uniform, uniform
+
+_TURN_PERIOD = 3  # the labels are turned in one overrelaxed sweep of this many, and else reflected
 
 # An atom's term is 2**(height - curvature (x ∓ location)²).
 ATOM = np.dtype(
@@ -38,6 +49,7 @@ ATOM = np.dtype(
         ("squares", "f8"),
     ]
 )
+CHOICE = np.dtype([(name, "f8") for name in ("label", "mean", "height", "curvature")])
 
 
 class BaseMeasure(Struct):
@@ -66,6 +78,8 @@ class ErrorMixture(Struct):
     labels: Indices
     held: Indices  # begins with the observations whose atom is not active
     held_count: int = 0
+    choices: Annotated[np.ndarray, ArrayOf(CHOICE)]  # the active atoms with each sign, in order
+    terms: LaneVector  # of each choice, for eight rows
     resolution: float  # of a rounded response
     rounding: Vector  # what each response lost to rounding; empty if there was none
 
@@ -78,8 +92,21 @@ def sign(label: int) -> float:
 @helper
 def update_terms(mixture: ErrorMixture) -> None:
     for atom in mixture.atoms[: mixture.urn.slots]:
-        atom.height = math.log2(atom.weight * sqrt(atom.precision))
-        atom.curvature = atom.precision * LOG2_E / 2
+        if atom.weight > 0:
+            atom.height = math.log2(atom.weight * sqrt(atom.precision))
+            atom.curvature = atom.precision * LOG2_E / 2
+
+
+@inlined
+def _sort_by_size(mixture: ErrorMixture) -> None:
+    """Put the active atoms in the order of |z|."""
+    atoms, order = mixture.atoms, mixture.urn.order
+    for done in range(1, mixture.urn.active):
+        k, place = order[done], done
+        while place and abs(atoms[order[place - 1]].location) > abs(atoms[k].location):
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = k
 
 
 @step
@@ -98,30 +125,49 @@ def assign_components(state: State, mixture: ErrorMixture) -> None:
     mixture.held_count = held
 
 
+@helper
+def _list_choices(mixture: ErrorMixture) -> np.ndarray:
+    """The active atoms with each sign, in the order of their means."""
+    _sort_by_size(mixture)
+    active = mixture.urn.order[: mixture.urn.active]
+    for rank in range(active.size):
+        atom = mixture.atoms[active[rank]]
+        for side in range(2):
+            choice = mixture.choices[active.size + rank if side else active.size - 1 - rank]
+            label = 2 * active[rank] + (side == (atom.location < 0))
+            choice.label, choice.mean = label, sign(label) * atom.location
+            choice.height, choice.curvature = atom.height, atom.curvature
+    return mixture.choices[: 2 * active.size]
+
+
 @inlined
-def _exponent(atom: Any, deviation: Lanes) -> Lanes:
-    return fused(-atom.curvature, deviation * deviation, atom.height)
+def _find_terms(choices: np.ndarray, x: Lanes, terms: LaneVector) -> Lanes:
+    """Each choice's term at eight residuals, over the largest. Returns the log2 of the largest.
+
+    Short loops, and two powers at a time, let the processor overlap their work.
+    """
+    largest = repeated(-math.inf)
+    for c in range(choices.size):
+        deviation = x - choices[c].mean
+        terms[c] = exponent = fused(-choices[c].curvature, deviation * deviation, choices[c].height)
+        largest = if_greater(exponent, largest, exponent, largest)
+    for c in range(0, choices.size, 2):
+        terms[c], terms[c + 1] = exp2(terms[c] - largest), exp2(terms[c + 1] - largest)
+    return largest
 
 
 @step
 def evaluate_mixture(mixture: ErrorMixture, rows: Rows) -> None:
     """A row's density is the sum of the active atoms' terms, or its own atom's if it is held."""
-    atoms, active = mixture.atoms, mixture.urn.order[: mixture.urn.active]
+    atoms, choices, terms = mixture.atoms, _list_choices(mixture), mixture.terms
     for i in range(0, rows.residual.size, WIDTH):
         x = load(rows.residual, i)
-        size, largest = absolute(x), repeated(-math.inf)
-        for k in active:
-            nearer = _exponent(atoms[k], size - abs(atoms[k].location))
-            largest = if_greater(nearer, largest, nearer, largest)
+        largest = _find_terms(choices, x, terms)
         total = score = repeated(0.0)
-        for k in active:
-            atom = atoms[k]
-            above, below = x - atom.location, x + atom.location
-            plus = exp2(_exponent(atom, above) - largest)
-            minus = exp2(_exponent(atom, below) - largest)
-            total += plus + minus
-            score = fused(atom.precision, fused(plus, above, minus * below), score)
-        store(rows.score, i, score / total)
+        for c in range(choices.size):
+            total += terms[c]
+            score = fused(terms[c], choices[c].curvature * (x - choices[c].mean), score)
+        store(rows.score, i, 2 * LN_2 * score / total)
         store(rows.log_density, i, LN_2 * (largest + log2(total)))
 
     for row in mixture.held[: mixture.held_count]:
@@ -135,27 +181,30 @@ def evaluate_mixture(mixture: ErrorMixture, rows: Rows) -> None:
 def draw_labels(state: State, mixture: ErrorMixture) -> None:
     """Thesis 4.1, (v): P(row i is at ±z_k | rest) ∝ w_k N(e_i; ±z_k, σ_k²), over the active atoms.
 
-    Each label inverts the running sum of those terms.
+    With the choices in the order of their means, a label is a quantile u of that law, and u is
+    uniform. A fresh u is a Gibbs draw. An overrelaxed sweep takes the u of the present label, and
+    reflects it to 1 - u, which speeds the coefficients, or turns it to u + ½, which speeds the
+    weights. Both keep it uniform.
     """
-    active, threshold = mixture.urn.order[: mixture.urn.active], mixture.urn.threshold
-    rows, labels, scratch = state.rows, mixture.labels, state.scratch
-    for i in range(scratch.size):
-        scratch[i] = uniform(state.rng)
-    for i in range(0, scratch.size, WIDTH):
-        x, scale = load(rows.residual, i), LOG2_E * load(rows.log_density, i)
-        remaining, passed = load(scratch, i), repeated(0.0)
-        for k in active:
-            atom = mixture.atoms[k]
-            half = remaining - exp2(_exponent(atom, x - atom.location) - scale)
-            remaining = half - exp2(_exponent(atom, x + atom.location) - scale)
-            passed += if_greater(half, 0, if_greater(remaining, 0, 2, 1), 0)
-            if not any_positive(remaining):  # soon, as the heaviest atoms come first
-                break
-        store(scratch, i, passed)
-    for i in range(labels.size):
-        choice = int(scratch[i])
-        if choice < 2 * active.size and mixture.atoms[labels[i] >> 1].weight >= threshold:
-            labels[i] = 2 * active[choice >> 1] + (choice & 1)
+    choices, terms, uniforms = _list_choices(mixture), mixture.terms, state.scratch
+    is_fresh = state.relaxation == 1 or state.evaluated_in == state.sweeps
+    turns = state.sweeps % _TURN_PERIOD == 0
+    fill_uniform(state.rng, uniforms)
+    for i in range(0, uniforms.size, WIDTH):
+        old, u = load_indices(mixture.labels, i), load(uniforms, i)
+        _find_terms(choices, load(state.rows.residual, i), terms)
+        total, position = repeated(0.0), repeated(-1.0)  # which a held row keeps
+        for c in range(choices.size):
+            position = if_equal(old, choices[c].label, fused(u, terms[c], total), position)
+            total += terms[c]
+        target = u * total if is_fresh else total - position
+        if turns and not is_fresh:
+            target = position + if_greater(2 * position, total, -0.5, 0.5) * total
+        new, before = old, repeated(0.0)
+        for c in range(choices.size):
+            new = if_greater(target, before, choices[c].label, new)
+            before += terms[c]
+        store_indices(mixture.labels, i, if_greater(0, position, old, new))
 
 
 @step

@@ -26,6 +26,7 @@ class Components(Struct):
 
     mean: Vector
     precision: Vector
+    are_equally_precise: bool
 
 
 class State(Struct):
@@ -39,6 +40,7 @@ class State(Struct):
     information: float  # of the error law, for one row, as learned in the warm-up
     warmup: int  # the tuning is fixed once this many sweeps are done
     sweeps: int = 0
+    evaluated_in: int = -1  # the last sweep in which steps summed the labels out
     relaxation: float = 1.0  # of this sweep's Gibbs steps; see `proposals`
     learning_rate: float = 0.0  # of this sweep's tuning
 
@@ -68,6 +70,7 @@ def score_given_labels(state: State) -> None:
 def evaluate_rows(state: State, rows: Rows) -> None:
     """Draws nothing. The steps that sum the labels out start from these values."""
     evaluate(state, rows)
+    state.evaluated_in = state.sweeps
 
 
 @step

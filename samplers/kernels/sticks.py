@@ -34,7 +34,7 @@ class Urn(Struct):
     slots: int  # atoms at or past this index are not in use
     occupied: int
     active: int  # how many atoms are
-    order: Indices  # begins with the active atoms, the heaviest first
+    order: Indices  # begins with the active atoms
 
 
 def threshold(members: int) -> float:
@@ -87,11 +87,7 @@ def draw_weights(rng: int, urn: Urn, atoms: np.ndarray, relaxation: float) -> No
     for k in range(urn.slots):
         atoms[k].weight /= total
         if atoms[k].weight >= urn.threshold:
-            place = urn.active
-            while place and atoms[urn.order[place - 1]].weight < atoms[k].weight:
-                urn.order[place] = urn.order[place - 1]
-                place -= 1
-            urn.order[place] = k
+            urn.order[urn.active] = k
             urn.active += 1
     while atoms[urn.slots - 1].weight == 0:
         urn.slots -= 1

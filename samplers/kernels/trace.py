@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from symbvm.samplers.compiler.marks import helper, step
-from symbvm.samplers.compiler.structs import ArrayOf, Matrix, Struct
+from symbvm.samplers.compiler.structs import ArrayOf, Matrix, Struct, Vector
 from symbvm.samplers.kernels.coefficients import Coefficients
 from symbvm.samplers.kernels.mixture import ErrorMixture
 from symbvm.samplers.kernels.series import ErrorSeries, log_normaliser, series_sd
@@ -13,15 +13,7 @@ from symbvm.samplers.kernels.simd.lanes import sqrt
 from symbvm.samplers.kernels.simd.vectors import copy, total
 from symbvm.samplers.kernels.state import State
 
-SUMMARY = np.dtype(
-    [
-        ("error_sd", "f8"),
-        ("kernel_sd", "f8"),
-        ("classes", "f8"),
-        ("concentration", "f8"),
-        ("log_likelihood", "f8"),  # given the effects, up to a constant; 0 for normal errors
-    ]
-)
+SUMMARY = np.dtype([(name, "f8") for name in ("error_sd", "kernel_sd", "classes", "concentration")])
 
 
 class Trace(Struct):
@@ -31,6 +23,9 @@ class Trace(Struct):
     coefficients: Matrix
     effect_precision: Annotated[np.ndarray, ArrayOf(np.float64, 4)]  # (sweeps, F, Q, Q), padded
     errors: Annotated[np.ndarray, ArrayOf(SUMMARY)]
+    log_likelihood: (
+        Vector  # given the effects, up to a constant; NaN if the sweep had no use for it
+    )
 
 
 class MixtureRecorder(Struct):
@@ -62,10 +57,10 @@ def record_mixture(state: State, recorder: MixtureRecorder) -> None:
 
 @step
 def record_series(state: State, recorder: SeriesRecorder) -> None:
-    summary = recorder.trace.errors[_record(state, recorder.trace, recorder.coefficients)]
+    row = _record(state, recorder.trace, recorder.coefficients)
     constant = log_normaliser(recorder.law, 0, 0.0)
-    summary.error_sd = series_sd(recorder.law, constant)
-    summary.log_likelihood -= state.rows.residual.size * constant
+    recorder.trace.errors[row].error_sd = series_sd(recorder.law, constant)
+    recorder.trace.log_likelihood[row] -= state.rows.residual.size * constant
 
 
 @helper
@@ -77,5 +72,6 @@ def _record(state: State, trace: Trace, coefficients: Coefficients) -> int:
         precision = coefficients.factors[f].precision
         for j in range(len(precision)):
             copy(trace.effect_precision[row, f, j][: len(precision)], precision[j])
-    trace.errors[row].log_likelihood = total(state.rows.log_density)
+    if state.evaluated_in == state.sweeps:
+        trace.log_likelihood[row] = total(state.rows.log_density)
     return row

@@ -5,12 +5,19 @@ from typing import Any
 from llvmlite import ir
 
 from symbvm.samplers.compiler.marks import primitive
+from symbvm.samplers.compiler.structs import Vector
 from symbvm.samplers.kernels.simd.lanes import call
 
 
 @primitive
 def uniform(builder: Any, rng: int) -> float:
     return call(builder, "numpy_standard_uniform", ir.DoubleType(), rng)
+
+
+@primitive
+def fill_uniform(builder: Any, rng: int, target: Vector) -> None:
+    address, size = (builder.extract_value(target, k) for k in range(2))
+    call(builder, "numpy_standard_uniform_fill", ir.VoidType(), rng, size, address)
 
 
 @primitive

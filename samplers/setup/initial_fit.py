@@ -38,9 +38,6 @@ class InitialFit:
     mode_scale: float = np.inf  # of the residuals' sizes, small if the errors have two sharp modes
 
 
-RoughFit = InitialFit  # TRANSITIONAL
-
-
 def initial_fits(model: GaussianModel) -> list[InitialFit]:
     """The distinct fits among three, each of which finds a mode that the others can miss.
 
@@ -52,7 +49,7 @@ def initial_fits(model: GaussianModel) -> list[InitialFit]:
     others = [_reweighted_fit(model, np.ones_like(trust))] if trust.min() < 1 else []
     centred = _centred_on_flanks(model, fits[0], trust)
     sizes = np.abs(centred.residual)
-    spread = typical_size(sizes - np.median(sizes), len(model.basis) + 1)
+    spread = typical_size(sizes - _quantile(sizes, 0.5), len(model.basis) + 1)
     fits[0] = replace(fits[0], mode_scale=max(spread, model.design.resolution))
     for other in [*others, centred]:
         gaps = [np.sqrt(np.mean((other.residual - fit.residual) ** 2)) for fit in fits]
@@ -74,8 +71,8 @@ def _trust(fixed: np.ndarray) -> np.ndarray:
     distance = np.ones(len(fixed))
     for column in fixed.T:
         used = np.flatnonzero(column)
-        sizes = np.abs(column[used] - np.median(column[used]))
-        reach = 6 * np.quantile(sizes, 0.7)
+        sizes = np.abs(column[used] - _quantile(column[used], 0.5))
+        reach = 6 * _quantile(sizes, 0.7)
         if reach > 0:
             distance[used] = np.maximum(distance[used], sizes / reach)
     return distance**-4.0
@@ -86,7 +83,7 @@ def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> InitialFit:
     design, width = model.design, len(model.basis)
     sizes = [np.mean(factor.columns**2, axis=0) for factor in design.factors]
     ridges = [np.diag(1e-3 * size) for size in sizes]
-    residual = design.response - np.median(design.response)
+    residual = design.response - _quantile(design.response, 0.5)
     least = design.resolution / 2 or 1e-100  # tied responses can drive the scale to zero
     scale = max(typical_size(residual, 1), least)
     for _ in range(20):
@@ -121,10 +118,12 @@ def _doubted(model: GaussianModel, fit: InitialFit, trust: np.ndarray) -> Initia
     """
     sizes = [np.mean(factor.columns**2, axis=0) for factor in model.design.factors]
     free, ones = [np.diag(1e-6 * size) for size in sizes], np.ones(len(fit.residual))
-    left = 0.0  # the residuals' degrees of freedom, as the mean squares that are left of noise
-    for noise in np.random.default_rng(0).standard_normal((_PROBES, len(ones))):
-        coordinates, effects = model.solve(ones, free, noise)
-        left += np.sum((noise - coordinates @ model.basis - model.effects @ effects) ** 2) / _PROBES
+    noises = np.random.default_rng(0).standard_normal((_PROBES, len(ones)))
+    targets = np.vstack([model.basis, noises])
+    targets -= model.absorb(targets, ones, free) @ model.effects.T
+    fixed, noises = np.split(targets, [len(model.basis)])
+    noises -= np.linalg.lstsq(model.basis @ fixed.T, model.basis @ noises.T)[0].T @ fixed
+    left = np.sum(noises**2) / _PROBES  # the residuals' degrees of freedom
     pooled = _reweighted_fit(GaussianModel(replace(model.design, factors=())), trust)
     total, scale = pooled.error_scale, pooled.error_scale / np.sqrt(2)
     if left > 0.01:
@@ -151,6 +150,14 @@ def _centred_on_flanks(model: GaussianModel, fit: InitialFit, trust: np.ndarray)
         coordinates, residual = coordinates + change, residual - change @ model.basis
     coefficients = fit.point.coefficients + coordinates @ model.to_coefficients
     return replace(fit, point=replace(fit.point, coefficients=coefficients), residual=residual)
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """NumPy's own, but for its overhead, which would be a tenth of a small fit's set-up."""
+    rank, fraction = divmod(share * (len(values) - 1), 1)
+    neighbours = [int(rank), min(int(rank) + 1, len(values) - 1)]
+    lower, upper = np.partition(values, neighbours)[neighbours]
+    return float(lower + fraction * (upper - lower))
 
 
 def typical_size(residual: np.ndarray, fitted: int = 0) -> float:

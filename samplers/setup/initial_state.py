@@ -4,10 +4,10 @@ from math import log
 
 import numpy as np
 
-from symbvm.samplers.compiler.structs import WIDTH
+from symbvm.samplers.compiler.structs import LANES, WIDTH
 from symbvm.samplers.kernels.discrete_effects import EFFECT_ATOM, EffectProcess
 from symbvm.samplers.kernels.effects import Effects
-from symbvm.samplers.kernels.mixture import ATOM, BaseMeasure, ErrorMixture
+from symbvm.samplers.kernels.mixture import ATOM, CHOICE, BaseMeasure, ErrorMixture
 from symbvm.samplers.kernels.series import ErrorSeries
 from symbvm.samplers.kernels.sticks import Urn, capacity, threshold
 from symbvm.samplers.prior import (
@@ -53,6 +53,8 @@ def new_mixture(
         atoms=atoms,
         labels=labels.astype(np.uint32),
         held=np.zeros(rows, np.uint32),
+        choices=np.zeros(2 * slots, CHOICE),
+        terms=np.zeros(2 * slots, LANES),
         resolution=resolution,
         rounding=np.zeros(rows if resolution else 0),
     )

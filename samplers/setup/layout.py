@@ -29,6 +29,10 @@ class FactorLayout:
         self.runs, self.bound = factor.runs, bound
         self.levels = factor.levels.astype(np.uint32)
         self.columns = np.ascontiguousarray(factor.columns.T)
+        self.sorted_rows = np.argsort(self.levels, kind="stable").astype(np.uint32)
+        is_sorted = (self.levels[1:] >= self.levels[:-1]).all()
+        self.sorted_columns = self.columns if is_sorted else self.columns.take(self.sorted_rows, 1)
+        self.starts = np.cumsum(np.bincount(self.levels + 1), dtype=np.uint32)
         self.grams = np.zeros((factor.width, factor.width, factor.count))
         for k, j in combinations_with_replacement(range(factor.width), 2):
             self.grams[j, k] = np.bincount(self.levels, self.columns[j] * self.columns[k])
@@ -58,6 +62,9 @@ class FactorLayout:
             bound=self.bound,
             levels=self.levels,
             columns=self.columns,
+            sorted_rows=self.sorted_rows,
+            sorted_columns=self.sorted_columns,
+            starts=self.starts,
             grams=self.grams,
             values=values.T.copy(),
             precision=precision,
@@ -116,11 +123,7 @@ def _connected_parts(first: Factor, second: Factor) -> list[np.ndarray]:
 
 
 def new_coefficients(
-    values: np.ndarray,
-    prior: Prior,
-    factors: list[Effects],
-    directions: Directions,
-    equal_weights: bool,
+    values: np.ndarray, prior: Prior, factors: list[Effects], directions: Directions
 ) -> Coefficients:
     size = len(values)
     path = Path(
@@ -138,7 +141,6 @@ def new_coefficients(
         values=values.copy(),
         bound=prior.coefficient_bound,
         prior_precision=prior.coefficient_sd**-2.0,
-        equal_weights=equal_weights,
         factors=factors,
         directions=directions,
         path=path,

@@ -14,7 +14,7 @@ from symbvm.samplers.prior import Errors, Prior
 from symbvm.samplers.schedule import Parameters
 from symbvm.samplers.setup import defaults, initial_state, layout, start
 from symbvm.samplers.setup.directions import find_directions
-from symbvm.samplers.setup.initial_fit import Point, initial_fits
+from symbvm.samplers.setup.initial_fit import InitialFit, Point, initial_fits
 
 _PILOT_SWEEPS = 60
 
@@ -41,9 +41,7 @@ class PreparedModel:
         ]
         self.equal_columns = list(layout.find_equal_columns(design)) if free else []
         self.directions = find_directions(self.gaussian, prior, fits[0].point, free)
-        pilots = [self._pilot(rng, fit.point) for fit in fits[: 1 if errors == "normal" else None]]
-        points, log_masses = map(list, zip(*pilots, strict=True))
-        self.modes: list[Point] = start.contenders(points, log_masses, len(design.response))
+        self.modes = self._find_modes(rng, fits[: 1 if errors == "normal" else None])
         if free and design.factors:
             self.directions = find_directions(self.gaussian, prior, self.modes[0], free)
 
@@ -64,22 +62,34 @@ class PreparedModel:
             else inf
         )
 
-    def _pilot(self, rng: np.random.Generator, point: Point) -> tuple[Point, float]:
-        """Where a short chain ends, and the mass of the mode that it is in."""
-        chain = self._chain_at(rng, point, _PILOT_SWEEPS)
-        chain.advance(_PILOT_SWEEPS // 2)
-        trace, [end] = chain.advance(_PILOT_SWEEPS // 2, [_PILOT_SWEEPS // 2])
+    def _find_modes(self, rng: np.random.Generator, fits: list[InitialFit]) -> list[Point]:
+        """The ends of the pilot chains whose modes may hold some of the posterior."""
+        pilots = [self._pilot(rng, fit.point, is_weighed=len(fits) > 1) for fit in fits]
+        points = [point for point, _ in pilots]
+        if len(points) == 1:
+            return points
+        grams = [each.grams for each in self.layouts]
+        log_masses = [start.log_mass(*pilot, grams) for pilot in pilots]
+        return start.contenders(points, log_masses, len(self.design.response))
+
+    def _pilot(
+        self, rng: np.random.Generator, point: Point, is_weighed: bool
+    ) -> tuple[Point, float]:
+        """Where a short chain ends, and the mean log likelihood of its second half if weighed."""
+        chain, half = self._chain_at(rng, point, _PILOT_SWEEPS), _PILOT_SWEEPS // 2
+        if is_weighed:  # only a plain sweep finds the likelihood
+            chain.sweep.overrelaxes = False
+        trace, [end] = chain.advance(_PILOT_SWEEPS, [_PILOT_SWEEPS])
+        covariances = np.linalg.inv(trace.effect_precision[half:]).mean(axis=0)
+        precisions = zip(np.linalg.inv(covariances), self.design.factors, strict=True)
         law = chain.parameters.law
-        precisions = np.linalg.inv(np.linalg.inv(trace.effect_precision).mean(axis=0))
-        widths = [factor.width for factor in self.design.factors]
         point = Point(
             end.coefficients,
             self.gaussian.stacked(end.effects),
-            [matrix[:width, :width] for matrix, width in zip(precisions, widths, strict=True)],
+            [matrix[: factor.width, : factor.width] for matrix, factor in precisions],
             law.atoms["precision"][0] if self.errors == "normal" else chain.state.information,
         )
-        grams = [each.grams for each in self.layouts]
-        return point, start.log_mass(point, trace.errors["log_likelihood"].mean(), grams)
+        return point, trace.log_likelihood[half:].mean()
 
     def _chain_at(self, rng: np.random.Generator, point: Point, warmup: int) -> Chain:
         prior = self.prior
@@ -102,13 +112,7 @@ class PreparedModel:
                 covariances.extend(own.new_covariances(effects))
         stacked = self.gaussian.stacked([effects.values.T for effects in factors])
         residual = self.gaussian.residual(point.coefficients, stacked)
-        coefficients = layout.new_coefficients(
-            point.coefficients,
-            prior,
-            factors,
-            self.directions,
-            self.errors in ("normal", "location"),
-        )
+        coefficients = layout.new_coefficients(point.coefficients, prior, factors, self.directions)
         overlaps = [each.new_overlap(factors) for each in self.equal_columns]
         parameters = Parameters(
             coefficients, covariances, processes, overlaps, self._law(rng, residual)

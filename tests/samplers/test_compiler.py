@@ -3,17 +3,21 @@
 import errno
 import inspect
 import logging
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from llvmlite import binding as llvm
 
 from symbvm import samplers
 from symbvm.samplers.compiler import jit
 from symbvm.samplers.compiler.marks import step
 from symbvm.samplers.compiler.structs import Indices, Matrix, Struct
+from symbvm.samplers.compiler.translation import compile_step
+from symbvm.samplers.kernels.mixture import draw_labels
 
 
 class Table(Struct):
@@ -81,7 +85,6 @@ def test_a_disk_that_fills_up_stops_nothing(compiles, monkeypatch):
 
 def test_the_users_cache_serves_where_the_package_is_read_only(compiles, monkeypatch, tmp_path):
     (tmp_path / "__pycache__").touch()  # a file in the folder's place stops the superuser too
-    jit._shared_digest()
     monkeypatch.delenv("NUMBA_CACHE_DIR")
     monkeypatch.setattr(jit, "_PACKAGE", tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "__pycache__"))
@@ -92,11 +95,46 @@ def test_the_users_cache_serves_where_the_package_is_read_only(compiles, monkeyp
 
 def test_editing_a_callee_in_another_file_refreshes_the_cache(compiles, monkeypatch, tmp_path):
     (tmp_path / "kernels").mkdir()
-    monkeypatch.setattr(jit, "_PACKAGE", tmp_path)
-    monkeypatch.setattr(jit, "_shared_digest", jit._shared_digest.__wrapped__)
     for source in ("value = 1", "value = 2"):
         (tmp_path / "kernels/callee.py").write_text(source)
+        monkeypatch.setattr(jit, "_SOURCES", jit._digest_sources(tmp_path))
         assert [compiles(), compiles()] == [True, False]
+
+
+def test_processors_and_versions_that_share_a_cache_keep_their_own_code(compiles, monkeypatch):
+    assert compiles()
+    for owner, name, value in [
+        (jit, "_processor", lambda: (llvm.get_process_triple(), "generic", "")),
+        (jit.llvmlite, "__version__", "0"),
+        (np, "__version__", "0"),
+    ]:
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, name, value)
+            assert [compiles(), compiles()] == [True, False]
+    assert not compiles()
+
+
+def test_a_file_of_another_name_is_not_loaded(compiles, monkeypatch, tmp_path):
+    compiles()
+    [file] = tmp_path.rglob("*.code")
+    monkeypatch.setattr(jit, "_SOURCES", b"")
+    file.rename(file.with_name(f"add_up_{jit._digest(add_up)}.code"))
+    assert [compiles(), compiles()] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "triple",
+    ["aarch64-unknown-linux-gnu", "arm64-apple-darwin", "x86_64-pc-windows-msvc-elf"],
+)
+def test_the_vector_code_compiles_for_other_systems(triple):
+    """An instruction that a target lacks would abort the process."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    try:
+        machine = jit.target_machine(triple, "generic", "")
+    except RuntimeError:
+        pytest.skip("this build of LLVM lacks the target")
+    assert b"numpy_standard_uniform_fill" in compile_step(draw_labels, "entry", machine)
 
 
 def some_draws():
@@ -110,6 +148,12 @@ def test_fresh_and_cached_code_give_the_same_draws_and_only_fresh_code_needs_num
     expected = some_draws()
     script = "import sys, numpy as np\nfrom symbvm import samplers\n"
     script += f"{inspect.getsource(some_draws)}print(some_draws(), 'numba' in sys.modules)"
+    # All steps but one are copied, as compiling each again would show no more.
+    (tmp_path / "symbvm").mkdir()
+    for folder in jit._cache_folders():
+        for file in folder.glob("*.code"):
+            if not file.name.startswith("draw_atoms"):
+                shutil.copy(file, tmp_path / "symbvm")
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     for compiled in (True, False):
         found = subprocess.check_output([sys.executable, "-c", script], text=True)

@@ -16,7 +16,7 @@ from invariance import SIZE, invariance
 from scipy import integrate, stats
 
 from symbvm import samplers, testing
-from symbvm.samplers import Box, InverseGamma
+from symbvm.samplers import Box, InverseGamma, schedule
 from symbvm.samplers.reference import enumeration
 
 # Each plants a bug: the sampler's prior differs from the one that made the data.
@@ -30,9 +30,17 @@ PLANTED = {
 }
 
 
+@pytest.fixture(autouse=True)
+def every_step(monkeypatch):
+    """The sweep of a large sample, though these are small."""
+    monkeypatch.setattr(schedule, "_MIXTURE_MOVE_ROWS", 0)
+
+
 def calibration(rng, case, sampler_prior):
     """Through the public way in, with its starts, pilots and tuning."""
-    thinning = 150 if case.prior.effects == "dirichlet" else 60
+    # Draws this far apart are correlated by 0.03 or less, on average over the data sets.
+    is_bounded = case.prior.effect_bound < np.inf
+    thinning = 200 if is_bounded else 60 if case.errors == "series" or case.factors else 30
 
     def joint(rng):
         truth = draw_truth(rng, case)

@@ -16,9 +16,10 @@ from symbvm.samplers import HalfT, InverseGamma, KnownErrors
 from symbvm.samplers.compiler.marks import step
 from symbvm.samplers.compiler.structs import Struct
 from symbvm.samplers.kernels.coefficients import move_coefficients
-from symbvm.samplers.kernels.covariance import rescale_effects
+from symbvm.samplers.kernels.covariance import rescale_effects, shear_effects
 from symbvm.samplers.kernels.effects import move_effects
-from symbvm.samplers.kernels.mixture_hmc import move_mixture
+from symbvm.samplers.kernels.mixture import draw_labels
+from symbvm.samplers.kernels.mixture_hmc import move_mixture, new_trajectory
 from symbvm.samplers.kernels.proposals import redraw_gamma
 from symbvm.samplers.kernels.state import State
 from symbvm.samplers.schedule import ALWAYS, Step
@@ -33,9 +34,11 @@ def alone(move, information=0.5):
         named = {
             each.function.__name__: each._replace(schedule=ALWAYS) for each in chain.steps[::-1]
         }
-        before = [named[name] for name in ("draw_atoms", "assign_components") if name in named]
-        repeated = [named[move.__name__]] * (100 if move is move_mixture else 20)
-        if move is rescale_effects:  # which is made given the labels
+        named["move_mixture"] = Step(move_mixture, new_trajectory(chain.parameters.law))
+        needed = ("draw_atoms", "assign_components", "find_curvature")
+        before = [named[name] for name in needed if name in named]
+        repeated = [named[move.__name__]] * (100 if move is move_mixture else 21)
+        if move in (rescale_effects, shear_effects, draw_labels):  # which are made given the labels
             return before + repeated
         return [*before, named["evaluate_rows"], *repeated, named["draw_labels"]]
 
@@ -52,11 +55,19 @@ MOVES = {
     "many leapfrog steps": (move_coefficients, "location-scale, wide", {"coefficient_sd": 0.8}),
     "effects": (move_effects, "location-scale, nested", {"effect_bound": 1.0}),
     "mixture": (move_mixture, "location", {"atom_sd": 1.0}),
+    "mixture of widths": (move_mixture, "location-scale, learned", {"atom_sd": 1.0}),
     "rescaling": (
         rescale_effects,
         "location, independent slopes",
         {"effect_variance": InverseGamma(2, 2)},
     ),
+    "shear": (shear_effects, "location-scale, nested", {"effect_variance": InverseGamma(2, 4)}),
+    "shear of a later block": (
+        shear_effects,
+        "location-scale, two blocks",
+        {"effect_variance": InverseGamma(1.5, 8)},
+    ),
+    "overrelaxed labels": (draw_labels, "location-scale, learned", {"atom_sd": 1.0}),
     "learned rescaling": (
         rescale_effects,
         "location-scale, two blocks",

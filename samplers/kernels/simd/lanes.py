@@ -11,11 +11,11 @@ from typing import Any
 from llvmlite import ir
 
 from symbvm.samplers.compiler.marks import overloaded, primitive
-from symbvm.samplers.compiler.structs import WIDTH, Lanes, Vector
+from symbvm.samplers.compiler.structs import WIDTH, Indices, Lanes, Vector
 
 _DOUBLES, _INTEGERS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 _INDEX = ir.IntType(32)
-_ALIGNMENT = _INDEX(8)
+_INDICES = ir.VectorType(_INDEX, WIDTH)
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -64,9 +64,8 @@ def if_greater(builder: Any, a: Lanes, b: Lanes, yes: Lanes, no: Lanes) -> Lanes
 
 
 @primitive
-def any_positive(builder: Any, a: Lanes) -> bool:
-    signs = builder.bitcast(builder.fcmp_ordered(">", a, _DOUBLES(0.0)), ir.IntType(WIDTH))
-    return builder.icmp_unsigned("!=", signs, signs.type(0))
+def if_equal(builder: Any, a: Lanes, b: Lanes, yes: Lanes, no: Lanes) -> Lanes:
+    return builder.select(builder.fcmp_ordered("==", a, b), yes, no)
 
 
 @primitive
@@ -114,37 +113,61 @@ def _window(builder: Any, array: Any, start: Any) -> tuple[Any, Any, Any]:
     left = builder.sub(builder.extract_value(array, 1), start)
     one = builder.insert_element(_INTEGERS(None), left, _INDEX(0))
     each = builder.shuffle_vector(one, one, ir.VectorType(_INDEX, WIDTH)(None))
-    address = builder.gep(builder.extract_value(array, 0), [start])
     return (
-        builder.bitcast(address, _DOUBLES.as_pointer()),
+        builder.gep(builder.extract_value(array, 0), [start]),
         builder.icmp_signed(">=", left, left.type(WIDTH)),
         builder.icmp_signed(">", each, _INTEGERS(list(range(WIDTH)))),
     )
 
 
-@primitive
-def load(builder: Any, array: Vector, start: int) -> Lanes:
-    """array[start : start + WIDTH], with zeros past the end."""
+def _masked(access: str, kind: Any) -> str:
+    return f"llvm.masked.{access}.v{WIDTH}{kind.element.intrinsic_name}.p0"
+
+
+def _load(builder: Any, array: Any, start: Any, kind: Any) -> Any:
     address, whole, mask = _window(builder, array, start)
+    address = builder.bitcast(address, kind.as_pointer())
     with builder.if_else(whole, likely=True) as (unmasked, masked):
         with unmasked:
-            plain = builder.load(address, align=8)
+            plain = builder.load(address, align=4)
         with masked:
-            window = address, _ALIGNMENT, mask, _DOUBLES(0.0)
-            partial = call(builder, _name("masked.load") + ".p0", _DOUBLES, *window)
-    result = builder.phi(_DOUBLES)
+            partial = call(
+                builder, _masked("load", kind), kind, address, _INDEX(4), mask, kind(None)
+            )
+    result = builder.phi(kind)
     for each in (plain, partial):
         result.add_incoming(each, each.parent)
     return result
 
 
+def _store(builder: Any, array: Any, start: Any, values: Any) -> None:
+    address, whole, mask = _window(builder, array, start)
+    address = builder.bitcast(address, values.type.as_pointer())
+    with builder.if_else(whole, likely=True) as (unmasked, masked):
+        with unmasked:
+            builder.store(values, address, align=4)
+        with masked:
+            name = _masked("store", values.type)
+            call(builder, name, ir.VoidType(), values, address, _INDEX(4), mask)
+
+
+@primitive
+def load(builder: Any, array: Vector, start: int) -> Lanes:
+    """array[start : start + WIDTH], with zeros past the end."""
+    return _load(builder, array, start, _DOUBLES)
+
+
 @primitive
 def store(builder: Any, array: Vector, start: int, values: Lanes) -> None:
     """Set array[start : start + WIDTH], up to the array's end."""
-    address, whole, mask = _window(builder, array, start)
-    with builder.if_else(whole, likely=True) as (unmasked, masked):
-        with unmasked:
-            builder.store(values, address, align=8)
-        with masked:
-            window = values, address, _ALIGNMENT, mask
-            call(builder, _name("masked.store") + ".p0", ir.VoidType(), *window)
+    _store(builder, array, start, values)
+
+
+@primitive
+def load_indices(builder: Any, array: Indices, start: int) -> Lanes:
+    return builder.sitofp(_load(builder, array, start, _INDICES), _DOUBLES)
+
+
+@primitive
+def store_indices(builder: Any, array: Indices, start: int, values: Lanes) -> None:
+    _store(builder, array, start, builder.fptosi(values, _INDICES))

@@ -1,6 +1,7 @@
 """Arithmetic on lanes and on arrays. Numba's own exp and log are scalar library calls."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
@@ -27,17 +28,25 @@ LEAST_EXPONENT = -200.0
 
 _ROOT_2 = math.sqrt(2)
 _ROUNDER = 1.5 * 2**52  # adding it rounds a number to a whole one, held in the sum's last bits
-_INTERPOLANT = Chebyshev.interpolate(np.exp2, 8, [-0.5, 0.5]).convert(kind=Polynomial)
-_small_power = polynomial(_INTERPOLANT.coef[::-1].tolist())
 _atanh_series = polynomial([2 * LOG2_E / k for k in range(17, 0, -2)])
 
 
-@inlined
-def exp2(x: Lanes) -> Lanes:
-    """2**x for x below 1023, with a relative error under 2e-12."""
-    x = if_greater(x, LEAST_EXPONENT, x, LEAST_EXPONENT)
-    shifted = x + _ROUNDER
-    return scaled(_small_power(x - (shifted - _ROUNDER)), shifted)
+def _exp2(degree: int) -> Callable[[Lanes], Lanes]:
+    """2**x for x below 1023, from a polynomial in its fractional part."""
+    interpolant = Chebyshev.interpolate(np.exp2, degree, [-0.5, 0.5]).convert(kind=Polynomial)
+    small_power = polynomial(interpolant.coef[::-1].tolist())
+
+    @inlined
+    def power(x: Lanes) -> Lanes:
+        x = if_greater(x, LEAST_EXPONENT, x, LEAST_EXPONENT)
+        shifted = x + _ROUNDER
+        return scaled(small_power(x - (shifted - _ROUNDER)), shifted)
+
+    return power
+
+
+exp2 = _exp2(8)  # with a relative error under 2e-12
+rough_exp2 = _exp2(4)  # under 4e-6, for what only guides a proposal
 
 
 @inlined
@@ -73,9 +82,13 @@ def _short_dot(x: Vector, y: Vector, result: Lanes) -> Lanes:
 def _long_dot(x: Vector, y: Vector) -> float:
     """In two running sums, as one would have to wait for each addition."""
     first = second = repeated(0.0)
-    for i in range(0, x.size, 2 * WIDTH):
+    whole = x.size - (x.size & (2 * WIDTH - 1))
+    for i in range(0, whole, 2 * WIDTH):
+        left, right = x[i : i + 2 * WIDTH], y[i : i + 2 * WIDTH]  # too long to need masks
+        first = fused(load(left, 0), load(right, 0), first)
+        second = fused(load(left, WIDTH), load(right, WIDTH), second)
+    for i in range(whole, x.size, WIDTH):
         first = fused(load(x, i), load(y, i), first)
-        second = fused(load(x, i + WIDTH), load(y, i + WIDTH), second)
     return summed(first + second)
 
 
@@ -112,11 +125,8 @@ def add_multiple(target: Vector, multiple: float, x: Vector) -> None:
     """The last few go one by one, as a processor is slow to read back a masked store."""
     whole = target.size - (target.size & (WIDTH - 1))
     for i in range(0, whole, WIDTH):
-        store(
-            target[i : i + WIDTH],
-            0,
-            load(target[i : i + WIDTH], 0) + multiple * load(x[i : i + WIDTH], 0),
-        )
+        part = target[i : i + WIDTH]  # of a known length, which needs no mask
+        store(part, 0, load(part, 0) + multiple * load(x[i : i + WIDTH], 0))
     for i in range(whole, target.size):
         target[i] += multiple * x[i]
 

@@ -1,6 +1,7 @@
 """Decide an inequality on a region: by a proof, a counterexample, or failing both a search."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import sympy as sp
@@ -55,19 +56,28 @@ def decide_inequality(
     search = Search(lesser, greater, domain)
     for found in _attempts(search, terms):
         if isinstance(found, frozenset):
-            return _proved(found, domain)
+            return _with_caveat(_proved(found, domain), search)
         if found is not None:
             return _refuted(search, found)
     if not search.passed:
         return Decision(None, "algebra", "No point was found at which both sides are real.")
     if search.unclear > 3 * search.passed:
         return UNDECIDED
-    return Decision(
+    searched = Decision(
         True,
         "numeric",
         f"No proof was found. It held at each of {search.passed:,} points that were tried.",
         "The search covered many scales and the edges, and went downhill from the closest calls.",
     )
+    return _with_caveat(searched, search)
+
+
+def _with_caveat(decision: Decision, search: Search) -> Decision:
+    """A root or a logarithm may leave out part of the region, which the reader should be told."""
+    if (point := search.unreal_point()) is None:
+        return decision
+    caveat = f"Points such as {shown_point(point)} are left out, as a side is not real there."
+    return replace(decision, detail=f"{decision.detail} {caveat}")
 
 
 def _without_values(

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symbvm.symbolic.balls import precision
 from symbvm.symbolic.proof.algebra.asymptotes import Approach, Trend
+from symbvm.symbolic.proof.algebra.rewriting import specialised
 from symbvm.symbolic.proof.evaluation.arithmetic import (
     Infinity,
     agree,
@@ -182,13 +183,16 @@ class _Witness:
             self.agreed += 1
             return None
         exact = as_symbols(values)
-        special = self.formula.subs(exact)
-        if special.has(sp.nan, sp.zoo):
+        special = specialised(self.formula, exact)
+        if special is None:
+            self.doubts.append(f"At {shown_point(values)} the limit could not be retaken.")
+        if special is None or special.has(sp.nan, sp.zoo):
             return None
         approach = replace(self.approach, point=self.approach.point.subs(exact))
         self._retakes += 1
         may_retake = self._retakes <= _MOST_RETAKES or is_settled or trend.nears(sp.zoo)
-        limit = approach.sympy_limit(special) if may_retake and not special.has(*BINDERS) else None
+        is_needed = not (nears and is_settled) and not special.has(*BINDERS)
+        limit = approach.sympy_limit(special) if may_retake and is_needed else None
         fits = None if limit is None else self._fits(limit, values)
         if fits is False and trend.nears(limit):
             return f"limit is ${sp.latex(limit)}$", _RETAKEN
@@ -205,7 +209,7 @@ class _Witness:
             self.silent += 1
         else:
             at = f"At {shown_point(values)} the" if values else "The"
-            seen = f", which nears ${shown(trend.values[-1])}$," if trend.values else ""
+            seen = f", which is ${shown(trend.values[-1])}$ far out," if trend.values else ""
             self.doubts.append(f"{at} formula{seen} could not be shown to have the limit claimed.")
         return None
 

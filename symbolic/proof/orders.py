@@ -11,6 +11,16 @@ import numpy as np
 
 # Values are taken to be right to about this share, unless they follow a pattern below it.
 _ROUNDING, _SCATTER = 1e-12, 2e-3
+_POWERS = {k / d for d in (*range(1, 13), 20) for k in range(-d, d + 1)}
+_POWERS |= {sign * p for p in (1 / 100, 1 / 50, 3 / 2, 2) for sign in (1, -1)}
+_LOG_POWERS = [
+    sign * q for q in (1 / 4, 1 / 3, 1 / 2, 2 / 3, 1, 3 / 2, 2, 3, 4, 5) for sign in (1, -1)
+]
+# The powers p, q and r in nᵖ (log n)^q (log log n)^r.
+_ORDERS = np.array(
+    [(p, q, 0) for p in sorted(_POWERS) for q in (0, *_LOG_POWERS)]
+    + [(0, q, r) for q in (0, *_LOG_POWERS) for r in (1 / 2, -1 / 2, 1, -1, 2, -2)]
+)
 
 
 class Fate(Enum):
@@ -25,6 +35,8 @@ class Fate(Enum):
 def fate_of(logs: np.ndarray, y: np.ndarray) -> Fate:
     """`y` holds the logarithms of five or more values. `logs` holds log n, or log(1/h), rising."""
     logs = logs + max(0.0, 0.5 - logs[0])
+    if fate := _of_exact_form(logs, y):
+        return fate
     rises = np.diff(y)
     slopes = rises / np.diff(logs)
     # The logarithmic mean is where q/log n equals its average over the step.
@@ -37,8 +49,6 @@ def fate_of(logs: np.ndarray, y: np.ndarray) -> Fate:
     creeps = _is_regular(slopes[-3:]) and abs(slopes[-1]) > abs(slopes[-2]) / 2
     if np.abs(rises[-2:]).sum() < _SCATTER and not creeps:
         return Fate.LEVELS
-    if power := _leading_of_logarithms(logs, y):
-        return _heading(power)
     if _has_geometric_limit(y):
         return Fate.LEVELS
     if power := _leading_of_two_powers(logs, y) or _power_beside_logarithm(places, slopes):
@@ -62,14 +72,30 @@ def _is_regular(x: np.ndarray) -> bool:
     return bool(x[0] * x[1] > 0 and x[1] * x[2] > 0 and 0.7 < x[0] * x[2] / x[1] ** 2 < 1.4)
 
 
-def _leading_of_logarithms(logs: np.ndarray, y: np.ndarray) -> float:
-    """The first power that is not 0 in nᵖ (log n)^q (log log n)^r, if that fits to rounding."""
-    if logs[0] <= 1:
-        return 0.0
-    terms = np.column_stack([logs, np.log(logs), np.log(np.log(logs)), np.ones_like(logs)])
-    powers = np.linalg.lstsq(terms, y)[0]
-    fits = np.abs(terms @ powers - y).max() < _ROUNDING * np.ptp(y)
-    return next((float(p) for p in powers[:3] if abs(p) > 1e-5), 0.0) if fits else 0.0
+def _of_exact_form(logs: np.ndarray, y: np.ndarray) -> Fate | None:
+    """The fate of a f + b g, if that fits every rung to rounding.
+
+    Both terms are of the form nᵖ (log n)^q (log log n)^r with plain powers.
+    The term f is a constant, or a power of log n or of log log n.
+    """
+    with np.errstate(all="ignore"):
+        scales = np.array([logs, np.log(logs), np.log(np.log(logs))])
+    orders = _ORDERS if logs[0] > 1 else _ORDERS[_ORDERS[:, 2] == 0]
+    # Each term over the values, so that the sum to be reached is 1 at every rung.
+    shares = orders @ np.nan_to_num(scales, neginf=0) - y
+    shares = np.exp(shares - shares.max(axis=1, keepdims=True))
+    shares /= np.linalg.norm(shares, axis=1, keepdims=True)
+    fates = set()
+    is_slow = (orders[:, 0] == 0) & (orders[:, 1] * orders[:, 2] == 0)
+    for order, f in zip(orders[is_slow], shares[is_slow], strict=True):
+        rest, others = 1 - f * f.sum(), shares - np.outer(shares @ f, f)
+        b = others @ rest / (np.einsum("ij,ij->i", others, others) + 1e-20)
+        misfits = np.abs(rest - b[:, None] * others).max(axis=1)
+        for i in np.flatnonzero(misfits < _ROUNDING * min(1, 1e3 * np.ptp(y))):
+            a = f.sum() - b[i] * shares[i] @ f
+            lead = max(tuple(o) for o, c in ((order, a), (orders[i], b[i])) if abs(c) > 1e-9)
+            fates.add(next((_heading(power) for power in lead if power), Fate.LEVELS))
+    return fates.pop() if len(fates) == 1 else None
 
 
 def _has_geometric_limit(y: np.ndarray) -> bool:
@@ -157,13 +183,13 @@ def _by_decay(places: np.ndarray, slopes: np.ndarray, rounding: float) -> Fate:
         rates = np.diff(1 / sizes) / np.diff(places)
         bends = 2 * np.diff(rates) / (places[2:] - places[:-2])
         before, index = bends / sizes[1:-1] / (rates[1:] * rates[:-1])
-    if index < 0.002 or (index < 0.3 and index <= before):
+    if index < 0.002 or (index < 0.3 and index <= 0.7 * before):
         return _heading(last)
     is_fast = sizes[-1] < 0.1 * sizes[-2] and sizes[-2] < 0.5 * sizes[-3] and index > 0.9
     is_closing_on_one = (
         0.9 < index < 1.3 and abs(index - 1) < abs(before - 1) and sizes[-1] < 0.7 * sizes[-2]
     )
-    if is_fast or is_closing_on_one or (0.42 < index < 1.2 and abs(index - before) < 0.1):
+    if is_fast or is_closing_on_one or (0.48 < index < 1.2 and abs(index - before) < 0.04):
         return Fate.LEVELS
     return undecided
 

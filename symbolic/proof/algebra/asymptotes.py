@@ -11,7 +11,7 @@ from sympy.core.relational import Relational
 
 from symbvm.symbolic.balls import precision
 from symbvm.symbolic.proof.algebra.factors import cancels
-from symbvm.symbolic.proof.algebra.rewriting import in_basic_functions
+from symbvm.symbolic.proof.algebra.rewriting import applied, in_basic_functions
 from symbvm.symbolic.proof.evaluation.arithmetic import Infinity, Value, as_ball, is_finite, sign_of
 from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, can_evaluate, value_at
 from symbvm.symbolic.proof.statements import attempt
@@ -61,7 +61,11 @@ class Approach:
             base, exponent = parts
             if not (base.is_positive or (exponent.is_positive and base in (0, sp.oo))):
                 return None
-        value = -sp.oo if formula.func is sp.log and parts[0] == 0 else formula.func(*parts)
+        try:
+            is_log_of_zero = formula.func is sp.log and parts[0] == 0
+            value = -sp.oo if is_log_of_zero else applied(formula.func, *parts)
+        except OverflowError:
+            return None
         if (
             not value.is_Atom
             and not value.has(sp.oo, -sp.oo, sp.zoo, sp.nan)

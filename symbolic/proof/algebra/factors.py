@@ -21,10 +21,20 @@ def _is_compound(node: sp.Expr) -> bool:
     return bool(node.is_Add or node.is_Mul)
 
 
+def is_vast(base: sp.Expr, exponent: sp.Expr) -> bool:
+    """Whether SymPy would work out a power of millions of digits, which nothing can interrupt."""
+    number = base.as_coeff_Mul()[0] if base.free_symbols else base
+    return bool(exponent.is_Rational and abs(exponent) > 10**4 and number not in (0, 1, -1, sp.E))
+
+
 def _powers(node: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Rational]]:
     """The node as a product of base^(multiple × unit). A unit of 0 marks a base to expand."""
     base, exponent = node.as_base_exp() if node.is_Pow or node.func is sp.exp else (node, sp.S.One)
-    for term in sp.Add.make_args(exponent if exponent.is_Atom else sp.expand_mul(exponent)):
+    terms = sp.Add.make_args(exponent if exponent.is_Atom else sp.expand_mul(exponent))
+    if any(is_vast(base, term) for term in terms):
+        yield base, exponent, sp.S.One
+        return
+    for term in terms:
         multiple, unit = term.as_coeff_Mul(rational=True)
         if unit == 1 and (_is_compound(base) or base.is_Rational) and abs(multiple) < _MOST_DEGREE:
             yield base, sp.S.Zero, sp.floor(multiple)

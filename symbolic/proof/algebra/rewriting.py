@@ -1,12 +1,12 @@
 """Rewriting that keeps a formula's value wherever it is defined, and finding where a part is 0."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symbvm.symbolic.proof.algebra.factors import cancels, factored, ratio_of
+from symbvm.symbolic.proof.algebra.factors import cancels, factored, is_vast, ratio_of
 from symbvm.symbolic.proof.evaluation.arithmetic import as_ball, sign_of
 from symbvm.symbolic.proof.evaluation.values import BINDERS, sharp_value
 from symbvm.symbolic.proof.statements import attempt
@@ -37,6 +37,12 @@ _DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
 _CONTINUOUS = (
     *(sp.Abs, sp.exp, sp.log, sp.sin, sp.cos, sp.asin, sp.atan, sp.sinh, sp.cosh, sp.erf, sp.erfc),
     *(sp.gamma, sp.loggamma, sp.polygamma, AppliedUndef),
+)
+
+
+_COUNTING = (
+    *(sp.gamma, sp.loggamma, sp.polygamma, sp.factorial, sp.binomial, sp.harmonic, sp.zeta),
+    *(sp.RisingFactorial, sp.FallingFactorial, sp.lowergamma, sp.uppergamma),
 )
 
 
@@ -107,6 +113,28 @@ def is_continuous(formula: sp.Basic) -> bool:
         and not any(base == 0 or (base.has(*kinks) and not base.is_positive) for base in bases)
         and not formula.has(*BINDERS, sp.Limit)
     )
+
+
+def applied(function: Callable[..., sp.Expr], *parts: sp.Expr) -> sp.Expr:
+    """`function(*parts)`, unless SymPy would work out a vast power or factorial digit by digit."""
+    is_vast_power = function is sp.Pow and is_vast(*parts)
+    is_vast_count = function in _COUNTING and any(p.is_Rational and abs(p) > 10**4 for p in parts)
+    if is_vast_power or is_vast_count:
+        raise OverflowError("The exact value has too many digits.")
+    return function(*parts)
+
+
+def specialised(formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr | None:
+    """The formula at exact values of some symbols, or None if that takes too many digits."""
+
+    def at(node: sp.Expr) -> sp.Expr:
+        if not node.free_symbols & set(values):
+            return node
+        if node.is_Symbol or isinstance(node, (*BINDERS, sp.Indexed)):
+            return node.subs(values)
+        return applied(node.func, *map(at, node.args))
+
+    return attempt(2, at, formula)
 
 
 def is_transcendental(leaf: sp.Expr) -> bool:

@@ -154,21 +154,34 @@ def _tail(g: sp.Expr, u: sp.Symbol, is_sum: bool) -> Value:
     """The integral or the sum beyond `_FAR`, by comparison with u^(-9/8) or with 1/(u log u)."""
 
     def holds(margin: sp.Expr) -> bool:
-        return prover.prove(on_a_box(margin, {u: (sp.S(_FAR), sp.oo)})) is not None
+        # Near the far start, exp(-u²) is beyond the balls' precision.
+        boxes = (on_a_box(margin, {u: (sp.S(start), sp.oo)}) for start in (2**16, _FAR))
+        return any(prover.prove(box, effort=100) is not None for box in boxes)
 
-    # The terms of a series may alternate, as (-r)^k does.
+    outwards = Approach(u, sp.oo, -1)
+    parts = sp.Add.make_args(sp.expand_mul(_majorant(g)))
+    ceiling, tiny = u ** sp.Rational(-9, 8), sp.Rational(1, 10**30)
+    if not outwards.trend(g * u, {}).nears(sp.zoo) and all(holds(ceiling - p) for p in parts):
+        return arb(0, 9 * len(parts) * arb(_FAR) ** -0.125)
+    # The terms of a series may alternate, as (-r)^k does. It diverges if they do not fall to 0.
     powers = (p for p in sp.Mul.make_args(g) if is_sum and p.is_Pow and p.base.is_negative)
     size = g.xreplace({p: (-p.base) ** p.exp for p in powers})
-    if size == g and Approach(u, sp.oo, -1).trend(g * u, {}).nears(sp.zoo):
-        limit = Approach(u, sp.oo, -1).witnessed_limit(g * u)
-        if limit in (sp.oo, -sp.oo):
-            return Infinity(int(sp.sign(limit)))
-    ceiling, tiny = u ** sp.Rational(-9, 8), sp.Rational(1, 10**30)
-    if holds(ceiling - size) and holds(ceiling + size):
-        return arb(0, 9 * arb(_FAR) ** -0.125)
-    floor = tiny / (u * sp.log(u)) if size == g else tiny
-    diverges = (sign for sign in (1, -1) if holds(sign * size - floor))
-    return next((Infinity(sign if size == g else 0) for sign in diverges), NAN)
+    scaled = size * u * sp.log(u) if size == g else size
+    limit = outwards.witnessed_limit(sp.powsimp(scaled))
+    signs = [int(sp.sign(limit))] if limit is not None and limit.is_extended_nonzero else []
+    signs = signs or [sign for sign in (1, -1) if holds(sign * scaled - tiny)]
+    return Infinity(signs[0] if size == g else 0) if signs else NAN
+
+
+def _majorant(g: sp.Expr) -> sp.Expr:
+    """A bound on |g|, by the triangle inequality."""
+    if g.is_Add or g.is_Mul:
+        return g.func(*map(_majorant, g.args))
+    if isinstance(g, sp.Abs):
+        return _majorant(g.args[0])
+    if g.is_Pow and g.base.is_negative:
+        return (-g.base) ** g.exp
+    return sp.S.One if isinstance(g, sp.sin | sp.cos) else abs(g)
 
 
 def _cells(g: sp.Expr, u: sp.Symbol, is_sum: bool, tolerance: arb) -> arb:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import groupby, pairwise, product
 
 import sympy as sp
-from flint import arb, fmpq
+from flint import acb, arb, fmpq
 
 from symbvm.symbolic.balls import precision
 from symbvm.symbolic.proof.evaluation.arithmetic import (
@@ -67,6 +67,15 @@ class Search:
         """The margin may have a value where the sides have none, as terms cancel in it."""
         values = [sharp_value(side, point) for side in self.sides]
         return any(map(is_finite, values)) and all(is_finite(v) or sign_of(v) for v in values)
+
+    def unreal_point(self) -> Point | None:
+        """A plain point at which a side is a complex number."""
+        with precision(128):
+            for point in [] if self.is_dear else self.domain.points(12, decades=1):
+                values = (value_at(side, point, real=False) for side in self.sides)
+                if any(isinstance(value, acb) and value.imag != 0 for value in values):
+                    return point
+        return None
 
     def far_out(self) -> Point | None:
         """Each symbol in turn beyond all the decades, with the others at a few plain values."""

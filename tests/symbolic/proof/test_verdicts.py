@@ -35,7 +35,9 @@ def test_counterexamples_to_inequalities(lesser, greater, region, words):
 
 
 def test_a_point_at_which_the_sides_have_no_value_refutes_nothing():
-    assert proved_at_most("", sqrt(x), sqrt(x) + x).holds is True
+    found = proved_at_most("", sqrt(x), sqrt(x) + x)
+    assert found.holds is True
+    assert "are left out" in found.detail
 
 
 @pytest.mark.parametrize("lesser", [log(-a), sp.I, sp.nan])
@@ -91,6 +93,8 @@ def test_statements_that_mean_nothing_are_refused(experiment, arguments, cause):
         (Sum(r**k, (k, 0, oo)), 1 / (1 - r), "holds for $r < 1$"),
         (Integral(x / (1 + x**2), (x, -oo, oo)), 0, "left side diverges"),
         (Integral(exp(-(x**2)), (x, -6, 6)), sqrt(pi), "1.77245385090551598"),
+        (Integral(abs(x) ** (1 - a) * exp(-(x**2)), (x, -oo, oo)), gamma(1 - a / 2), "$a < 2$"),
+        (Sum(x**k / k, (k, 1, oo)), -log(1 - x), r"$-1 \le x"),
         (Integral(cos(x), x), -sin(x), "derivatives"),
         (A * B, B * A, "matrix"),
         (Trace(A * B * C), Trace(B * A * C), "matrix"),

@@ -33,7 +33,9 @@ def _model(ours: PreparedModel) -> pm.Model:
             coefficients = pm.Flat("coefficients", shape=size)
         residual = design.response - design.fixed @ coefficients
         for f, (factor, scales) in enumerate(zip(design.factors, ours.effect_scales, strict=True)):
-            effects = _effects(f"effects{f}", defaults.effect_priors(prior, scales), factor.count)
+            effects = _effects(
+                f"effects{f}", defaults.effect_priors(prior, factor, scales), factor.count
+            )
             residual -= (factor.columns * effects[factor.levels]).sum(axis=1)
         kernel, shape = prior.kernel_variance, () if ours.errors == "location" else STICKS
         sd = pt.sqrt(pm.InverseGamma("kernel_variance", kernel.shape, kernel.scale, shape=shape))

@@ -7,6 +7,8 @@ import numpy as np
 import scipy
 from numpy.random import Generator
 
+from symbvm import Density
+
 Table = dict[str, np.ndarray]
 Law = Callable[[Generator, int], np.ndarray]
 LINE = (1.0, 2.0)
@@ -14,12 +16,13 @@ LINE = (1.0, 2.0)
 
 @dataclass(frozen=True)
 class Trap:
-    """`truth` holds the coefficients of the mean regression."""
+    """`truth` holds the coefficients of the mean regression. A `law` is told to an oracle."""
 
     name: str
     draw: Callable[[Generator], Table]
     formula: str = "y ~ x"
     truth: tuple[float, ...] = LINE
+    law: Density | None = None
 
 
 def normal(rng, n):
@@ -179,6 +182,12 @@ def imputed(rng):
     return table
 
 
+def confounded(rng):
+    """An effect of 5 sd is present in 45% of one arm, and in 55% of the other."""
+    x = coin(0.5)(rng, 200)
+    return {"x": x, "y": 1 + 2 * x + 5 * (rng.random(200) < 0.45 + 0.1 * x) + normal(rng, 200)}
+
+
 def wide(n: int, p: int) -> Trap:
     names = [f"x{j}" for j in range(1, p)]
 
@@ -241,7 +250,7 @@ TRAPS = [
     Trap("Skew: exp(.15x)(Exp - 1)", line(gamma(1), lambda x: np.exp(0.15 * x))),
     Trap("Skew, mild: gamma(10)", line(gamma(10))),
     Trap("Skew, mild: (.5 + x) gamma(10)", line(gamma(10), lambda x: 0.5 + x, uniform(0, 2))),
-    Trap("Skew: opposite in two arms", line(gamma(2), lambda x: 2 * x - 1, coin(0.5), n=600)),
+    Trap("Skew: opposite in two arms", line(gamma(2), lambda x: 2 * x - 1, coin(0.5), n=1000)),
     Trap(
         "Skew: a quarter have a steeper slope",
         line(lambda rng, n: 2 * coin(0.25)(rng, n) - 0.5 + 0.5 * normal(rng, n), lambda x: x),
@@ -249,6 +258,15 @@ TRAPS = [
     Trap(
         "Modes: an omitted 40/60 covariate",
         line(lambda rng, n: 5 * coin(0.4)(rng, n) - 2 + normal(rng, n)),
+    ),
+    Trap(
+        "Modes: an omitted covariate that follows x",
+        confounded,
+        truth=(3.25, 2.5),
+    ),
+    Trap(
+        "Outliers: 5% on one side",
+        line(lambda rng, n: 4 * coin(0.05)(rng, n) - 0.2 + normal(rng, n)),
     ),
     Trap("Outlier: y[0] = 1e12", spoilt(line(), "y", 1e12)),
     Trap("Leverage: x[0] = 9999, n = 100", spoilt(line(n=100), "x", 9999)),

@@ -28,6 +28,11 @@ class NormalMixture:
         blocks = np.array_split(x.ravel(), -(-x.size // _BLOCK))
         return np.concatenate([self._terms(block)[0] for block in blocks]).reshape(x.shape)
 
+    def score(self, x: ArrayLike) -> np.ndarray:
+        """-p'/p."""
+        _, terms, gaps, precisions = self._terms(np.asarray(x, dtype=float))
+        return -np.sum(terms * gaps * precisions, axis=0) / terms.sum(axis=0)
+
     def derivative_ratios(self, x: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """p'/p, p''/p and p'''/p, which stay finite where p underflows."""
         _, terms, gaps, precisions = self._terms(np.asarray(x, dtype=float), -np.inf)

@@ -80,6 +80,11 @@ def effect_scales(factor: Factor, rough: InitialFit) -> np.ndarray:
     return np.array(scales)
 
 
-def effect_priors(prior: Prior, scales: np.ndarray) -> list[VariancePrior]:
-    """Two degrees of freedom make each correlation uniform (Huang and Wand 2013)."""
-    return [prior.effect_variance or HalfT(2, 2 * scale) for scale in scales]
+def effect_priors(prior: Prior, factor: Factor, scales: np.ndarray) -> list[VariancePrior]:
+    """Of sds well below their scale, Huang and Wand's (2013) prior with ν degrees of freedom weighs
+    a correlation by (1 - ρ²)^(ν/2). So correlated effects get fewer, and a smaller scale."""
+    sizes = np.repeat(factor.blocks, factor.blocks)
+    return [
+        prior.effect_variance or (HalfT(2, 2 * scale) if size == 1 else HalfT(1, 0.7 * scale))
+        for size, scale in zip(sizes, scales, strict=True)
+    ]

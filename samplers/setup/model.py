@@ -36,7 +36,9 @@ class PreparedModel:
 
         free = prior.effects == "normal" and prior.effect_bound == inf
         self.layouts = [
-            layout.FactorLayout(factor, defaults.effect_priors(prior, scales), prior.effect_bound)
+            layout.FactorLayout(
+                factor, defaults.effect_priors(prior, factor, scales), prior.effect_bound
+            )
             for factor, scales in zip(design.factors, self.effect_scales, strict=True)
         ]
         self.equal_columns = list(layout.find_equal_columns(design)) if free else []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbvm.regression.inference import Wald
+from symbvm.regression.inference import ErrorSd, Wald
 from symbvm.regression.notices import Notice
 
 CENTRE, MEAN = "centre of symmetry", "mean"
@@ -27,15 +27,18 @@ class Check(NamedTuple):
 class Decision(NamedTuple):
     """The estimate goes this `weight` of the way from least squares to the posterior mean.
 
-    The posterior's covariance has the share `credit` in the interval. `action` and `reason` are a
-    sentence each, on what was done and why.
+    Its overall level goes only the `level_weight`, and the posterior's covariance has the share
+    `credit` in the interval. `action` and `reason` are a sentence each, on what was done and why.
+    An `error_sd` replaces the posterior's.
     """
 
     weight: float
+    level_weight: float
     credit: float
     inference: Wald
     action: str
     reason: str
+    error_sd: ErrorSd | None = None
 
 
 @dataclass(frozen=True, eq=False)

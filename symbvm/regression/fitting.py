@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from symbvm.errors import InputError, require_count
@@ -26,7 +27,8 @@ from symbvm.samplers.sampler import GREATEST_CHAINS, Sampler, greatest_draws
 
 _FIRST_DRAWS = 2000  # over all chains
 _LONG_WAY = 2.5  # times the draws so far
-_SNAPSHOTS = 200  # over all chains, in the first round; later rounds add a quarter as many
+_STEADY_LENGTH = 0.005  # the Monte Carlo error of an interval's length, as a share of it
+_SNAPSHOTS, _MOST_SNAPSHOTS = 200, 1000  # over all chains: in the first round, and in all
 _SNAPSHOT_NUMBERS = 5_000_000
 
 
@@ -84,13 +86,14 @@ def fit(
         raise InputError("All the rows are in one cluster, which cannot show how estimates vary.")
     if draws is not None:
         require_count("draws", draws, 1, greatest_draws(model.design, chains))
-    resolution, prior, ties = screen(model, errors, prior) if guards else Screening(0.0, prior)
-    if resolution:
-        model = replace(model, design=replace(model.design, resolution=resolution))
+    screening = screen(model, errors, prior) if guards else None
+    if screening:
+        prior = screening.prior
+        model = replace(model, design=replace(model.design, resolution=screening.resolution))
     seed = secrets.randbits(32) if seed is None else seed
     recentring = Recentring(weighted(model.design, model.weights), prior)
     sampler = Sampler(recentring.design, errors, prior, chains=chains, seed=seed, jobs=jobs)
-    report = partial(_report, formula, model, errors, sampler.prior, seed, guards, ties)
+    report = partial(_report, formula, model, errors, sampler.prior, seed, screening)
     return _run(sampler, recentring, model, chains, draws, report)
 
 
@@ -104,10 +107,12 @@ def _run(
 ) -> Fit:
     """`draws` from each chain, or as many as it takes for all that the fit uses to converge."""
     kept = draws or max(_FIRST_DRAWS // chains, 200)
-    snapshots = min(kept, -(-_snapshot_count(model.design) // chains))
+    room = _snapshot_room(model.design)
+    snapshots = min(kept, -(-min(_SNAPSHOTS, room) // chains))
     posterior = recentring.undo(sampler.extend(kept, snapshots))
     if draws:
         return report(posterior)
+    spacing = kept // snapshots
     limit = min(_draw_limit(model.design), greatest_draws(model.design, chains))
     while True:
         diagnostics = diagnose(named_draws(model, sampler.prior, posterior))
@@ -116,13 +121,27 @@ def _run(
         if factor <= 1 or kept >= limit or factor > _LONG_WAY:
             result = report(posterior)
             vars(result)["diagnostics"] = diagnostics  # fills the cached property
-            if not result.uses_draws:
+            if result.uses_draws:
+                factor = max(factor, (_length_noise(result) / _STEADY_LENGTH) ** 2)
+            else:
                 factor = shortfall(diagnostics.iloc[len(model.terms) :], 0)
         if result and (factor <= 1 or kept >= limit):
             return result
         more = min(int(kept * min(max(1.2 * factor - 1, 0.5), 4)), limit - kept)
-        posterior = recentring.undo(sampler.extend(more, min(more, -(-snapshots // 4))))
+        spare = max(room // chains - len(posterior.snapshot_draws), -(-snapshots // 4))
+        posterior = recentring.undo(sampler.extend(more, min(more // spacing, spare)))
         kept += more
+
+
+def _length_noise(result: Fit) -> float:
+    """An interval that counts the move from least squares as a bias takes on that move's noise."""
+    if not (decision := result.assessment.decision):
+        return 0.0
+    draws, terms = result.posterior.coefficients, len(result.model.terms)
+    errors = draws.std(axis=(0, 1)) / np.sqrt(result.diagnostics["ess"].to_numpy()[:terms])
+    moves = np.sqrt(np.maximum(1 - decision.inference.gains(np.eye(terms)), 0))  # in sds
+    sds = np.linalg.norm(decision.inference.root, axis=1)
+    return float(np.max(decision.weight * moves * errors / sds))
 
 
 def _report(
@@ -131,20 +150,20 @@ def _report(
     errors: Errors,
     prior: Prior,
     seed: int,
-    guards: bool,
-    ties: Notice | None,
+    screening: Screening | None,
     posterior: Posterior,
 ) -> Fit:
+    """With the guards on, if there was a `screening`."""
     residuals = Residuals.of(weighted(model.design, model.weights), posterior)
     assessment = describe(residuals, errors)
     cached: dict[str, object] = {"implied": residuals}
-    if guards or model.clusters is not None:
+    if screening or model.clusters is not None:
         two = compare(model, residuals, errors)
         if two.model is residuals.model:
             cached["gaussian"] = two.gaussian
         assessment = (
-            guard(assessment, model, two, errors, prior, ties)
-            if guards
+            guard(assessment, model, two, errors, prior, screening)
+            if screening
             else clustered(assessment, two, errors, prior)
         )
     result = Fit(formula, model, errors, prior, seed, posterior, assessment, _omissions(model))
@@ -164,9 +183,9 @@ def _omissions(model: NamedDesign) -> tuple[Notice, ...]:
     return tuple(notices)
 
 
-def _snapshot_count(design: Design) -> int:
+def _snapshot_room(design: Design) -> int:
     effects = sum(factor.count * factor.width for factor in design.factors)
-    return min(_SNAPSHOTS, max(20, _SNAPSHOT_NUMBERS // (1 + effects)))
+    return min(_MOST_SNAPSHOTS, max(20, _SNAPSHOT_NUMBERS // (1 + effects)))
 
 
 def _draw_limit(design: Design) -> int:

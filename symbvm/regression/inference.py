@@ -28,6 +28,18 @@ class JointTest(NamedTuple):
     p_value: float
 
 
+class ErrorSd(NamedTuple):
+    """The residuals' sd, whose square is taken as a multiple of χ² with this `freedom`."""
+
+    value: float
+    freedom: float
+
+    def report(self, level: float) -> Estimates:
+        squares = scipy.special.chdtri(self.freedom, [(1 - level) / 2, (1 + level) / 2])
+        lower, upper = self.value * np.sqrt(self.freedom / squares)
+        return Estimates(*np.c_[[self.value, self.value / np.sqrt(2 * self.freedom), lower, upper]])
+
+
 class Inference(ABC):
     """Each row of `contrasts` holds a weight for each coefficient."""
 

@@ -76,18 +76,65 @@ def test_under_heavy_tails_the_checks_hold_their_level_and_the_gain_is_kept(rng)
 @pytest.mark.parametrize(
     ("evidence", "weights"),
     [
-        (rule.Evidence(0.5, 2, 1, 1, 200), (1, 1, 1)),
-        (rule.Evidence(0.02, 2, 1, 1, 200), (1, 1, 0)),
-        (rule.Evidence(1e-3, 2, 1, 1, 200), (0, 0.35, 0)),
-        (rule.Evidence(1e-3, 2, 1, 8, 200), (0, 0, 0)),
-        (rule.Evidence(1e-3, 200, 1, 8, 200), (1, 1, 1)),
-        (rule.Evidence(0.5, 0.9, 1, 1, 200), (0, 0.35, 0)),
-        (rule.Evidence(0.5, 9, 9, 1, 200), (1, 1, 0)),
-        (rule.Evidence(0.5, 9, 9, 1, 3000), (1, 1, 1)),
+        (rule.Evidence([0.5] * 6, 2, 1, 200), (1, 1, 1)),
+        (rule.Evidence([0.35] * 6, 1, 1, 200), (0.837, 0.837, 0.837)),
+        (rule.Evidence([0.05, 1, 1], 2, 1, 200), (1, 1, 0.5)),
+        (rule.Evidence([0.1] * 6, 1, 1, 200), (0.542, 0.205, 0.205)),
+        (rule.Evidence([1e-12], 2, 1, 200), (0.163, 0, 0)),
+        (rule.Evidence([0.005] * 6, 2, 1, 200), (0, 0, 0)),
+        (rule.Evidence([0.005] * 6, 200, 1, 200), (1, 1, 1)),
+        (rule.Evidence([0.5] * 6, 9, 9, 200), (1, 1, 0)),
+        (rule.Evidence([0.5] * 6, 9, 9, 3000), (1, 1, 1)),
+        (rule.Evidence([0.5] * 6, 2, 1, 200, is_tied=True), (1, 1, 0)),
     ],
 )
 def test_the_weights_are_those_of_the_manual(evidence, weights):
-    assert rule.weigh(evidence) == pytest.approx(weights)
+    assert rule.weigh(evidence) == pytest.approx(weights, abs=1e-3)
+
+
+def test_an_interval_that_does_not_rely_on_the_model_counts_the_move_as_a_bias(rng):
+    table = RECIPES["Modes: an omitted covariate that follows x"].draw(rng)
+    fit = short_fit(rng, table)
+    rival = sm.OLS(table["y"], sm.add_constant(table["x"])).fit(cov_type="HC2")
+    gap, decision = fit.posterior.coefficients.mean((0, 1)) - rival.params, fit.assessment.decision
+    level_gap = np.array([gap[0] + gap[1] * table["x"].mean(), 0])
+    move = decision.weight * (gap - level_gap) + decision.level_weight * level_gap
+    assert move.any()
+    np.testing.assert_allclose(fit.summary()["estimate"], rival.params + move)
+    np.testing.assert_allclose(fit.vcov(), rival.cov_params() + np.outer(move, move))
+
+
+def test_under_evident_skew_the_mean_fitted_value_is_the_responses_mean(rng):
+    table = traps.line(traps.gamma(1), n=400)(rng)
+    assert short_fit(rng, table).residuals()["residual"].mean() == pytest.approx(0, abs=1e-3)
+
+
+def test_a_check_that_the_design_does_not_allow_is_not_listed(rng):
+    assert list(short_fit(rng, traps.line()(rng), "y ~ 1").checks().index) == [
+        "symmetry",
+        "agreement",
+    ]
+
+
+@pytest.mark.parametrize(
+    "trap",
+    [traps.wide(6, 2), traps.wide(16, 10), traps.Trap("skew", traps.line(traps.gamma(1), n=600))],
+    ids=lambda trap: trap.name,
+)
+def test_the_errors_sd_is_covered(trap, rng):
+    def covers(rng):
+        fit = short_fit(rng, trap.draw(rng), trap.formula, chains=1, draws=30)
+        lower, upper = fit.variance_components().loc["sd(error)", ["lower", "upper"]]
+        return lower < 1 < upper
+
+    assert_coverage(covers, tolerance=0.05, size=40, seed=rng)
+
+
+def test_with_few_residuals_the_errors_sd_is_that_of_normal_theory(rng):
+    y = np.array([-3, -2, -1, 1, 2, 3.1])
+    found = short_fit(rng, {"y": y}, "y ~ 1").variance_components(level=0.9).iloc[0]
+    expected = np.sqrt(5 * y.var(ddof=1) / np.r_[5, scipy.stats.chi2.ppf([0.95, 0.05], 5)])
+    np.testing.assert_allclose(found[["estimate", "lower", "upper"]], expected)
 
 
 @pytest.mark.parametrize(
@@ -189,10 +236,14 @@ def test_piles_are_told_from_rounding(counts, step, piled):
 @pytest.mark.parametrize(
     "name", [name for name in RECIPES if name.startswith(("Ties", "Pinned: 6"))]
 )
-def test_ties_are_named_and_give_least_squares(name, rng):
-    fit = short_fit(rng, RECIPES[name].draw(rng), RECIPES[name].formula, draws=20)
+def test_ties_are_named_and_no_interval_relies_on_the_model(name, rng):
+    table, formula = RECIPES[name].draw(rng), RECIPES[name].formula
+    fit = short_fit(rng, table, formula, draws=100)
     assert "tied-response" in codes(fit)
-    np.testing.assert_allclose(*fit.summary()[["estimate", "gaussian"]].to_numpy().T, atol=1e-9)
+    assert fit.assessment.decision.credit == 0
+    assert np.all(fit.summary().eval("abs(estimate - gaussian) / gaussian_sd") < 1.5)
+    unsmoothed = short_fit(rng, table, formula, draws=20, errors="location").summary()
+    np.testing.assert_allclose(unsmoothed["estimate"], unsmoothed["gaussian"], atol=1e-9)
 
 
 def test_some_returns_of_exactly_zero_are_no_cause_for_refusal(rng):
@@ -228,6 +279,13 @@ def test_a_gross_outlier_is_listed_and_moves_nothing(column, value, rng):
     slope, expected = fit.draws["x"], without.draws["x"]
     assert abs(slope.mean() - expected.mean()) < expected.std()
     assert 0.7 < slope.std() / expected.std() < 1.4
+
+
+def test_sound_data_are_not_said_to_have_influential_rows(rng):
+    for name in "normal, n = 30", "t2, n = 50", "Cauchy", "uniform", "±2 + z":
+        for _ in range(4):
+            fit = short_fit(rng, RECIPES[f"Sound: {name}"].draw(rng), chains=1, draws=50)
+            assert "influential-rows" not in codes(fit)
 
 
 def test_an_outlying_group_is_listed(rng):

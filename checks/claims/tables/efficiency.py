@@ -152,7 +152,7 @@ def claims() -> Iterator[Claim]:
     )
 
 
-def _laws() -> dict[str, Density]:
+def error_laws() -> dict[str, Density]:
     return {
         "normal": laws.normal(),
         "Cauchy": laws.t(1),
@@ -173,11 +173,13 @@ def _study(
     from symbvm.checks.studies.designs import BuiltIn  # keeps pandas out of the catalogue
 
     def contenders(cell: Cell) -> dict[str, Estimator]:
-        others = {name: estimators.estimator(name, _laws()[cell.name]) for name in rivals}
+        others = {name: estimators.estimator(name, error_laws()[cell.name]) for name in rivals}
         return {"default": partial(estimators.default, chains=1, draws=DRAWS), **others}
 
     model = BuiltIn(design, GROUP_SIZE, effect_sd=1.0)
-    cells = [Cell(law, partial(model.draw, ROWS), model.truth, _laws()[law]) for law in law_names]
+    cells = [
+        Cell(law, partial(model.draw, ROWS), model.truth, error_laws()[law]) for law in law_names
+    ]
     return simulations.complete(run.study(cells, contenders, runs, design))
 
 
@@ -186,7 +188,7 @@ def _runs(run: Run) -> int:
 
 
 def _regression(run: Run) -> Study:
-    return run.once(_study, "regression", tuple(_laws()), (ORACLE, *RIVALS), _runs(run))
+    return run.once(_study, "regression", tuple(error_laws()), (ORACLE, *RIVALS), _runs(run))
 
 
 def _mixed(run: Run) -> Study:

@@ -4,18 +4,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from symbvm.regression.assessment import CENTRE, MEAN, Assessment, Check, Decision
 from symbvm.regression.formula.design import NamedDesign
 from symbvm.regression.guards import assumptions, outliers, rule
 from symbvm.regression.guards.estimates import TwoEstimates
 from symbvm.regression.guards.residuals import Residuals
+from symbvm.regression.guards.response import Screening
 from symbvm.regression.inference import BLEND, LEAST_SQUARES, POSTERIOR, Wald
 from symbvm.regression.notices import Notice, first_few
 from symbvm.regression.sandwich import root_of
 from symbvm.samplers.prior import Errors, Prior
 
 _DECISIVE_LEVERAGE = 0.5
+_FEW_RESIDUALS = 30  # degrees of freedom
+_NOTABLE_GAIN, _NOTABLE_P = 1.1, 0.1  # these choose words, and change no number
 _CODES = {assumptions.SYMMETRY: "skewed-errors", assumptions.SPREAD: "unequal-spread"}
 
 
@@ -53,18 +57,25 @@ def guard(
     two: TwoEstimates,
     errors: Errors,
     prior: Prior,
-    ties: Notice | None,
+    screening: Screening,
 ) -> Assessment:
     """Test the assumptions, and go as far from least squares as the results allow."""
-    checks = assumptions.moment_checks(two.residuals, named.terms)
+    checks, ties = assumptions.moment_checks(two.residuals, named.terms), screening.ties
     if _is_least_squares(errors, prior):
         decision, checks = _for_normal_errors(named, two, checks)
-    elif ties:
+    elif ties and not (screening.has_default_errors and errors == "location-scale"):
         reason = f"{named.response} has ties that would mislead the posterior."
         decision = _decision(two, rule.NONE, two.least_squares_covariance, reason)
     else:
-        decision, checks = _by_the_rule(named, two, checks, prior)
+        decision, checks = _by_the_rule(named, two, checks, prior, bool(ties))
+    # A symmetric law overstates the sd of skewed errors, as does the prior with few residuals.
+    is_unfit = decision.level_weight == 0 or two.residual_freedom < _FEW_RESIDUALS
+    if is_unfit and screening.has_default_errors and np.isfinite(two.gaussian.error_sd):
+        decision = decision._replace(error_sd=two.error_sd)
     notices = [*([ties] if ties else []), *_row_notices(named, two.residuals, found, errors)]
+    if len(masked := _masked_rows(two.residuals, decision, found)):
+        notices.append(_masking_notice(named.rows[masked]))
+        found = replace(found, outlying_rows=pd.unique(np.r_[found.outlying_rows, masked]))
     for assumption, code in _CODES.items():
         own = [check for check in checks if check.name.startswith(assumption) and not check.passed]
         if own:
@@ -91,41 +102,43 @@ def _is_least_squares(errors: Errors, prior: Prior) -> bool:
 
 
 def _by_the_rule(
-    named: NamedDesign, two: TwoEstimates, checks: list[Check], prior: Prior
+    named: NamedDesign, two: TwoEstimates, checks: list[Check], prior: Prior, is_tied: bool
 ) -> tuple[Decision, list[Check]]:
-    size, own = len(two.difference), two.posterior_covariance
-    noise, covariance = two.difference_covariance, two.posterior_sandwich
+    noise, covariance, gain = two.difference_covariance, two.posterior_sandwich, two.gain
     if not _is_flat(prior):  # the units' scores do not show what such a prior adds
+        size, own = len(two.difference), two.posterior_covariance
         gained = root_of(np.eye(size) - own)
+        gain = size / np.trace(own) if len(two.draws) > size + 1 else gain
         noise, covariance = noise + gained @ gained.T, own if named.clusters is None else covariance
     checks = [*checks, assumptions.agreement_check(two.difference, noise, two.unit_count)]
-    worst = min(checks, key=lambda check: check.p_value)
     evidence = rule.Evidence(
-        worst.p_value,
-        size / np.trace(own) if len(two.draws) > size + 1 else 1.0,
+        [check.p_value for check in checks],
+        gain,
         two.residuals.shape_gain,
-        two.difference @ two.difference / np.trace(noise),
         len(named.rows),
+        is_tied,
     )
-    weights = rule.weigh(evidence)
+    weights, worst = rule.weigh(evidence), min(checks, key=lambda check: check.p_value)
     return _decision(two, weights, covariance, _reason(evidence, weights, worst)), checks
 
 
 def _reason(evidence: rule.Evidence, weights: rule.Weights, worst: Check) -> str:
-    promise = f"the posterior is {evidence.gain:.3g} times as precise as the normal model"
-    if not worst.passed and weights.interval < 1:
+    gain = f"{evidence.gain:.1f}" if evidence.gain < 10 else f"{evidence.gain:,.0f}"
+    promise = f"the posterior promises {gain} times the precision"
+    if weights.interval == 1:
+        is_notable = evidence.gain > _NOTABLE_GAIN
+        return "The checks support the model" + (f", and {promise}." if is_notable else ".")
+    if not worst.passed:
         return worst.finding
-    if evidence.gain < rule.USEFUL_GAIN:
-        return "The errors are so near to normal that the posterior has little to add."
-    if rule.sturdiness(evidence) < 1:
-        return (
-            f"If the model holds, {promise}. But that rests on modes or sharp edges in the errors,"
-            " where a bias too slight to detect would undo it."
-        )
-    if weights.interval < 1:
-        doubt = f"the check of {worst.name} leaves a doubt (p = {worst.p_value:.2g})"
-        return f"If the model holds, {promise}. But {doubt}."
-    return f"The checks give no cause to give up the model, and {promise}."
+    if evidence.is_tied:
+        return "The response has ties, which could make the posterior too sure."
+    if rule.sturdiness(evidence) < 1 and evidence.gain > _NOTABLE_GAIN:
+        return f"No check fails, and {promise}; but that rests on modes or edges in the errors."
+    if worst.p_value < _NOTABLE_P:
+        return f"No check fails, but that of {worst.name} leaves a doubt (p = {worst.p_value:.2g})."
+    if evidence.gain > _NOTABLE_GAIN:
+        return f"No check fails, and {promise}; but the checks together leave a doubt."
+    return "No check fails, but the posterior is hardly more precise than least squares."
 
 
 def _for_normal_errors(
@@ -149,39 +162,50 @@ def _for_normal_errors(
     inference = Wald(
         LEAST_SQUARES, gaussian.coefficients, gaussian.root, gaussian.root, gaussian.satterthwaite
     )
-    action = f"{_rival(two).capitalize()}, with the normal model's intervals."
+    action = f"{_capitalised(_rival(two))}, with the normal model's intervals."
     reason = "Normal errors were asked for, and no unequal spread was found."
-    return Decision(0.0, 0.0, inference, action, reason), checks
+    return Decision(0.0, 0.0, 0.0, inference, action, reason), checks
 
 
 def _decision(
     two: TwoEstimates, weights: rule.Weights, posterior_covariance: np.ndarray, reason: str
 ) -> Decision:
-    """Where the estimate trusts the model more than the interval does, the gap counts as a bias."""
-    belief, weight, credit = weights
-    rival, bias = two.least_squares_covariance, (belief - credit) * two.difference
-    covariance = (1 - credit) * rival + credit * posterior_covariance + np.outer(bias, bias)
+    """As far as the interval distrusts the model, the move from least squares counts as a bias."""
+    (weight, level, credit), rival = weights, two.least_squares_covariance
+    weight = weight if len(rival) > 1 else level
+    move = weight * two.difference - (weight - level) * two.level_difference
+    covariance = (1 - credit) * (rival + np.outer(move, move)) + credit * posterior_covariance
     inference = Wald(
         LEAST_SQUARES if weight == 0 else POSTERIOR if credit == 1 else BLEND,
-        two.posterior_mean - (1 - weight) * two.root @ two.difference,
+        two.posterior_mean - two.root @ (two.difference - move),
         two.root @ root_of(covariance),
         two.root @ root_of(rival),
         two.sandwich,
     )
-    if weight == 0:
-        action = f"{_rival(two).capitalize()}, with sandwich intervals."
-    elif credit == 1:
-        action = "The posterior mean, with sandwich intervals."
-    else:
-        blend = f"{1 - weight:.0%} {_rival(two)} and {weight:.0%} posterior mean"
-        estimate = "The posterior mean" if weight == 1 else f"A blend of {blend}"
-        share = f"{credit:.0%}" if credit else "none"
-        action = f"{estimate}, with sandwich intervals that claim {share} of the posterior's gain."
-    return Decision(weight, credit, inference, action, reason)
+    estimate = _capitalised(_rival(two)) if weight == 0 else "The posterior mean"
+    if weight and level < 1:
+        estimate = (
+            f"{_capitalised(_rival(two))}, moved {_percent(weight)} of the way to the posterior"
+        )
+        estimate += f" (the overall level, {_percent(level)})" * (
+            _percent(level) != _percent(weight)
+        )
+    intervals = "sandwich intervals"
+    if inference.method == BLEND:
+        intervals = f"intervals that {'partly' if credit else 'do not'} rely on the model"
+    return Decision(weight, level, credit, inference, f"{estimate}, with {intervals}.", reason)
 
 
 def _rival(two: TwoEstimates) -> str:
-    return "generalised least squares" if two.model.design.factors else "least squares"
+    return "REML" if two.model.design.factors else "least squares"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share == 0 or share >= 0.01 else "under 1%"
+
+
+def _capitalised(words: str) -> str:
+    return words[0].upper() + words[1:]
 
 
 def _remedy(decision: Decision) -> str:
@@ -209,3 +233,16 @@ def _row_notices(
     if len(rows):
         cause = f"Covariates far from all the others: {first_few('row', named.rows[rows])}."
         yield Notice("high-leverage", cause, "One such row can decide a coefficient. Check them.")
+
+
+def _masked_rows(residuals: Residuals, decision: Decision, found: Assessment) -> np.ndarray:
+    """None are masked if the fit itself shows half of them as outlying."""
+    shift = residuals.design.fixed @ (decision.inference.coefficients - residuals.coefficients)
+    rows = outliers.masked(residuals.model.basis, residuals.values - shift, found.resolution)
+    return rows if len(rows) > 2 * np.isin(rows, found.outlying_rows).sum() else rows[:0]
+
+
+def _masking_notice(rows: pd.Index) -> Notice:
+    cause = f"Without {first_few('row', rows)}, other slopes would fit the rest far more closely."
+    remedy = "The estimates are for all the rows. Check whether these belong with the others."
+    return Notice("influential-rows", cause, remedy)

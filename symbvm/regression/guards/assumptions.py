@@ -15,7 +15,10 @@ _NEGLIGIBLE = 1e-9
 
 
 def moment_checks(residuals: Residuals, terms: Sequence[str]) -> list[Check]:
-    """Under the model each score has a mean of zero, whatever the covariates."""
+    """Under the model each score has a mean of zero, whatever the covariates.
+
+    A check that the design does not allow, as of linearity in a dummy, is left out.
+    """
     kept = ~residuals.gross
     fixed, basis = residuals.design.fixed[kept], residuals.model.basis[:, kept]
     linear = _standardised(np.clip(_standardised(fixed), -_REACH, _REACH))
@@ -36,7 +39,7 @@ def moment_checks(residuals: Residuals, terms: Sequence[str]) -> list[Check]:
     side, worst = "right" if odd.sum() > 0 else "left", terms[np.abs(even @ linear).argmax()]
     turning = terms[np.abs(odd.T @ linear).argmax()]
     extreme = "far from" if even @ curves[:, 0] > 0 else "near"
-    return [
+    checks = [
         _check(SYMMETRY, _self_normalised(odd), f"The errors are skewed to the {side}"),
         _check(
             f"{SYMMETRY} along the terms",
@@ -55,6 +58,7 @@ def moment_checks(residuals: Residuals, terms: Sequence[str]) -> list[Check]:
             "The residuals curve along a term",
         ),
     ]
+    return [check for check in checks if not np.isnan(check.p_value)]
 
 
 def agreement_check(difference: np.ndarray, covariance: np.ndarray, units: int) -> Check:
@@ -89,7 +93,7 @@ def _p_value(total: np.ndarray, rows: np.ndarray) -> float:
     values, vectors = np.linalg.eigh(rows.T @ rows)
     seen = values > _NEGLIGIBLE * values[-1]
     if not seen.any():
-        return 1.0
+        return np.nan
     return scipy.special.chdtrc(seen.sum(), np.sum((total @ vectors[:, seen]) ** 2 / values[seen]))
 
 

@@ -8,6 +8,7 @@ import scipy
 
 from symbvm.regression.gaussian import gaussian_fit
 from symbvm.regression.guards.residuals import Residuals
+from symbvm.regression.inference import ErrorSd
 from symbvm.regression.sandwich import Sandwich, covariance_of, root_of
 from symbvm.regression.units import Units, sums
 from symbvm.regression.weighting import weighted
@@ -48,6 +49,8 @@ class TwoEstimates:
         self._basis = self.model.basis.T @ whitener
         precise = left[:, :-1] @ (whitener / variances[0])
         self.difference = -marginal @ precise  # the posterior mean less least squares
+        level = precise.sum(axis=0)  # the way that a shift of all the errors moves the estimate
+        self.level_difference = level * (level @ self.difference) / max(level @ level, 1e-300)
 
         self._partitions = _partitions([factor.levels for factor in design.factors], clusters)
         self._units = [
@@ -57,7 +60,24 @@ class TwoEstimates:
             for levels, _ in self._partitions
         ]
         refit = np.r_[whitener @ self.difference, 1]
-        self._scores = self._unit_scores(precise, left @ refit, effects @ refit)
+        self._errors = left @ refit
+        self._scores = self._unit_scores(precise, self._errors, effects @ refit)
+
+    @cached_property
+    def residual_freedom(self) -> int:
+        """The rows, less the coefficients and as many effects as they can tell apart."""
+        factors = self.model.design.factors
+        effects = sum(np.minimum(np.bincount(each.levels), each.width).sum() for each in factors)
+        return max(len(self._errors) - len(self.root) - int(effects), 1)
+
+    @property
+    def error_sd(self) -> ErrorSd:
+        """Heavy tails, or squares that go together within units, lessen its freedom."""
+        rows, levels = len(self._errors), self._partitions[0][0]
+        shares = self._errors**2 / (self._errors @ self._errors) - 1 / rows
+        shares = shares if levels is None else sums(levels, shares)
+        excess = max(shares @ shares - 2 / rows, 0)
+        return ErrorSd(self.gaussian.error_sd, 2 / (2 / self.residual_freedom + excess))
 
     @property
     def unit_count(self) -> int:
@@ -89,19 +109,27 @@ class TwoEstimates:
         noise = np.trace(self.posterior_covariance) / len(self.root) / _EFFECTIVE_DRAWS
         return covariance_of(gaps) + noise * np.eye(len(self.root))
 
+    @property
+    def gain(self) -> float:
+        """The normal model's variance over the bound that the fitted density's information sets."""
+        return len(self.root) / np.trace(self._posterior_equations[1])
+
     @cached_property
     def _posterior_scores(self) -> list[np.ndarray]:
+        residuals, (precise, bound) = self.residuals, self._posterior_equations
+        effects = self.model.stacked(residuals.effects)
+        scores = self._unit_scores(precise, residuals.scores / residuals.information, effects)
+        return [each @ bound for each in scores]
+
+    @cached_property
+    def _posterior_equations(self) -> tuple[np.ndarray, np.ndarray]:
         """To first order the posterior mean is least squares on errors ψ/I, whose variance is 1/I.
 
-        ψ is the score of the fitted density, and I its information.
+        ψ is the score of the fitted density, and I its information. Returns V⁻¹X and (X'V⁻¹X)⁻¹.
         """
-        residuals = self.residuals
-        variance = 1 / residuals.information
+        variance = 1 / self.residuals.information
         precise = self._less_effects(self._basis, variance, self._covariances)[0] / variance
-        effects = self.model.stacked(residuals.effects)
-        scores = self._unit_scores(precise, residuals.scores * variance, effects)
-        bread = np.linalg.inv(self._basis.T @ precise)
-        return [each @ bread for each in scores]
+        return precise, np.linalg.inv(self._basis.T @ precise)
 
     def _less_effects(
         self, columns: np.ndarray, variance: float, covariances: Sequence[np.ndarray]

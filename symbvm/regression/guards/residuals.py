@@ -16,7 +16,8 @@ from symbvm.samplers.snapshot import Snapshot
 
 _DRAWS, _NUMBERS = 200, 2_000_000  # the most whole draws, and the most errors in all of them
 _FEWEST_DRAWS = 8
-_DENSITIES = 100  # the most that are averaged
+_DENSITIES = 1000  # the most that are averaged
+_LIKE_SCALES, _LIKE_LOCATIONS = 0.2, 0.4  # kernels this close are merged: as a share of their sd
 _NODES = 36  # at which the score is found exactly
 _SHAPE_NUMBERS = 10_000  # errors that are enough to show their shape
 _SLOPES = 0.1, 1.0, 3.0  # of tanh, in error scales: from a score like the mean's to the median's
@@ -85,26 +86,26 @@ class Residuals:
     @cached_property
     def _score_moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean of ψ and of ψ² in each row, with ψ interpolated between nodes."""
-        sizes, step = np.abs(self.drawn_errors), 1e-4 * self.scale
+        sizes = np.abs(self.drawn_errors)
         sample = np.sort(sizes[:: max(sizes.size // _SHAPE_NUMBERS, 1), ~self.gross], axis=None)
         ranks = np.r_[
             np.linspace(1, 0.05, _NODES), np.geomspace(0.04, 1 / len(sample), _NODES // 3)
         ]
         nodes = np.unique(np.r_[0, sample[((1 - ranks) * (len(sample) - 1)).astype(int)]])
-        below, above = self._log_density(nodes + np.array([[-2 * step], [0]]))
-        table = np.r_[0, (below - above)[1:] / (2 * step)]
-        scores = np.sign(self.drawn_errors) * np.interp(sizes, nodes, table)
+        scores = np.sign(self.drawn_errors) * np.interp(sizes, nodes, self._score(nodes))
         return scores.mean(axis=0), np.mean(scores**2, axis=0)
 
-    def _log_density(self, x: np.ndarray) -> np.ndarray:
-        """Of the posterior mean density, up to a constant. Rounding adds to a kernel's variance."""
-        densities = [draw.errors for draw in _evenly(self.draws, _DENSITIES)]
+    def _score(self, x: np.ndarray) -> np.ndarray:
+        """Of the posterior mean density, at x ≥ 0. Rounding adds to a kernel's variance."""
+        every = [draw for chain in self.posterior.snapshots for draw in chain]
+        densities = [draw.errors for draw in _evenly(every, _DENSITIES)]
         mixtures = [each for each in densities if isinstance(each, NormalMixture)]
         if not mixtures:
-            return np.logaddexp.reduce([each.log_pdf(x) for each in densities])
-        atoms = np.hstack([(each.weights, each.locations, each.scales) for each in mixtures])
-        scales = np.sqrt(atoms[2] ** 2 + self.design.resolution**2 / 12)
-        return NormalMixture(atoms[0], atoms[1], scales).log_pdf(x)
+            step = 1e-4 * self.scale
+            ends = x - np.array([[step], [0]])
+            below, above = np.logaddexp.reduce([each.log_pdf(ends) for each in densities])
+            return (below - above) / step * (x > 0)
+        return _pooled(mixtures, self.design.resolution**2 / 12).score(x)
 
     def centred_effects(self, factor: int) -> tuple[np.ndarray, np.ndarray]:
         """The means, and the draws shaped (draw, level, column), for orthogonal columns.
@@ -114,6 +115,23 @@ class Residuals:
         centring = np.linalg.inv(orthogonaliser(self.design.factors[factor])).T
         drawn = np.array([draw.effects[factor] for draw in self.draws])
         return self.effects[factor] @ centring, drawn @ centring
+
+
+def _pooled(mixtures: list[NormalMixture], added_variance: float) -> NormalMixture:
+    """The mean of the mixtures. Kernels that are alike become one, with the same two moments."""
+    weights, locations, scales = (
+        np.concatenate([getattr(each, name) for each in mixtures])
+        for name in ("weights", "locations", "scales")
+    )
+    scales, weights = np.sqrt(scales**2 + added_variance), weights + 1e-300
+    widths = np.round(np.log(scales) / _LIKE_SCALES)
+    places = np.round(locations / np.exp(widths * _LIKE_SCALES) / _LIKE_LOCATIONS)
+    kinds = np.unique(widths + 1j * places, return_inverse=True)[1]
+    totals = np.bincount(kinds, weights)
+    shares = weights / totals[kinds]
+    means = np.bincount(kinds, shares * locations)
+    variances = np.bincount(kinds, shares * (scales**2 + (locations - means[kinds]) ** 2))
+    return NormalMixture(totals, means, np.sqrt(variances))
 
 
 def _evenly(draws: list[Snapshot], most: int) -> list[Snapshot]:

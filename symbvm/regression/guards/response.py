@@ -25,12 +25,14 @@ _SMOOTH_KERNEL = 0.75
 class Screening(NamedTuple):
     """The step to which the response is taken as rounded, or 0, and the prior that allows for ties.
 
-    `ties` tells of any that rounding does not explain.
+    `ties` tells of any that rounding does not explain. With `has_default_errors`, the user has
+    given neither a prior nor a density.
     """
 
     resolution: float
     prior: Prior | None
     ties: Notice | None = None
+    has_default_errors: bool = False
 
 
 def screen(model: NamedDesign, errors: Errors, prior: Prior | None) -> Screening:
@@ -47,8 +49,9 @@ def screen(model: NamedDesign, errors: Errors, prior: Prior | None) -> Screening
     design = replace(weighted(model.design, weights), resolution=unit * noise)
     start, own = resistant_fit(GaussianModel(design)), find_ties(recorded, noise)
     _refuse_exact_fit(start.residual, unit * noise, unit * own.step, name)
+    is_default = prior is None and isinstance(errors, str)
     if errors == "normal":
-        return Screening(0.0, prior)
+        return Screening(0.0, prior, None, is_default)
 
     marginal = design.response - design.fixed @ start.point.coefficients
     plane = find_ties(
@@ -61,7 +64,7 @@ def screen(model: NamedDesign, errors: Errors, prior: Prior | None) -> Screening
     step = unit * own.step or plane.step
     step *= step > start.error_scale * (1 if errors == "series" else _FINEST_STEP)
     resolution = step if own.step and weights is None else 0.0
-    if prior is None and errors == "location-scale":
+    if is_default and errors == "location-scale":
         scale = max(start.error_scale, step / 2)
         if ties or (step and not resolution):
             prior = _smooth_prior(
@@ -69,7 +72,9 @@ def screen(model: NamedDesign, errors: Errors, prior: Prior | None) -> Screening
             )
         elif step > _COARSE_STEP * start.error_scale:
             prior = _smooth_prior(start, scale, min(step, scale) / 2)
-    return Screening(resolution, prior, None if isinstance(errors, KnownErrors) else ties)
+    return Screening(
+        resolution, prior, None if isinstance(errors, KnownErrors) else ties, is_default
+    )
 
 
 def _ties_notice(name: str, in_value: float, in_plane: float, in_groups: float) -> Notice | None:
@@ -86,7 +91,7 @@ def _ties_notice(name: str, in_value: float, in_plane: float, in_groups: float) 
         "The estimates are for the mean of the values as recorded. If these were imputed or carried"
         " forward, no interval allows for that."
     )
-    return Notice("tied-response", f"{cause}, which a smooth density cannot explain.", remedy)
+    return Notice("tied-response", f"{cause}.", remedy)
 
 
 def _smooth_prior(start: InitialFit, scale: float, least_sd: float) -> Prior:

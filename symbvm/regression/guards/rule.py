@@ -1,55 +1,59 @@
-"""How far to move from least squares toward the posterior. docs/guards.md gives the formulas."""
+"""How far to move from least squares toward the posterior. docs/guards.md gives the formulas.
 
+No rule is both shorter than least squares and valid for all data (Armstrong, Kline and Sun,
+arXiv:2305.14265), so the constants were chosen by their results in benchmarks/intervals.py.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+_CHECKS = 6  # of which some designs allow only a few. The others count as p = 1
 
 
 class Evidence(NamedTuple):
     """
     Attributes
     ----------
-    p_value
-        The least of the checks'.
     gain
         The normal model's variance over the posterior's, averaged over the coefficients.
     shape_gain
         The part of it that comes from modes or sharp edges, and not from heavy tails.
-    distance
-        The squared distance between the two estimates, over its mean if they have one target.
     """
 
-    p_value: float
+    p_values: Sequence[float]
     gain: float
     shape_gain: float
-    distance: float
     rows: int
+    is_tied: bool = False
 
 
 class Weights(NamedTuple):
-    """Each is 0 for least squares, and 1 for the posterior.
+    """The posterior's share in the slopes, the overall level and the interval, in falling order.
 
-    `belief` is in the model. The `estimate` moves at least that far, and the `interval` no farther.
+    Least squares has the rest.
     """
 
-    belief: float
-    estimate: float
+    slopes: float
+    level: float
     interval: float
 
 
 NONE, WHOLE = Weights(0.0, 0.0, 0.0), Weights(1.0, 1.0, 1.0)
-USEFUL_GAIN = 1.2
 
 
 def weigh(evidence: Evidence) -> Weights:
-    """A false alarm costs more where the gain is larger, so it then takes a smaller p-value."""
-    p_value, gain = evidence.p_value, max(evidence.gain, 1)
-    belief = _ramp(p_value * gain**2, 0.005, 0.05) * _ramp(gain, 1, USEFUL_GAIN)
-    # Even a biased posterior lessens the squared error, if it is given less weight the farther off
-    # it lies (compare Cheng, Liao and Shi 2019).
-    hedge = max(0.9 / (1 + evidence.distance) - 0.1, 0)
-    interval = min(belief, _ramp(p_value * gain, 0.05, 0.2) * sturdiness(evidence))
-    return Weights(belief, belief + (1 - belief) * hedge, interval)
+    """A false alarm costs more where the gain is larger, so it then takes smaller p-values.
+
+    A slight bias costs the estimate little, and so it heeds all the checks together. The level
+    needs more support, as any skew biases it. An interval heeds the worst check.
+    """
+    support = evidence.gain * float(np.prod(np.power(evidence.p_values, 1 / _CHECKS)))
+    slopes = _ramp(support, 0.01, 0.7)
+    level = min(_ramp(support, 0.07, 0.4), slopes)
+    interval = _ramp(evidence.gain * min(evidence.p_values), 0.05, 0.2) * sturdiness(evidence)
+    return Weights(slopes, level, 0.0 if evidence.is_tied else min(interval, level))
 
 
 def sturdiness(evidence: Evidence) -> float:

@@ -89,12 +89,17 @@ def _terms(fit: FitTables, summary: pd.DataFrame) -> Table:
 
 
 def _components(fit: FitTables, level: float) -> Table:
-    shown = [*_INTERVAL, "gaussian", *(["ess", "r_hat"] if fit.uses_draws else [])]
-    note = "" if fit.uses_draws else f"These are the posterior's, with seed {fit.seed}. "
+    table, note = fit.variance_components(level=level), ""
+    has_ess = fit.uses_draws and table["ess"].notna().any()
+    table = table[[*_INTERVAL, "gaussian", *(["ess", "r_hat"] if has_ess else [])]]
+    if (decision := fit.assessment.decision) and decision.error_sd:
+        others = f", and the others are the posterior's, with seed {fit.seed}" * (len(table) > 1)
+        note = f"The error's sd is that of the residuals{others}. "
+    elif not fit.uses_draws:
+        note = f"These are the posterior's, with seed {fit.seed}. "
     note += f"Ignoring outliers, the errors' scale is {fit.assessment.error_scale:.3g}."
     if fit.model.weights is not None:
         note += " Errors are those of a row of weight 1."
-    table = fit.variance_components(level=level)[shown]
     return as_table("Variance components", "component", table, note)
 
 
@@ -164,6 +169,8 @@ def as_record(fit: FitTables, level: float = LEVEL) -> dict[str, Any]:
         "estimand": found.estimand,
         "level": level,
         "posterior_weight": decision and decision.weight,
+        "level_weight": decision and decision.level_weight,
+        "interval_weight": decision and decision.credit,
         "method": decision and decision.action,
         "reason": decision and decision.reason,
         "seed": fit.seed,

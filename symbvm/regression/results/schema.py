@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from symbvm.regression.assessment import Assessment, Check, Decision
 from symbvm.regression.formula.design import Grouping, NamedDesign
 from symbvm.regression.gaussian import Satterthwaite
-from symbvm.regression.inference import Wald
+from symbvm.regression.inference import ErrorSd, Wald
 from symbvm.regression.notices import Notice
 from symbvm.regression.results.format_1 import Doubt, Method, OldAssessment
 from symbvm.regression.results.format_1_sandwich import OldSandwich
@@ -74,7 +74,8 @@ RECORDS = {
     # What is reported.
     "Findings": _record(Assessment, f"{_FINDINGS} decision"),
     "Check": _record(Check, "name p_value level finding"),
-    "Decision": _record(Decision, "weight credit inference action reason"),
+    "Decision": _record(Decision, "weight level_weight credit inference action reason error_sd"),
+    "ErrorSd": _record(ErrorSd, "value freedom"),
     "Wald": _record(Wald, "method estimate own_root rival_root degrees"),
     "Satterthwaite": _record(Satterthwaite, "root residual slopes"),
     "UnitSandwich": _record(Sandwich, "root units parts"),

@@ -102,7 +102,11 @@ class FitTables(FitRecord):
         return marginal_means(self, factors, by, at or {}, level)
 
     def variance_components(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """The sd of the error itself, and the sds and correlations of the effects."""
+        """The sd of the error itself, and the sds and correlations of the effects.
+
+        They are the posterior's. But with few residuals, or where the overall level is least
+        squares', the error's sd is that of the residuals, and has no ESS.
+        """
         check_level(level)
         names = list(self.draws)[len(self.model.terms) :]
         estimates = from_draws(np.transpose([self.draws[name].ravel() for name in names]), level)
@@ -112,6 +116,8 @@ class FitTables(FitRecord):
                 self.model, self.prior, np.array(rival.error_sd), rival.effect_covariances
             )
         table = interval_table(estimates, names).join(self.diagnostics)
+        if (decision := self.assessment.decision) and decision.error_sd:
+            table.iloc[0] = np.r_[*decision.error_sd.report(level), np.nan, np.nan]
         return table.assign(gaussian=[float(theirs[name]) for name in names])
 
     def group_effects(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
@@ -161,7 +167,10 @@ class FitTables(FitRecord):
         return table.assign(scaled=standard / self.assessment.error_scale)
 
     def outlying_rows(self) -> pd.DataFrame:
-        """The `residuals` too large for normal errors of the same scale, the largest first."""
+        """The `residuals` too large for normal errors of the same scale, the largest first.
+
+        After them come any rows that hide their distance by drawing the fit to themselves.
+        """
         return self.residuals().iloc[self.assessment.outlying_rows]
 
     def outlying_groups(self) -> dict[str, pd.DataFrame]:

@@ -45,15 +45,6 @@ def identical(
     return finding_of(label, decision, f"{sp.latex(left)} = {sp.latex(right)}", exhibits)
 
 
-def forms_identical(label: str, left: sp.MatrixExpr, right: sp.MatrixExpr) -> Finding:
-    """That two 1 × 1 products of matrices are equal, whatever the sizes of their factors."""
-    gap = left - right
-    # A 1 × 1 matrix equals its transpose.
-    doubled = (gap + gap.T).doit().expand().doit()
-    detail = f"Twice the difference expands to ${sp.latex(doubled)}$."
-    return Finding(label, doubled.is_ZeroMatrix or None, Method.ALGEBRA, detail)
-
-
 def enclosures_agree(
     label: str,
     left: Ball | Number,

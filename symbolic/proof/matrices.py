@@ -162,6 +162,8 @@ Words: TypeAlias = dict[Word, sp.Expr]
 def _in_words(gap: Any) -> bool:
     if not isinstance(gap, sp.MatrixExpr):
         return cancels(_scalar(gap))
+    if gap.shape == (1, 1) and cancels(_scalar(sp.Trace(gap))):
+        return True  # A 1 × 1 matrix equals its trace, and so its transpose.
     sums = [_reduced(_words(gap))]
     # Multiplying by an invertible matrix neither makes nor hides a difference.
     for _ in range(2):

@@ -11,7 +11,7 @@ from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence.calculus import limit_is
-from symbvm.checks.evidence.identity import enclosures_agree, forms_identical, identical
+from symbvm.checks.evidence.identity import enclosures_agree, identical
 from symbvm.checks.evidence.rate import Ladder, tends_to_zero
 from symbvm.checks.instances.box_bounds import phi, sigma, x, z
 from symbvm.checks.instances.log_ratio import curvature, enclosed_derivative
@@ -102,7 +102,7 @@ def claims() -> Iterator[Claim]:
 def normal_shift(run: Run, side: Callable[[sp.Expr], sp.Expr] = sp.log) -> Iterator[Finding]:
     """That `side` of the likelihood ratio is the quadratic in h."""
     h = sp.Symbol("h", real=True)
-    ratio = sp.simplify(phi(x - h, sigma) / phi(x, sigma))
+    ratio = phi(x - h, sigma) / phi(x, sigma)
     yield identical("The formula holds on the line", side(ratio), (h * x - h**2 / 2) / sigma**2)
 
 
@@ -116,7 +116,7 @@ def _normal_shift_in_any_dimension(run: Run) -> Iterator[Finding]:
     )
     precision = half + half.T
     exponents = (point.T * precision * point - (point - h).T * precision * (point - h)) / 2
-    yield forms_identical(
+    yield identical(
         r"It holds in any dimension $p$, for any symmetric $\Sigma^{-1}$",
         exponents,
         h.T * precision * point - h.T * precision * h / 2,

@@ -7,7 +7,7 @@ import sympy as sp
 
 from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
-from symbvm.checks.evidence.identity import forms_identical, identical
+from symbvm.checks.evidence.identity import identical
 
 GROUPS = (0, 0, 1)  # of the rows of the small model
 SIZES = (
@@ -174,7 +174,7 @@ def _step_i(run: Run, subtract_z: bool = True) -> Iterator[Finding]:
     y, z = (sp.MatrixSymbol(name, rows, 1) for name in "rz")  # r = Y - b
     precision, pull = _stated_coefficients(x, y - z if subtract_z else y, m.kernel, m.prior)
     misfit = (y - z - x * beta).T * (y - z - x * beta) - (y - z).T * (y - z)
-    yield forms_identical(
+    yield identical(
         r"For any design, the exponent of the joint density is that of $N(\mu_n, \Sigma_n)$, up to "
         r"terms without $\beta$",
         misfit / m.kernel + beta.T * beta / m.prior,

@@ -4,7 +4,6 @@ from flint import arb
 
 from symbvm.checks import laws
 from symbvm.checks.engine.findings import Method
-from symbvm.checks.evidence import identity
 from symbvm.checks.evidence.identity import enclosures_agree, identical, values_agree
 from symbvm.symbolic.proof import identities
 
@@ -38,8 +37,9 @@ def test_forms_are_compared_at_every_size():
         sp.MatrixSymbol("v", n, 1),
         sp.MatrixSymbol("A", n, n),
     )
-    assert identity.forms_identical("", u.T * square * v, v.T * square.T * u).holds is True
-    assert identity.forms_identical("", u.T * square * v, v.T * square * u).holds is None
+    found = identical("", u.T * square * v, v.T * square.T * u)
+    assert (found.holds, found.method) == (True, Method.ALGEBRA)
+    assert identical("", u.T * square * v, v.T * square * u).holds is False
 
 
 def test_tiny_sides_that_differ_do_not_agree():

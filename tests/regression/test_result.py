@@ -279,8 +279,10 @@ def test_names_stay_text_on_the_page_and_in_the_terminal(run, skewed, tmp_path):
 def test_the_manuals_examples_run(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     symbvm.datasets.orthodont().to_csv("growth.csv")
-    assert run(*commands("docs/fitting.md")[0][1:])[0] == 0
+    for arguments in commands("docs/fitting.md"):
+        assert run(*arguments[1:])[0] == 0
     run_examples("docs/fitting.md")
+    run_examples("docs/guards.md")
 
 
 @pytest.mark.filterwarnings("error")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,8 @@ class Chain:
             information=information,
             warmup=warmup,
         )
-        self._recorder = (SeriesRecorder if is_series else MixtureRecorder)(
+        recorder: Any = SeriesRecorder if is_series else MixtureRecorder
+        self._recorder = recorder(
             trace=self._new_trace(0), coefficients=parameters.coefficients, law=law
         )
         self.use(list_steps(parameters, self.state.rows))
@@ -119,7 +121,7 @@ class Chain:
             first=self.state.sweeps,
             coefficients=np.empty((sweeps, coefficients.values.size)),
             effect_precision=precision,
-            errors=np.full(sweeps * len(SUMMARY), np.nan).view(SUMMARY),
+            errors=np.full(sweeps, np.nan, SUMMARY),
             log_likelihood=np.full(sweeps, np.nan),
         )
 

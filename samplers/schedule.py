@@ -61,11 +61,16 @@ class Step(NamedTuple):
 class Parameters:
     """The unknowns of one chain, in the groups that the steps draw."""
 
-    coefficients: Coefficients  # which lists the factors' effects
+    coefficient_moves: list[Coefficients]  # the same values, with each set of directions
     covariances: list[CovarianceBlock]  # of normal effects
     processes: list[EffectProcess]  # of discrete effects
     overlaps: list[Overlap]
     law: ErrorMixture | ErrorSeries
+
+    @property
+    def coefficients(self) -> Coefficients:
+        """Which lists the factors' effects."""
+        return self.coefficient_moves[-1]
 
 
 def list_steps(parameters: Parameters, rows: Rows) -> list[Step]:
@@ -88,7 +93,8 @@ def _mixture_sweep(parameters: Parameters, mixture: ErrorMixture, rows: Rows) ->
     yield Step(assign_components, mixture)
     if mixture.resolution:
         yield Step(draw_rounding, mixture)
-    yield Step(draw_coefficients, coefficients, gibbs)
+    for each in parameters.coefficient_moves:
+        yield Step(draw_coefficients, each, gibbs)
     for process in parameters.processes:
         yield Step(find_curvature, process.effects)
         yield Step(draw_discrete_effects, process)
@@ -128,7 +134,8 @@ def _series_sweep(parameters: Parameters, series: ErrorSeries, rows: Rows) -> It
     yield Step(learn_information, rows)
     for effects in parameters.coefficients.factors:
         yield Step(move_effects, effects)
-    yield Step(move_coefficients, parameters.coefficients)
+    for each in parameters.coefficient_moves:
+        yield Step(move_coefficients, each)
 
 
 def _blocks(parameters: Parameters, effects: Effects) -> list[CovarianceBlock]:

@@ -61,19 +61,14 @@ def read_truth(chain):
     return truth
 
 
-def invariance(rng, case, sampler_prior, steps=None):
-    """One chain, whose state is overwritten by each draw from the joint law.
-
-    It makes four whole sweeps, or one of `steps(chain)`.
-    """
+def invariance(rng, case, sampler_prior):
+    """One chain, whose state is overwritten by each draw from the joint law."""
     model = PreparedModel(case.design(rng.uniform(-1, 1, ROWS)), case.errors, sampler_prior, rng)
     chain = model.new_chain(rng, 0, warmup=0)
     parameters, law = chain.parameters, chain.parameters.law
     parameters.coefficients.step_size = 0.7
     for effects in parameters.coefficients.factors:
         effects.step_size = 0.8
-    if steps:
-        chain.use(steps(chain))
 
     def redraw(rng, chain, _):
         truth = read_truth(chain)
@@ -88,7 +83,7 @@ def invariance(rng, case, sampler_prior, steps=None):
         return chain, redraw(rng, chain, None)
 
     def kernel(rng, chain, response):
-        chain.advance(1 if steps else 4)
+        chain.advance(4)
         return chain
 
     def quantities(chain, response):

@@ -4,7 +4,7 @@ Along each direction the effects follow their conditional mean in the Gaussian m
 model is right, this is the same as integrating them out; where it is not, the move is still exact.
 """
 
-from math import acos, nan, pi
+from math import acos, inf, nan, pi
 from typing import Annotated
 
 import numpy as np
@@ -39,6 +39,7 @@ class Directions(Struct):
 
     coefficients: Matrix  # (p, p)
     effects: Annotated[np.ndarray, ArrayOf(np.float64, 4)]  # (p, F, Q, L)
+    effect_bound: float  # infinite if the effects have none, or do not move
     fitted: Changes
     fitted_gram: Matrix  # (p, p)
     prior_gram: Matrix  # (p, p), in the metric of the coefficients' prior
@@ -85,7 +86,8 @@ def draw_coefficients(state: State, coefficients: Coefficients) -> None:
         find_gram(coefficients.directions.fitted, weights, state.scratch, gram)
     score_given_labels(state)
     _start_path(state, coefficients, weight, gram, nan)
-    _kick_and_drift(path, relaxation_within(state.rng, state.relaxation, coefficients.bound))
+    bound = min(coefficients.bound, coefficients.directions.effect_bound)
+    _kick_and_drift(path, relaxation_within(state.rng, state.relaxation, bound))
     if _take_move(coefficients):
         _subtract_move(coefficients, state.rows.residual)
 
@@ -200,14 +202,12 @@ def _subtract_move(coefficients: Coefficients, residual: Vector) -> None:
 
 @helper
 def _take_move(coefficients: Coefficients) -> bool:
-    """Unless it leaves the coefficients' bound."""
+    """Unless it takes a coefficient or an effect out of bounds."""
     directions, path = coefficients.directions, coefficients.path
     clear(path.change)
     for d in range(path.move.size):
         add_multiple(path.change, path.move[d], directions.coefficients[d])
-    if not stays_within(coefficients.values, path.change, coefficients.bound):
-        return False
-    add_multiple(coefficients.values, 1.0, path.change)
+    inside = stays_within(coefficients.values, path.change, coefficients.bound)
     for f in range(len(coefficients.factors)):
         effects = coefficients.factors[f]
         for j in range(effects.width):
@@ -215,5 +215,11 @@ def _take_move(coefficients: Coefficients) -> bool:
             clear(move)
             for d in range(path.move.size):
                 add_multiple(move, path.move[d], directions.effects[d, f, j])
-            add_multiple(effects.values[j], 1.0, move)
-    return True
+            if directions.effect_bound < inf:
+                inside &= stays_within(effects.values[j], move, directions.effect_bound)
+    if inside:
+        add_multiple(coefficients.values, 1.0, path.change)
+        for effects in coefficients.factors:
+            for j in range(effects.width):
+                add_multiple(effects.values[j], 1.0, effects.work.move[j])
+    return inside

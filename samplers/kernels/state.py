@@ -48,7 +48,7 @@ class State(Struct):
 @primitive
 def run(builder: Any, address: int, first: int, second: int) -> float:
     """Call a step through its address."""
-    kind = ir.FunctionType(ir.DoubleType(), [first.type, second.type])
+    kind = ir.FunctionType(ir.DoubleType(), [ir.IntType(64)] * 2)
     return builder.call(builder.inttoptr(address, kind.as_pointer()), [first, second])
 
 

@@ -22,12 +22,12 @@ Steps = tuple[np.ndarray, np.ndarray, np.ndarray | sparse.csr_array]
 
 
 def find_directions(
-    model: GaussianModel, prior: Prior, point: Point, effects_are_free: bool
+    model: GaussianModel, prior: Prior, point: Point, effects_give_way: bool
 ) -> Directions:
-    """The directions near a point. Bounded or discrete effects do not give way."""
+    """The directions near a point."""
 
     def absorb(columns: np.ndarray) -> np.ndarray:
-        if not effects_are_free:
+        if not effects_give_way:
             return np.zeros((len(columns), model.effects.shape[1]))
         return model.absorb(columns, np.full(columns.shape[1], point.information), point.precisions)
 
@@ -41,6 +41,7 @@ def find_directions(
     return Directions(
         coefficients=np.ascontiguousarray(coefficients),
         effects=effects,
+        effect_bound=prior.effect_bound if effects_give_way else np.inf,
         fitted=new_changes(fitted),
         fitted_gram=gram if isinstance(gram, np.ndarray) else gram.toarray(order="C"),
         prior_gram=coefficients @ coefficients.T / prior.coefficient_sd**2,

@@ -138,7 +138,7 @@ def new_coefficients(
         change=np.zeros(size),
     )
     return Coefficients(
-        values=values.copy(),
+        values=values,
         bound=prior.coefficient_bound,
         prior_precision=prior.coefficient_sd**-2.0,
         factors=factors,

@@ -7,7 +7,7 @@ import numpy as np
 from symbvm.samplers.chain import Chain
 from symbvm.samplers.classical.gaussian_model import GaussianModel
 from symbvm.samplers.design import Design
-from symbvm.samplers.kernels.covariance import GREATEST_SD_IN_BOUNDS
+from symbvm.samplers.kernels.covariance import GREATEST_SD_IN_BOUNDS, CovarianceBlock
 from symbvm.samplers.kernels.mixture import ErrorMixture
 from symbvm.samplers.kernels.series import ErrorSeries
 from symbvm.samplers.prior import Errors, Prior
@@ -42,16 +42,20 @@ class PreparedModel:
             for factor, scales in zip(design.factors, self.effect_scales, strict=True)
         ]
         self.equal_columns = list(layout.find_equal_columns(design)) if free else []
-        self.directions = find_directions(self.gaussian, prior, fits[0].point, free)
+        # Discrete effects cannot give way to the coefficients. Bounded ones can, but by little if
+        # many are near the bound, so the coefficients then move alone too.
+        gives_way = prior.effects == "normal" and bool(design.factors)
+        kinds = [gives_way] if free or not gives_way else [True, False]
+        self.directions = [find_directions(self.gaussian, prior, fits[0].point, k) for k in kinds]
         self.modes = self._find_modes(rng, fits[: 1 if errors == "normal" else None])
-        if free and design.factors:
-            self.directions = find_directions(self.gaussian, prior, self.modes[0], free)
+        if gives_way:
+            self.directions[0] = find_directions(self.gaussian, prior, self.modes[0], True)
 
     def new_chain(self, rng: np.random.Generator, index: int, warmup: int) -> Chain:
         """A chain that will tune itself during its first `warmup` sweeps."""
         point = self.modes[index % len(self.modes)]
         if self._reach == inf:
-            point = start.dispersed(rng, point, self.gaussian, self.directions)
+            point = start.dispersed(rng, point, self.gaussian, self.directions[-1])
         return self._chain_at(rng, point, warmup)
 
     @property
@@ -106,7 +110,8 @@ class PreparedModel:
             own.new_effects(values, np.diag(np.maximum(np.diag(precision), least)))
             for own, values, precision in starts
         ]
-        covariances, processes = [], []
+        covariances: list[CovarianceBlock] = []
+        processes = []
         for own, scales, effects in zip(self.layouts, self.effect_scales, factors, strict=True):
             if prior.effects == "dirichlet":
                 processes.append(initial_state.new_effect_process(prior, scales, effects))
@@ -114,11 +119,10 @@ class PreparedModel:
                 covariances.extend(own.new_covariances(effects))
         stacked = self.gaussian.stacked([effects.values.T for effects in factors])
         residual = self.gaussian.residual(point.coefficients, stacked)
-        coefficients = layout.new_coefficients(point.coefficients, prior, factors, self.directions)
+        values = point.coefficients.copy()
+        moves = [layout.new_coefficients(values, prior, factors, each) for each in self.directions]
         overlaps = [each.new_overlap(factors) for each in self.equal_columns]
-        parameters = Parameters(
-            coefficients, covariances, processes, overlaps, self._law(rng, residual)
-        )
+        parameters = Parameters(moves, covariances, processes, overlaps, self._law(rng, residual))
         return Chain(rng, parameters, residual, point.information, warmup)
 
     def _law(self, rng: np.random.Generator, residual: np.ndarray) -> ErrorMixture | ErrorSeries:

@@ -61,7 +61,8 @@ def test_a_sparse_design_and_its_dense_rotation_get_the_exact_posterior(factors,
     for turn, is_sparse in [(np.eye(16), True), (rotation, False)]:
         design = Design(response, LEVELS @ turn, factors)
         assert (
-            bool(PreparedModel(design, known, prior, rng).directions.fitted.rows.size) == is_sparse
+            bool(PreparedModel(design, known, prior, rng).directions[0].fitted.rows.size)
+            == is_sparse
         )
         draws = samplers.sample(design, known, prior, seed=int(rng.integers(2**63))).coefficients
         centred = draws.reshape(-1, 16) @ turn.T - covariance @ weighted @ response

@@ -52,7 +52,7 @@ def _sqrt_of_lanes(builder: Any, a: Lanes) -> Lanes:
 
 @primitive
 def _sqrt_of_number(builder: Any, a: float) -> float:
-    return call(builder, "llvm.sqrt.f64", a.type, a)
+    return call(builder, "llvm.sqrt.f64", ir.DoubleType(), a)
 
 
 sqrt = overloaded(_sqrt_of_lanes, _sqrt_of_number)

@@ -11,7 +11,7 @@ from symbvm.checks.evidence.identity import finding_of
 from symbvm.errors import InputError
 from symbvm.exhibits import Table
 from symbvm.symbolic.proof.algebra.positivity import split_exponential
-from symbvm.symbolic.proof.evaluation.regions import Domain, Region
+from symbvm.symbolic.proof.evaluation.regions import Region
 from symbvm.symbolic.proof.inequalities import decide_inequality
 from symbvm.symbolic.proof.statements import decided, exact_scalar
 
@@ -34,8 +34,7 @@ def proved_at_most(
     proof nor a counterexample, a thorough search counts as numerical evidence.
     """
     lesser, greater, *terms = map(exact_scalar, (lesser, greater, *terms))
-    domain = Domain.of(sp.Tuple(lesser, greater, *terms).free_symbols, region)
-    decision = decided(decide_inequality, lesser, greater, domain, terms)
+    decision = decided(decide_inequality, lesser, greater, region, terms)
     return finding_of(label, decision, rf"{sp.latex(lesser)} \le {sp.latex(greater)}")
 
 

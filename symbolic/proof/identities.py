@@ -123,7 +123,9 @@ class _Witness:
         with precision(128):
             plain = list(self.domain.points(3))
         given = {
-            s: sharp_value(sp.S(v), {}) for s, v in self.values.items() if s in self.domain.ranges
+            s: sharp_value(sp.nsimplify(v, rational=True), {})
+            for s, v in self.values.items()
+            if s in self.domain.ranges
         }
         suggested = [
             {**p, **{s: fraction(v) for s, v in given.items()}} for p in plain[:1] if given

@@ -24,8 +24,9 @@ from symbvm.symbolic.proof.evaluation.arithmetic import (
     shown_point,
     sign_of,
 )
-from symbvm.symbolic.proof.evaluation.regions import Domain, Range
+from symbvm.symbolic.proof.evaluation.regions import Domain, Range, Region
 from symbvm.symbolic.proof.evaluation.values import BINDERS, Point, can_evaluate, sharp_value
+from symbvm.symbolic.proof.matrices import in_entries
 from symbvm.symbolic.proof.signs import prover
 from symbvm.symbolic.proof.signs.boxes import on_a_box
 from symbvm.symbolic.proof.signs.prover import Steps
@@ -39,14 +40,15 @@ _SECONDS = 10
 _FIRST_EFFORT, _FULL_EFFORT = 80, 600
 _FIRST_TRIALS, _FURTHER_TRIALS, _DESCENTS = 120, 4000, 10
 _FEW_WHOLE_NUMBERS = 60
-_CLOSED_FORMS = frozenset({"SymPy's closed forms, which agree with direct numerical values"})
+_CLOSED_FORMS = frozenset({"SymPy's closed forms (which agree with direct numerical values)"})
 
 
 def decide_inequality(
-    lesser: sp.Expr, greater: sp.Expr, domain: Domain, terms: Sequence[sp.Expr] = ()
+    lesser: sp.Expr, greater: sp.Expr, region: Region | None, terms: Sequence[sp.Expr] = ()
 ) -> Decision:
-    """Whether `lesser` ≤ `greater` at every point of the domain at which both are real."""
-    lesser, greater = (in_real_terms(differentiated(side)) for side in (lesser, greater))
+    """Whether `lesser` ≤ `greater` at every point of the region at which both are real."""
+    lesser, greater = (in_real_terms(differentiated(in_entries(s))) for s in (lesser, greater))
+    domain = Domain.of(sp.Tuple(lesser, greater, *terms).free_symbols, region)
     margin = greater - lesser
     both = sp.Tuple(lesser, greater)
     if not domain.ranges and all(map(can_evaluate, both)) and not both.has(*BINDERS):
@@ -155,10 +157,10 @@ def _first_apart(low: sp.Integer, high: sp.Expr, count: int) -> Iterator[Range]:
 
 
 def _proved(steps: Steps, domain: Domain) -> Decision:
-    where = f" for {ranges}" if (ranges := domain.described()) else " for all values of the symbols"
+    where = f" for {ranges}," if (ranges := domain.described()) else ""
     *most, last = sorted(steps) or ["exact arithmetic"]
-    route = f"Proved by {'; '.join(most)}; and {last}." if most else f"Proved by {last}."
-    return Decision(True, "algebra", f"It holds{where}, wherever both sides are defined.", route)
+    route = f"Proved by {', '.join(most)}, and {last}." if most else f"Proved by {last}."
+    return Decision(True, "algebra", f"It holds{where} wherever both sides are defined.", route)
 
 
 def _between_constants(lesser: sp.Expr, greater: sp.Expr) -> Decision:

@@ -56,7 +56,10 @@ Refutation = tuple[str, str]  # what the formula does instead, and how that was 
 
 def decide_limit(formula: sp.Expr, approach: Approach, value: sp.Expr | None) -> Decision:
     """Whether the formula tends to `value`, or with None, to any finite limit."""
-    formula = differentiated(formula)
+    formula, x = differentiated(formula), approach.variable
+    if x.is_even or x.is_odd:
+        half = sp.Dummy(x.name, integer=True, **({"positive": True} if x.is_nonnegative else {}))
+        formula, approach = formula.subs(x, 2 * half + x % 2), replace(approach, variable=half)
     closed = closed_form(formula, _on_the_way(formula, approach))
     formula = formula if closed is None else closed
     generic = None if formula.has(*BINDERS) else approach.sympy_limit(formula)

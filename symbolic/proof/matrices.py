@@ -42,13 +42,28 @@ def decide_matrix_identity(left: Any, right: Any, seconds: float = 5) -> Decisio
         return Decision(None, "algebra", "No matrices were found at which both sides have values.")
     witness = f"Exact arithmetic agrees on {agreed} drawn sets of matrices."
     for route, vanishes in (
-        ("as words in the matrices", _in_words),
-        ("in the entries", _in_entries),
+        ("when multiplied out, at every size", _cancels_in_words),
+        ("when written out in the entries", _cancels_in_entries),
     ):
         if attempt(seconds, vanishes, left - right):
             detail = "The two sides are equal wherever both are defined."
             return Decision(True, "algebra", detail, f"The difference cancels {route}. {witness}")
     return Decision(True, "numeric", "No proof was found.", witness)
+
+
+def in_entries(scalar: sp.Expr) -> sp.Expr:
+    """A trace, a determinant or the like, in real symbols for the entries of its matrices."""
+
+    def of_symbols(matrix: sp.MatrixSymbol) -> sp.ImmutableMatrix:
+        name = sp.latex(matrix)
+        return sp.ImmutableMatrix(
+            *matrix.shape, lambda i, j: sp.Symbol(f"{{{name}}}_{{{i + 1},{j + 1}}}", real=True)
+        )
+
+    matrices = scalar.atoms(sp.MatrixSymbol)
+    if not matrices or any(sp.Tuple(*matrix.shape).free_symbols for matrix in matrices):
+        return scalar
+    return _explicit(scalar, {matrix: of_symbols(matrix) for matrix in matrices})
 
 
 def _draws(both: sp.Tuple) -> Iterator[dict]:
@@ -79,16 +94,9 @@ def _explicit(node: Any, values: dict) -> Any:
     if not node.args:
         return node
     if isinstance(node, sp.Sum | sp.Product):
-        return (
-            _explicit(
-                node.xreplace(
-                    {n: v for n, v in values.items() if n.is_Symbol and not n.is_Matrix}
-                ).doit(),
-                values,
-            )
-            if node.function.has(sp.MatrixSymbol)
-            else node.subs(values)
-        )
+        scalars = {key: value for key, value in values.items() if not key.is_Matrix}
+        summed = node.xreplace(scalars)
+        return _explicit(summed.doit(), values) if node.has(sp.MatrixSymbol) else summed
     if isinstance(node, sp.BlockMatrix):
         rows = node.blocks.tolist()
         return sp.ImmutableMatrix(
@@ -133,7 +141,7 @@ def _compare(left: Any, right: Any, values: dict) -> bool | None:
     return False if False in outcomes else None if None in outcomes else True
 
 
-def _in_entries(gap: Any) -> bool:
+def _cancels_in_entries(gap: Any) -> bool:
     matrices = gap.atoms(sp.MatrixSymbol)
     count = sum(m.rows * m.cols for m in matrices)
     is_nested = any(inverse.arg.has(sp.Inverse) for inverse in gap.atoms(sp.Inverse))
@@ -159,7 +167,7 @@ Word: TypeAlias = tuple
 Words: TypeAlias = dict[Word, sp.Expr]
 
 
-def _in_words(gap: Any) -> bool:
+def _cancels_in_words(gap: Any) -> bool:
     if not isinstance(gap, sp.MatrixExpr):
         return cancels(_scalar(gap))
     if gap.shape == (1, 1) and cancels(_scalar(sp.Trace(gap))):

@@ -38,8 +38,17 @@ class Domain:
 
     @classmethod
     def of(cls, symbols: Iterable[sp.Symbol], region: Region | None = None) -> "Domain":
+        if not isinstance(region, Mapping | None):
+            raise InputError(f"A region is a dictionary, as in {{x: (0, 1)}}, and not {region!r}.")
         given = {symbol: _read_range(symbol, ends) for symbol, ends in (region or {}).items()}
         needed = set(symbols)
+        for symbol in given.keys() - needed:
+            if any(str(other) == str(symbol) for other in needed):
+                raise InputError(
+                    f"The region's {symbol} is not the formula's, as their assumptions differ."
+                )
+        # The range of a symbol that the formula lacks may be empty, and so restrict the others.
+        needed |= {symbol for symbol, ends in given.items() if sp.Tuple(*ends).has(*needed)}
         for symbol in reversed(given):
             if symbol in needed:
                 needed |= sp.Tuple(*given[symbol]).free_symbols
@@ -117,16 +126,16 @@ class Domain:
         """The ranges in LaTeX, such as 0 < a ≤ 1, leaving out those that are the whole line."""
         texts = []
         for symbol, (low, high) in self.ranges.items():
-            text = sp.latex(symbol)
             below, above = (
-                " < " if end == 0 and symbol.is_nonzero else r" \le " for end in (low, high)
+                "<" if end == 0 and symbol.is_nonzero else r"\le" for end in (low, high)
             )
-            text = text if low is -sp.oo else sp.latex(low) + below + text
-            text = text if high is sp.oo else text + above + sp.latex(high)
-            if symbol.is_integer:
-                texts.append(f"whole ${text}$")
-            elif (low, high) != (-sp.oo, sp.oo):
-                texts.append(f"${text}$")
+            text = sp.latex(symbol) + ("" if high is sp.oo else f" {above} {sp.latex(high)}")
+            if low is not -sp.oo and high is sp.oo:
+                text += (" > " if below == "<" else r" \ge ") + sp.latex(low)
+            elif low is not -sp.oo:
+                text = f"{sp.latex(low)} {below} {text}"
+            if symbol.is_integer or (low, high) != (-sp.oo, sp.oo):
+                texts.append(f"{'whole numbers ' if symbol.is_integer else ''}${text}$")
         return ", ".join(texts)
 
 

@@ -43,7 +43,7 @@ RENAMING = frozenset({"a change of variable"})
 MONOTONE = frozenset({"monotonicity"})
 CONCAVE = frozenset({"concavity"})
 RECURRENCE = frozenset({"the recurrence of the gamma function"})
-TAYLOR = frozenset({"the signs of derivatives near the ends, with Taylor bounds in between"})
+TAYLOR = frozenset({"the signs of derivatives near the ends with Taylor bounds in between"})
 NO_STEP: Steps = frozenset()
 
 _DEEPEST = 4

@@ -51,6 +51,26 @@ def test_a_gap_the_right_way_round_confirms_nothing():
     assert confirmation(area, sp.S.One, {}, exceeds) is None
 
 
+def test_a_bound_on_small_matrices_is_decided_in_their_entries():
+    u, v = (sp.MatrixSymbol(name, 2, 1) for name in "uv")
+    inner, lengths = Trace(u.T * v), Trace(u.T * u) * Trace(v.T * v)
+    assert proved_at_most("", inner**2, lengths).method is Method.ALGEBRA
+    assert proved_at_most("", inner, lengths).holds is False
+
+
+def test_a_limit_keeps_to_the_parity_of_its_variable():
+    even = sp.Symbol("e", even=True, positive=True)
+    assert limit_is("", cos(pi * even / 2) ** 2 + 1 / even, even, oo, 1).holds is True
+
+
+def test_an_example_may_be_a_float():
+    assert "$x = 0.25$" in identical("", x**2, x, example={x: 0.25}).detail
+
+
+def test_an_empty_range_of_another_symbol_leaves_points_out():
+    assert proved_at_most("", a**2, a, {a: (0, 5), b: (a, 1)}).holds is True
+
+
 def test_a_proof_names_its_route_and_both_sides():
     found = proved_at_most("", 1 + x, exp(x))
     assert (found.method, found.compared) == (Method.ALGEBRA, r"x + 1 \le e^{x}")
@@ -76,6 +96,8 @@ def test_a_library_that_fails_leaves_the_statement_undecided(monkeypatch):
         (proved_at_most, (0, sp.Symbol("z", imaginary=True) ** 2), "not real"),
         (proved_at_most, (0, x, {x: (oo, oo)}), "no real number"),
         (proved_at_most, (0, a, {a: (-2, -1)}), "no value"),
+        (proved_at_most, (0, x, {sp.Symbol("x"): (0, 1)}), "assumptions differ"),
+        (proved_at_most, (0, x, (0, 1)), "dictionary"),
         (limit_is, (a, a, -1, -1), "assumptions on a"),
         (limit_is, (k, k, 0, 0), "assumptions on k"),
         (identical, (A, 1), "different shapes"),

@@ -31,10 +31,12 @@ from symbvm.symbolic.proof.witnesses.trials import (
     trial_points,
     with_calls_as_symbols,
 )
+from symbvm.symbolic.time_limit import within
 
 _CANCELS = "The difference cancels as a ratio of polynomials"
 _SIMPLIFIES = "SymPy simplifies the difference to 0"
 _MOST_CONFIRMATIONS = 3
+_MOST_FURTHER_SECONDS = 15
 
 
 def decide_identity(
@@ -138,7 +140,7 @@ class _Witness:
         count, decades = (25, 2) if self.is_dear else (300, 100)
         with precision(128):
             points = list(self.domain.points(count, landmarks_of(self.both), decades, seed=1))
-        return self._try(points if self.domain.ranges else [])
+        return within(_MOST_FURTHER_SECONDS, self._try, points if self.domain.ranges else [])
 
     def try_closed_forms(self, left: sp.Expr, right: sp.Expr) -> Decision | None:
         """Closed forms show where to look, and differences that are too fine for quadrature."""

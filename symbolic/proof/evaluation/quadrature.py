@@ -197,9 +197,27 @@ def _oscillating(f: Function, low: Value, high: Value, rates: Sequence[float]) -
         cuts = [(centre + 6 * width) * i / 4 for i in range(5)]
         return sum(_adaptive(faded, a, b, 2) for a, b in pairwise(cuts))
 
-    near, longer = as_ball(cut_off(6 * width)), as_ball(cut_off(9 * width))
-    change = abs(near - longer)
-    return _blurred(longer, change) if change < 1e-8 * abs(longer) + 1e-10 * far else NAN
+    def beyond(centre: fmpq, nodes: int) -> Value:
+        """What the cut-off leaves out: the integral of f averaged over a Gaussian window."""
+        steps = [fmpq(6 * i, nodes) for i in range(1 - nodes, nodes)]
+        window = [(width * z, arb(-z * z).exp() * 6 / nodes / arb.pi().sqrt()) for z in steps]
+
+        def average(u: Value) -> Value:
+            return sum(as_ball(f(start + side * (u + shift))) * weight for shift, weight in window)
+
+        return _adaptive(average, centre, Infinity(1), 0)
+
+    def settled(near: Value, longer: Value) -> Value:
+        change = abs(as_ball(near) - as_ball(longer))
+        is_settled = change < 1e-8 * abs(as_ball(longer)) + 1e-10 * far
+        return _blurred(as_ball(longer), change) if is_settled else NAN
+
+    near, longer = cut_off(6 * width), cut_off(9 * width)
+    if is_finite(value := settled(near, longer)):
+        return value
+    # The wave's mean is not 0, as in sin²(x)/x².
+    nodes = round(50 * max(rates) / min(rates))
+    return settled(near + beyond(6 * width, nodes), longer + beyond(9 * width, nodes + 13))
 
 
 def total(term: Function, low: Value, high: Value, switches: Sequence[Function] = ()) -> Value:
@@ -251,7 +269,7 @@ def _series(term: Function) -> Value:
     if all(abs(each) <= 1e-25 * size for each in terms[-8:] + far):
         return _blurred(sum(terms), 1e-20 * size)
     near, longer = _faded_sum(terms, 50), _faded_sum(terms, 65)
-    if abs(near - longer) <= TOLERANCE * size:
+    if abs(near - longer) <= TOLERANCE * sum(map(abs, terms[:50])):
         return _blurred(longer, abs(near - longer) + _NEGLIGIBLE * size)
     return _smooth_sum(term, Infinity(1))
 

@@ -350,6 +350,8 @@ def switches(formula: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
     for node in sp.preorder_traversal(formula):
         if isinstance(node, Relational | sp.Max | sp.Min):
             found += [a - b for i, a in enumerate(node.args) for b in node.args[:i]]
+        elif node.is_Pow and node.exp.is_Integer and node.exp > 0 and node.has(sp.sin, sp.cos):
+            continue  # It is smooth, and its zeros never end.
         elif isinstance(node, sp.Abs | sp.sign | sp.Heaviside | sp.log | sp.Pow):
             found.append(node.args[0])
         elif isinstance(node, sp.floor | sp.ceiling | sp.frac):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, combinations, islice, product
+from itertools import chain, combinations, islice, product, takewhile
 
 import sympy as sp
 from flint import fmpq
@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof.algebra.rewriting import roots
+from symbvm.symbolic.proof.algebra.rewriting import roots, specialised
 from symbvm.symbolic.proof.evaluation.arithmetic import (
     Infinity,
     agree,
@@ -65,7 +65,9 @@ class Trials:
         return all(is_finite(value) or side.has(*BINDERS) for side, value in pairs)
 
     def failures(self, points: Iterable[Point]) -> Iterator[Point]:
-        return (point for point in points if self.differ_at(point))
+        """They stop early if quadrature keeps failing, since that is when it is slowest."""
+        hopeful = takewhile(lambda _: self.unclear < 6 + self.agreed, points)
+        return filter(self.differ_at, hopeful)
 
 
 def trial_points(domain: Domain, formula: sp.Basic, count: int, decades: float) -> Iterator[Point]:
@@ -135,14 +137,16 @@ def _beside(base: Point, x: sp.Symbol, root: sp.Expr, side: int, digits: int) ->
 def _critical_parts(formula: sp.Basic, parameters: set[sp.Symbol]) -> list[sp.Expr]:
     """Formulas in the parameters alone, at whose zeros the whole may behave differently."""
     bound = formula.atoms(sp.Symbol) - parameters
+    origin = dict.fromkeys(bound, sp.S.Zero)
     parts: list[sp.Expr] = []
     rates: list[sp.Expr] = []
     for node in sp.preorder_traversal(formula):
         if isinstance(node, Relational | sp.Max | sp.Min | sp.KroneckerDelta):
             parts += [a - b for a, b in combinations(node.args, 2)]
         elif node.is_Add or node.is_Mul:
-            at_zero = [] if node.has(*BINDERS) else [node.xreplace(dict.fromkeys(bound, sp.S.Zero))]
-            parts += [*_coefficients(node, bound), *at_zero]
+            is_free = not node.has(*bound)
+            at_zero = node if is_free else None if node.has(*BINDERS) else specialised(node, origin)
+            parts += _coefficients(node, bound) + ([] if at_zero is None else [at_zero])
         elif isinstance(node, sp.Pow | sp.exp) and node.has(*bound):
             base, exponent = node.as_base_exp()
             parts += [base - 1, base + 1] if exponent.has(*bound) else [exponent + 1]

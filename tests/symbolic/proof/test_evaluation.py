@@ -45,6 +45,8 @@ def test_the_lower_branch_of_lamberts_function():
         (Integral(abs(sin(x)), (x, 0, 3 * pi)), 6),
         (Integral(sin(x) / x, (x, 0, oo)), pi / 2),
         (Integral(exp(-(x**2)) + exp(-((x - 1000) ** 2)), (x, -oo, oo)), 2 * sqrt(pi)),
+        (Integral(sin(x) ** 2 / x**2, (x, 0, oo)), pi / 2),
+        (Sum(215**k / sp.factorial(k), (k, 0, oo)), exp(215)),
         (Sum(1 / k**2, (k, 1, oo)), pi**2 / 6),
         (Sum((-1) ** k / k, (k, 1, oo)), -log(2)),
         (Sum(2 ** -abs(k - 1000) + 2**-k, (k, 0, oo)), 5),

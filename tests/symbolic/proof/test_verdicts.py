@@ -165,8 +165,13 @@ def test_one_regimes_limit_does_not_refute_the_true_one():
 
 
 @pytest.mark.parametrize(
-    ("formula", "value"), [(log(gamma(n)) / (n * log(n)), 1), (log(sp.erfc(n)) / n**2, -1)]
+    ("formula", "value"),
+    [
+        (n * log(sp.cosh(x / sqrt(n))), x**2 / 2),
+        (log(gamma(n)) / (n * log(n)), 1),
+        (log(sp.erfc(n)) / n**2, -1),
+    ],
 )
-def test_asymptotic_series_carry_a_proof(formula, value):
+def test_limits_that_are_proved(formula, value):
     found = limit_is("", formula, n, oo, value)
     assert (found.holds, found.method) == (True, Method.ALGEBRA)

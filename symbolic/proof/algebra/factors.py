@@ -15,6 +15,8 @@ from flint import fmpz_mpoly, fmpz_mpoly_ctx
 
 # Above this degree, factoring takes seconds and cannot be interrupted.
 _MOST_DEGREE = 120
+# Nor can a power or a greatest common divisor, so polynomials beyond these sizes are refused.
+_MOST_TERMS, _MOST_GCD_DEGREE = 200_000, 250
 
 
 def _is_compound(node: sp.Expr) -> bool:
@@ -74,7 +76,8 @@ class Ratio:
         one = ring.constant(1)
 
         def raised(pair: tuple, n: int) -> tuple[fmpz_mpoly, fmpz_mpoly]:
-            return (pair[0] ** n, pair[1] ** n) if n >= 0 else (pair[1] ** -n, pair[0] ** -n)
+            top, bottom = (_raised(part, abs(n)) for part in pair)
+            return (top, bottom) if n >= 0 else (bottom, top)
 
         def factor(base: sp.Expr, unit: sp.Expr, multiple: sp.Rational) -> tuple:
             if not unit:
@@ -110,9 +113,19 @@ class Ratio:
         return {n: self.expression(ring.from_dict(terms)) for n, terms in sorted(groups.items())}
 
 
+def _raised(polynomial: fmpz_mpoly, n: int) -> fmpz_mpoly:
+    dense = math.prod(n * int(degree) + 1 for degree in polynomial.degrees())
+    if min(math.comb(len(polynomial) + n, n), dense) > _MOST_TERMS:
+        raise OverflowError("The power has too many terms.")
+    return polynomial**n
+
+
 def _lowest(top: fmpz_mpoly, bottom: fmpz_mpoly) -> tuple[fmpz_mpoly, fmpz_mpoly]:
     if bottom.is_zero():
         raise ZeroDivisionError("A denominator is identically zero.")
+    is_large = max(len(top), len(bottom)) > _MOST_TERMS or top.total_degree() > _MOST_GCD_DEGREE
+    if is_large and min(len(top), len(bottom)) > 8:
+        raise OverflowError("The polynomials are too large.")
     common = top.gcd(bottom)
     return top / common, bottom / common
 

@@ -59,7 +59,7 @@ class _Exhausted(Exception):
 def prove(f: sp.Expr, effort: int = 300) -> Steps | None:
     """The steps of a proof that f ≥ 0 wherever it is defined on its closed box."""
     prover = Prover(effort)
-    with suppress(_Exhausted):
+    with suppress(_Exhausted, OverflowError):
         for depth in range(1, _DEEPEST + 1):
             if (steps := prover.nonnegative(f, depth)) is not None:
                 return steps

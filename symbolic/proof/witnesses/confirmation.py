@@ -36,7 +36,7 @@ from symbvm.symbolic.proof.evaluation.values import (
     value_at,
 )
 from symbvm.symbolic.proof.signs import prover
-from symbvm.symbolic.proof.signs.boxes import on_a_box
+from symbvm.symbolic.proof.signs.boxes import image, on_a_box
 from symbvm.symbolic.proof.statements import Basis, attempt
 
 UNCONFIRMED = "That rests on quadrature, and could not be confirmed in exact or ball arithmetic."
@@ -73,7 +73,7 @@ def confirmation(left: sp.Expr, right: sp.Expr, point: Point, fails: Failure) ->
 
 
 def _sympy_value(side: sp.Expr) -> Value:
-    closed = attempt(1, side.doit)
+    closed = attempt(2, side.doit)
     is_closed = closed is not None and not closed.has(*BINDERS) and can_evaluate(closed, False)
     return sharp_value(closed, {}, real=False) if is_closed else NAN
 
@@ -154,14 +154,14 @@ def _tail(g: sp.Expr, u: sp.Symbol, is_sum: bool) -> Value:
     """The integral or the sum beyond `_FAR`, by comparison with u^(-9/8) or with 1/(u log u)."""
 
     def holds(margin: sp.Expr) -> bool:
-        # Near the far start, exp(-u²) is beyond the balls' precision.
-        boxes = (on_a_box(margin, {u: (sp.S(start), sp.oo)}) for start in (2**16, _FAR))
-        return any(prover.prove(box, effort=100) is not None for box in boxes)
+        near, far = (on_a_box(margin, {u: (sp.S(start), sp.oo)}) for start in (2**16, _FAR))
+        # A proof from the nearer start is tried too: far out, exp(-u²) is beyond the balls' range.
+        return image(far)[0] >= 0 or any(prover.prove(f, 100) is not None for f in (near, far))
 
     outwards = Approach(u, sp.oo, -1)
     parts = sp.Add.make_args(sp.expand_mul(_majorant(g)))
     ceiling, tiny = u ** sp.Rational(-9, 8), sp.Rational(1, 10**30)
-    if not outwards.trend(g * u, {}).nears(sp.zoo) and all(holds(ceiling - p) for p in parts):
+    if not outwards.trend(g * u, {}).nears(sp.zoo) and all(holds(1 - p / ceiling) for p in parts):
         return arb(0, 9 * len(parts) * arb(_FAR) ** -0.125)
     # The terms of a series may alternate, as (-r)^k does. It diverges if they do not fall to 0.
     powers = (p for p in sp.Mul.make_args(g) if is_sum and p.is_Pow and p.base.is_negative)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 import sympy as sp
+from flint import arb, fmpq
 
 from symbvm.symbolic.balls import precision
 from symbvm.symbolic.proof.algebra.asymptotes import Approach, Trend
@@ -37,6 +38,7 @@ from symbvm.symbolic.proof.evaluation.values import (
 from symbvm.symbolic.proof.identities import decide_identity
 from symbvm.symbolic.proof.inequalities import proof_of
 from symbvm.symbolic.proof.statements import Decision, attempt
+from symbvm.symbolic.proof.witnesses.confirmation import confirmation
 from symbvm.symbolic.proof.witnesses.counterexamples import where_it_holds
 from symbvm.symbolic.proof.witnesses.trials import (
     closed_form,
@@ -185,6 +187,8 @@ class _Witness:
         if nears and not must_retake:
             self.agreed += 1
             return None
+        if not trend.values and (found := self._by_divergence(values)):
+            return found
         exact = as_symbols(values)
         special = specialised(self.formula, exact)
         if special is None:
@@ -223,6 +227,22 @@ class _Witness:
         if self.any_finite:
             return not isinstance(found, Infinity)
         return agree(found, sharp_value(self.target, values, real=False))
+
+    def _by_divergence(self, values: Point) -> Refutation | None:
+        """A sum or an integral in the formula may be infinite all along the way."""
+        x, side = self.approach.variable, self.approach.side
+        end = sharp_value(self.approach.point, values)
+        target = sp.S.Zero if self.any_finite else self.target
+        if not self.formula.has(*BINDERS) or isinstance(end, arb) or target.is_infinite:
+            return None
+        sizes = (fmpq(2) ** bits for bits in (8, 16, 32))
+        points = [{**values, x: end + side / s if is_finite(end) else -side * s} for s in sizes]
+        if not all(isinstance(sharp_value(self.formula, point), Infinity) for point in points):
+            return None
+        if (route := confirmation(self.formula, target, points[0], differ)) is None:
+            self.doubts.append(f"At {shown_point(points[0])} the formula seems to be infinite.")
+            return None
+        return f"formula is infinite at each ${sp.latex(x)}$ tried along the way", route
 
     def _by_subsequences(
         self, special: sp.Expr, approach: Approach, values: Point

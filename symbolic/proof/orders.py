@@ -1,15 +1,16 @@
-"""Where a sequence of exact positive values is heading, judged by how its log-log slope changes.
+"""Where a sequence of exact positive values is heading.
 
-The slope of nᵖ (log n)^q is p + q/log n, and that of a sequence with a positive limit dies away
-faster than 1/log n. So there is no fixed tolerance: each reading below extrapolates the last few
-slopes, and counts only if the rungs before them tell the same story.
+There is no fixed tolerance. The readings are tried in turn: a sum of two plain terms that fits to
+rounding; values that have stopped moving; Aitken's and Prony's extrapolations; and the way in which
+the log-log slope changes. That of nᵖ (log n)^q is p + q/log n, and that of a sequence with a
+positive limit dies away faster. An extrapolation counts only if earlier rungs give the same one.
 """
 
 from enum import Enum
 
 import numpy as np
 
-# Values are taken to be right to about this share, unless they follow a pattern below it.
+# Relative errors: of floats, and the most that is put down to the computation behind a value.
 _ROUNDING, _SCATTER = 1e-12, 2e-3
 _POWERS = {k / d for d in (*range(1, 13), 20) for k in range(-d, d + 1)}
 _POWERS |= {sign * p for p in (1 / 100, 1 / 50, 3 / 2, 2) for sign in (1, -1)}
@@ -43,9 +44,8 @@ def fate_of(logs: np.ndarray, y: np.ndarray) -> Fate:
     places = np.diff(logs) / np.diff(np.log(logs))
     rounding = _ROUNDING * (1 + np.abs(y).max())
     if np.abs(rises[-1]) < rounding:
-        return (
-            Fate.LEVELS if rises[-2] ** 2 < _SCATTER or _is_monotone(rises[-4:]) else Fate.UNCLEAR
-        )
+        has_slowed = rises[-2] ** 2 < _SCATTER or np.all(np.diff(np.abs(rises[-4:])) <= 0)
+        return Fate.LEVELS if has_slowed else Fate.UNCLEAR
     creeps = _is_regular(slopes[-3:]) and abs(slopes[-1]) > abs(slopes[-2]) / 2
     if np.abs(rises[-2:]).sum() < _SCATTER and not creeps:
         return Fate.LEVELS
@@ -53,18 +53,13 @@ def fate_of(logs: np.ndarray, y: np.ndarray) -> Fate:
         return Fate.LEVELS
     if power := _leading_of_two_powers(logs, y) or _power_beside_logarithm(places, slopes):
         return _heading(power)
-    if _is_monotone(y[-4:], of_steps=True):
+    if np.all(rises[-3:] > 0) or np.all(rises[-3:] < 0):
         return _by_decay(places[-4:], slopes[-4:], rounding)
     return _through_scatter(logs, y)
 
 
 def _heading(slope: float) -> Fate:
     return Fate.GROWS if slope > 0 else Fate.VANISHES
-
-
-def _is_monotone(x: np.ndarray, of_steps: bool = False) -> bool:
-    steps = np.diff(x) if of_steps else -np.diff(np.abs(x))
-    return bool(np.all(steps > 0) or (of_steps and np.all(steps < 0)) or np.all(steps >= 0))
 
 
 def _is_regular(x: np.ndarray) -> bool:

@@ -10,7 +10,12 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from symbvm.symbolic.balls import precision
-from symbvm.symbolic.proof.algebra.rewriting import roots, specialised
+from symbvm.symbolic.proof.algebra.rewriting import (
+    in_basic_functions,
+    is_continuous,
+    roots,
+    specialised,
+)
 from symbvm.symbolic.proof.evaluation.arithmetic import (
     Infinity,
     agree,
@@ -210,7 +215,18 @@ def differentiated(formula: sp.Expr) -> sp.Expr:
 def _differentiate(node: sp.Expr) -> sp.Expr:
     if isinstance(node, sp.Subs):
         return node.expr.subs(list(zip(node.variables, node.point, strict=True)), simultaneous=True)
-    return node.expr.diff(*node.variable_count)
+    binders = (part for part in node.expr.atoms(*BINDERS) if part.function.has(*node.variables))
+    return node.expr.diff(*node.variable_count) if all(map(_is_regular, binders)) else node
+
+
+def _is_regular(binder: sp.Expr) -> bool:
+    """Differentiating under the sign would miss a moving jump, or make an endless wave diverge."""
+    is_endless = any(end.is_infinite for _, *ends in binder.limits for end in ends)
+    if not (is_endless or isinstance(binder, sp.Integral)):
+        return True
+    body = in_basic_functions(binder.function)
+    is_damped = body.has(sp.exp) or not body.has(sp.sin, sp.cos)
+    return is_continuous(body) and (is_damped or not is_endless)
 
 
 def closed_form(formula: sp.Expr, domain: Domain) -> sp.Expr | None:

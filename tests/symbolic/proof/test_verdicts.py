@@ -160,6 +160,24 @@ def test_counterexamples_to_limits(formula, variable, value, words):
     assert words in found.detail
 
 
+def test_a_limit_fails_where_its_integral_diverges():
+    found = limit_is("", Integral(r**-a, (r, n, oo)), n, oo, 0)
+    assert found.holds is False
+    assert "infinite" in found.detail
+
+
+@pytest.mark.parametrize(
+    ("integral", "slope"),
+    [
+        (Integral(sp.Piecewise((exp(-r), r < a), (0, True)), (r, 0, oo)), exp(-a)),
+        (Integral(sin(a * r) / r, (r, 0, oo)), 0),
+    ],
+)
+def test_an_irregular_integral_is_not_differentiated_under_the_sign(integral, slope):
+    assert identical("", sp.Derivative(integral, a), slope).holds is not False
+    assert identical("", sp.Derivative(integral, a), slope - exp(-a)).holds is not True
+
+
 def test_one_regimes_limit_does_not_refute_the_true_one():
     assert limit_is("", log(exp(a * n) + exp(b * n)) / n, n, oo, sp.Max(a, b)).holds is True
 

@@ -98,7 +98,8 @@ class Ladder:
 def has_rate(label: str, ladder: Ladder, power: float, tolerance: float = TOLERANCE) -> Finding:
     """The value is of the exact order size^power, with no logarithmic factor.
 
-    `tolerance` is the widest error in the power that Monte Carlo values may leave open.
+    `tolerance` is the widest error in the power that Monte Carlo values may leave open. Exact
+    values need none.
     """
     outcomes = {Fate.LEVELS: True, Fate.GROWS: False, Fate.VANISHES: False}
     return _finding(label, ladder, power, tolerance, outcomes)
@@ -152,9 +153,10 @@ def _finding(
 def _exact_fate(ladder: Ladder, power: float) -> Fate:
     values, logs = np.abs(np.asarray(ladder.values, float)), np.log(np.asarray(ladder.sizes, float))
     # An exponential leaves the range of floats.
-    for beyond, fate in ((0, Fate.VANISHES), (np.inf, Fate.GROWS)):
-        if np.all(values[-2:] == beyond):
-            return fate
+    if values[-1] == 0 and values[-2] <= 1e-20 * values[0]:
+        return Fate.VANISHES
+    if values[-1] == np.inf and values[-2] >= 1e20 * values[0]:
+        return Fate.GROWS
     start = max(np.flatnonzero(~np.isfinite(values) | (values == 0)), default=-1) + 1
     if len(values) - start < FEWEST_RUNGS:
         return Fate.UNCLEAR

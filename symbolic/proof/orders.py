@@ -51,6 +51,8 @@ def fate_of(logs: np.ndarray, y: np.ndarray) -> Fate:
         return Fate.LEVELS
     if _has_geometric_limit(y):
         return Fate.LEVELS
+    if power := _power_of_logarithms(logs, y):
+        return _heading(power)
     if power := _leading_of_two_powers(logs, y) or _power_beside_logarithm(places, slopes):
         return _heading(power)
     if np.all(rises[-3:] > 0) or np.all(rises[-3:] < 0):
@@ -103,6 +105,19 @@ def _has_geometric_limit(y: np.ndarray) -> bool:
     if not np.all((ratios > 0) & (ratios < 0.98)) or not limits[-1] > 1e-6:
         return False
     return bool(np.ptp(limits[-2:]) < 0.02 * min(limits[-1], abs(limits[-1] - 1)))
+
+
+def _power_of_logarithms(logs: np.ndarray, y: np.ndarray) -> float:
+    """The leading power in (log n)^q (log log n)^r, if the values over that soon stop moving."""
+    if logs[-5] <= 1:
+        return 0.0
+    rises, scales = np.diff(y[-5:]), np.diff([np.log(logs[-5:]), np.log(np.log(logs[-5:]))])
+    for _, q, r in _ORDERS[_ORDERS[:, 0] == 0]:
+        left = rises - np.array([q, r]) @ scales
+        dies = _is_regular(left[-3:]) and np.all(np.abs(left[1:]) < 0.5 * np.abs(left[:-1]))
+        if dies and abs(left[-1]) < 0.05 * abs(rises[-1]):
+            return float(q or r)
+    return 0.0
 
 
 def _leading_of_two_powers(logs: np.ndarray, y: np.ndarray) -> float:

@@ -10,7 +10,6 @@ from flint import arb
 
 from symbvm.checks.engine.claim import Claim, Covered, Run, Variant
 from symbvm.checks.engine.findings import Finding, Verdict
-from symbvm.checks.evidence.calculus import grows_no_faster
 from symbvm.checks.evidence.inequality import each_at_most, proved_at_most
 from symbvm.checks.evidence.search import Between, Domain, OneOf, Scales, Several, no_counterexample
 from symbvm.checks.instances.box import BOX, Pairs
@@ -152,7 +151,7 @@ def testing(run: Run, separation: sp.Rational, divisor: int) -> Iterator[Finding
     label = r"With $\sqrt{p} = a \ge b = \sqrt{q}$, $\min(p, q)$ is at most $\sqrt{pq}$"
     yield proved_at_most(label, b**2, a * b, {a: (b, sp.oo)})
     label = r"The affinity $1 - u$ of one observation is at most $e^{-u}$, where $u = h^2/2$"
-    yield grows_no_faster(label, 1 - sp.exp(-u), u, u)
+    yield proved_at_most(label, 1 - sp.exp(-u), u)
     yield proved_at_most(
         "For $n$ observations the exponent is at least the stated one",
         n * epsilon**2 / divisor,

@@ -12,7 +12,7 @@ from symbvm.checks import laws
 from symbvm.checks.engine.claim import Claim, Covered, Erratum, Run, Variant, hypothesis
 from symbvm.checks.engine.findings import Finding, Verdict
 from symbvm.checks.evidence import rules
-from symbvm.checks.evidence.calculus import grows_no_faster, limit_is, limit_is_finite
+from symbvm.checks.evidence.calculus import limit_is, limit_is_finite
 from symbvm.checks.evidence.identity import identical, values_agree
 from symbvm.checks.evidence.inequality import proved_at_most
 from symbvm.checks.evidence.search import Between, Domain, Scales, no_counterexample
@@ -165,7 +165,7 @@ def normal_pair(run: Run, factor: int = 2, stray: sp.Expr = sp.S.One) -> Iterato
     distance, exponent = 2 - 2 * sp.exp(-EXPONENT), d**2 / (8 * sigma**2 * stray)
     formula, example = factor * (1 - sp.exp(-exponent)), {d: 1, sigma: 1, n: 1}
     yield identical("The formula for $h^2$ is right", distance, formula, example=example)
-    yield grows_no_faster("The bound on $h^2$ holds", distance, factor * exponent, d)
+    yield proved_at_most("The bound on $h^2$ holds", distance, factor * exponent)
 
 
 def theorem_as_printed(run: Run) -> Iterator[Finding]:
@@ -239,7 +239,7 @@ def products(run: Run, combine: Combination) -> Iterator[Finding]:
 def shifts(run: Run, bound: sp.Expr) -> Iterator[Finding]:
     yield _normal_affinity()
     label = "If the affinity is $e^{-t}$, then $h^2$ is at most $2t$"
-    yield grows_no_faster(label, 2 - 2 * sp.exp(-t), 2 * t, t)
+    yield proved_at_most(label, 2 - 2 * sp.exp(-t), 2 * t)
     label = "A coordinate that is shifted by $d$ adds at most the bound to $2t$"
     yield proved_at_most(label, 2 * EXPONENT, bound, ATOMS.region)
     plane, limit = even_grid(12, 0.5).plane(), sp.lambdify(d, bound.subs(CONSTANTS))

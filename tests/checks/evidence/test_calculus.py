@@ -1,10 +1,9 @@
-"""Limits and growth: each way that a finding can come out."""
+"""Limits: each way that a finding can come out."""
 
 import pytest
 import sympy as sp
 
-from symbvm.checks.engine.findings import Method
-from symbvm.checks.evidence.calculus import grows_no_faster, limit_is, limit_is_finite
+from symbvm.checks.evidence.calculus import limit_is, limit_is_finite
 
 t, a = sp.symbols("t a", positive=True)
 
@@ -23,20 +22,6 @@ t, a = sp.symbols("t a", positive=True)
 def test_limits(formula, point, is_a, is_finite):
     assert limit_is("", formula, t, point, a).holds is is_a
     assert limit_is_finite("", formula, t, point).holds is is_finite
-
-
-def test_ordered_slopes_prove_an_inequality():
-    found = grows_no_faster("", sp.log(1 + a * t), a * t, t)
-    assert (found.holds, found.method) == (True, Method.ALGEBRA)
-
-
-def test_ordered_slopes_are_not_enough_from_a_higher_start():
-    assert grows_no_faster("", 1 + sp.log(1 + t), t, t).holds is False
-
-
-def test_ordered_slopes_are_not_enough_across_a_pole_or_on_part_of_the_way():
-    assert grows_no_faster("", sp.S.Zero, t / (1 - t), t).holds is False
-    assert grows_no_faster("", 2 * t, t**2, t, {t: (1, sp.oo)}).holds is False
 
 
 x, y = sp.symbols("x y", real=True)

@@ -101,6 +101,8 @@ LOG = np.log(WIDE)
         (2 - 1 / WIDE, True, False),
         (0.1 + 1 / LOG, True, False),
         (1e-5 + WIDE ** (-1 / 3), True, False),
+        (np.log(LOG) * (1 + WIDE**-0.25) + 1 / WIDE, False, False),
+        (np.exp(-(WIDE**0.25)), True, True),
         (1 / LOG, True, True),
         (WIDE ** (-1 / 6), True, True),
         (LOG**4 / WIDE**0.1, True, True),

@@ -12,5 +12,5 @@ def test_no_verdict_is_wrong_and_most_are_reached(seed):
         outcome, said = outcome_of(*statement)
         assert outcome not in ("wrong", "raised"), (statement, said)
         counts[outcome] += 1
-    # About 2% are undecided, so 10 of 48 has a chance below 1e-7.
+    # About 3% are undecided, so 10 of 48 has a chance below 1e-5.
     assert counts["undecided"] < 10

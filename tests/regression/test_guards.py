@@ -109,6 +109,11 @@ def test_under_evident_skew_the_mean_fitted_value_is_the_responses_mean(rng):
     assert short_fit(rng, table).residuals()["residual"].mean() == pytest.approx(0, abs=1e-3)
 
 
+def test_a_curve_is_named(rng):
+    x = rng.normal(size=300)
+    assert "curved-residuals" in codes(short_fit(rng, {"x": x, "y": x**2 + rng.normal(size=300)}))
+
+
 def test_a_check_that_the_design_does_not_allow_is_not_listed(rng):
     assert list(short_fit(rng, traps.line()(rng), "y ~ 1").checks().index) == [
         "symmetry",

@@ -81,6 +81,10 @@ def guard(
         if own:
             worst = min(own, key=lambda check: check.p_value)
             notices.append(Notice(code, worst.finding, _remedy(decision)))
+    for check in checks:
+        if check.name == assumptions.LINEARITY and not check.passed:
+            remedy = "The estimates are for the best linear fit. Consider a spline, as in ns(x, 3)."
+            notices.append(Notice("curved-residuals", check.finding, remedy))
     if decision.weight < 1 and _informs_coefficients(prior):
         cause = f"The posterior, and with it your prior, has a weight of {decision.weight:.0%}."
         notices.append(Notice("prior-set-aside", cause, "guards=False gives it in full."))

@@ -9,7 +9,7 @@ from symbvm.regression.assessment import Check
 from symbvm.regression.guards.residuals import Residuals
 
 LEVEL = 0.005  # at which a check is reported to fail
-SYMMETRY, SPREAD = "symmetry", "equal spread"
+SYMMETRY, SPREAD, LINEARITY = "symmetry", "equal spread", "linearity"
 _REACH = 4.0  # in sds: a covariate is clipped there, so that no leverage point decides a test
 _NEGLIGIBLE = 1e-9
 
@@ -53,7 +53,7 @@ def moment_checks(residuals: Residuals, terms: Sequence[str]) -> list[Check]:
             f"The errors are larger in rows {extreme} the covariates' means",
         ),
         _check(
-            "linearity",
+            LINEARITY,
             _self_normalised(inner * curves[:, 1:]),
             "The residuals curve along a term",
         ),

@@ -44,6 +44,8 @@ def _density_plot(
         f"The fitted density of the errors in {fit.formula}. The histogram pools the residuals of"
         " several posterior draws."
     )
+    if not fit.uses_draws:
+        caption += " The estimates do not use this density."
     if beyond := int(np.sum(np.abs(fit.implied.values) > x[-1])):
         caption += f" Residuals that lie outside the plot: {beyond:,}."
     return Plot("The error density", "error", "density", series, caption=caption)

@@ -83,7 +83,8 @@ def _terms(fit: FitTables, summary: pd.DataFrame) -> Table:
     columns = [*_INTERVAL, "df", "p_value", "gaussian", "gaussian_sd"]
     if fit.uses_draws:
         columns += ["gain", "ess", "r_hat"]
-        note += " Gain is the ratio of its variance to ours, with both found in the same way."
+        measure = "sandwich variance" if fit.assessment.decision else "interval's squared length"
+        note += f" Gain is its {measure} over ours."
         note += " A gain of 2 is worth twice the data."
     return as_table("Estimates", "term", summary[columns], note)
 
@@ -104,8 +105,13 @@ def _components(fit: FitTables, level: float) -> Table:
 
 
 def _checks(fit: FitTables) -> list[Table]:
-    rows = [[check.name, check.finding] for check in fit.assessment.checks]
-    return [Table("Checks", ["assumption", "finding"], rows)] if rows else []
+    checks = fit.assessment.checks
+    rows = [
+        [each.name, _cell("p_value", each.p_value, None), "passed" if each.passed else "failed"]
+        for each in checks
+    ]
+    note = " ".join(each.finding for each in checks if not each.passed)
+    return [Table("Checks", ["assumption", "p", "result"], rows, note=note)] if rows else []
 
 
 def as_table(title: str, corner: str, frame: pd.DataFrame, note: str = "") -> Table:

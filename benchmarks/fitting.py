@@ -33,8 +33,8 @@ def plain(rng, rows, columns=3, group_size=0):
     return simulated(rng, rng.standard_t(4, rows), columns, group_size)
 
 
-def corrected(rng, rows, columns=3, group_size=0, skewed=False):
-    """The spread is unequal, so that every interval comes from a sandwich."""
+def unequal(rng, rows, columns=3, group_size=0, skewed=False):
+    """The spread is unequal, so that the fit is least squares."""
     errors = rng.exponential(size=rows) - 1 if skewed else rng.standard_t(4, rows)
     spread = rng.uniform(0.3, 2, rows)
     base = simulated(rng, spread * errors, columns, group_size)
@@ -54,12 +54,12 @@ def with_factors(rng, base, terms, **levels):
 TABLES = {
     "200 rows": lambda rng: plain(rng, 200),
     "100,000 rows": lambda rng: plain(rng, 100_000),
-    "100,000 rows, unequal spread": lambda rng: corrected(rng, 100_000),
-    "50,000 rows in groups of 5, skewed": lambda rng: corrected(rng, 50_000, 3, 5, skewed=True),
+    "100,000 rows, unequal spread": lambda rng: unequal(rng, 100_000),
+    "50,000 rows in groups of 5, skewed": lambda rng: unequal(rng, 50_000, 3, 5, skewed=True),
     "100 coefficients, 10,000 rows": lambda rng: plain(rng, 10_000, 100),
-    "100 coefficients, unequal spread": lambda rng: corrected(rng, 10_000, 100),
-    "500 fixed levels, 10,000 rows": lambda rng: with_factors(
-        rng, corrected(rng, 10_000), "factor(f)", f=500
+    "100 coefficients, unequal spread": lambda rng: unequal(rng, 10_000, 100),
+    "500 fixed levels, clustered, 10,000 rows": lambda rng: with_factors(
+        rng, unequal(rng, 10_000), "factor(f)", f=500
     ),
     "50,000 groups of 2": lambda rng: plain(rng, 100_000, group_size=2),
     "5 groups of 20,000": lambda rng: plain(rng, 100_000, group_size=20_000),
@@ -67,7 +67,7 @@ TABLES = {
         rng, plain(rng, 50_000), "(x1 + x2 | g)", g=5000
     ),
     "3,000 crossed with 1,100, 73,000 rows": lambda rng: with_factors(
-        rng, corrected(rng, 73_000), "(1 | g) + (1 | h)", g=3000, h=1100
+        rng, unequal(rng, 73_000), "(1 | g) + (1 | h)", g=3000, h=1100
     ),
 }
 # rows, columns, the file's ending, and how pandas writes and reads it
@@ -85,9 +85,12 @@ def table_steps(name: str, folder: Path) -> Steps:
     case, saved = TABLES[name](rng), folder / "fit.symbvm"
     design, fits = build_design(case.formula, case.table).design, []
     yield "least squares", partial(np.linalg.lstsq, design.fixed, design.response)
-    yield "fit", lambda: fits.append(symbvm.fit(case.formula, case.table, draws=100, jobs=1))
+    options = {"draws": 100, "jobs": 1, "cluster": "f" if "clustered" in name else None}
+    yield "fit", lambda: fits.append(symbvm.fit(case.formula, case.table, **options))
     fit = fits[0]
     yield "summary", fit.summary
+    yield "anova", fit.anova
+    yield "pairs of means", lambda: fit.marginal_means("x1", at={"x1": [-1, 0, 1]}).pairs()
     yield "print", partial(str, fit)
     yield "predict", fit.predict
     yield "observations", partial(fit.predict, interval="observation")

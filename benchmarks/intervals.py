@@ -1,8 +1,8 @@
 """The default fit beside least squares: python benchmarks/intervals.py CASES [PATTERN].
 
-seen, unseen: A real table is taken as a population, from which 100 or 300 rows, or 20 or 50 whole
-    groups, are drawn with replacement. The truth is its own least-squares or REML fit, and the
-    slopes are scored.
+seen, unseen, wide: A real table is taken as a population, from which 100 or 300 rows, or 20 or 50
+    whole groups, are drawn with replacement. The truth is its own least-squares or REML fit, and
+    the slopes are scored.
 traps: Made-up data, most of which break the model. The first two terms are scored.
 laws: The nine symmetric laws of the claim efficiency-rivals, with slopes of 1 and of 0. The last
     column is the squared error, summed over the terms, over that of the known-density MLE.
@@ -123,7 +123,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("cases", choices=["seen", "unseen", "traps", "laws"])
+    parser.add_argument("cases", choices=["seen", "unseen", "wide", "traps", "laws"])
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression for names")
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
@@ -135,7 +135,7 @@ if __name__ == "__main__":
             if len(rows) == 1:
                 print(" " * 56, *(f"{name:>9}" for name in row))
             print(f"{case.name:56.56}", *(f"{each:9.3f}" for each in row.values()), flush=True)
-    if given.cases.endswith("seen"):
+    if given.cases not in ("traps", "laws"):
         scores = pd.DataFrame(rows).T
         kinds = scores.groupby(np.where(scores.index.str.contains(r"\|"), "mixed", "regression"))
         means = (

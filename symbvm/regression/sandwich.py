@@ -26,10 +26,10 @@ class Sandwich(NamedTuple):
         directions = contrasts @ self.root
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         cost = sum(each.cost for each in self.units)
-        affordable = max(_EXACT_PRODUCTS // cost, 2 * len(self.root) + 100)
-        if len(directions) <= affordable:
+        fewest, affordable = 2 * len(self.root) + 100, _EXACT_PRODUCTS // cost
+        if len(directions) <= max(fewest, affordable):
             return self._exact(directions)
-        lenders, nearest, _ = spanning(directions, affordable)
+        lenders, nearest, _ = spanning(directions, np.clip(affordable, fewest, 5 * fewest))
         return self._exact(directions[lenders])[nearest]
 
     def of_all(self, contrasts: np.ndarray) -> float:

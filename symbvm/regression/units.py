@@ -15,6 +15,7 @@ from symbvm.regression.batches import batches
 
 _FULL_LEVERAGE = 1 - 1e-6  # a unit that fits itself shows nothing of its own variance
 _NO_LEVERAGE = 1e-12
+_NUMBERS = 1e7  # in an array of a joint test
 _EXACT_PRODUCTS = 2e8  # that the exact degrees of freedom of all the terms may take
 
 
@@ -53,7 +54,9 @@ class Units:
         """From a row for each unit's score."""
         along = np.vecdot(self.roots, scores[self.owners])
         change = (self._inflations - 1) / np.maximum(self._leverages, _NO_LEVERAGE)
-        return scores + self._sum(self.roots, along * change)
+        corrected = self._sum(self.roots, along * change)
+        corrected += scores
+        return corrected
 
     @cached_property
     def unseen(self) -> np.ndarray:
@@ -82,7 +85,7 @@ class Units:
         NaN if that would take too long.
         """
         (size, width), rank = self.roots.shape, len(contrasts)
-        if size * (rank * width) ** 2 > 10 * _EXACT_PRODUCTS or size * rank * width > 5e7:
+        if size * (rank * width) ** 2 > 10 * _EXACT_PRODUCTS or size * rank * width > _NUMBERS:
             return np.nan
         noise = self._noise(np.linalg.qr(contrasts.T)[0].T[None])[0]
         return float(rank * (rank + 1) / max(noise, rank * (rank + 1) / self.count))

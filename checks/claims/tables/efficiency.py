@@ -18,10 +18,10 @@ from symbvm.checks.studies.runner import Cell, Estimator, Fits, Measure
 from symbvm.exhibits import Plot, Series, Table
 from symbvm.symbolic import Density
 
-RUNS, FULL_RUNS, CAUCHY_RUNS = 40, 2000, 80
+RUNS, FULL_RUNS, CAUCHY_RUNS = 48, 2000, 80
 DRAWS = 500
 # What a default run has the power to establish, and what its controls must then reject.
-GREATEST_LOSS, LEAST_COVERAGE = 1.4, 0.88
+GREATEST_LOSS, LEAST_COVERAGE = 1.4, 0.9
 LARGER_ERRORS, SHORTER_INTERVALS = 1.7, 0.6
 CAUCHY_FAILURE, CAUCHY_REPAIR, CAUCHY_LARGER_ERRORS = 10, 2, 4
 
@@ -29,6 +29,7 @@ ORACLE = "known-density"
 CLASSICAL = ("least-squares", "huber", "lad", "student")
 RIVALS = (*CLASSICAL, "adaptive")
 STUDENT_FREEDOM = {"normal": np.inf, "t(4)": 4, "t(2)": 2, "Cauchy": 1}
+SHARP_LAWS = ("½N(±3, 1)", "uniform")
 MIXED_LAWS = ("normal", "t(2)")
 
 # The aims of the estimator's design. Only a full run can settle them, so they decide no verdict.
@@ -76,7 +77,8 @@ def claims() -> Iterator[Claim]:
             "likelihood estimator that knows the error density. In geometric mean over nine laws, "
             f"this ratio is under {GREATEST_LOSS}. The default's 95% intervals cover at least "
             f"{LEAST_COVERAGE:.0%} of the time, on average over those laws, uniform errors and two "
-            "models with random intercepts."
+            "models with random intercepts. They do so too without the uniform law and the "
+            "well-parted modes, under which they are long."
         ),
         hypotheses=(
             DESIGN,
@@ -102,9 +104,10 @@ def claims() -> Iterator[Claim]:
         note=(
             "The claim passes only if each confidence interval lies wholly within its bound, and "
             f"the bounds are those that {RUNS} runs a law can establish. The tables show tighter "
-            f"targets for each law, which a full run of {FULL_RUNS:,} settles. The prior was tuned "
-            "on these laws, with other seeds. Its locations and scales are not bounded, as the "
-            "theorems require. Under uniform errors the estimator that knows the density converges "
+            f"targets for each law, which a full run of {FULL_RUNS:,} settles. The prior and the "
+            "guards were tuned on these laws, with other seeds. The prior's locations and scales "
+            "are not bounded, as the theorems require. "
+            "Under uniform errors the estimator that knows the density converges "
             f"at rate $n$, so no ratio to it is claimed. {DEFAULT_NOTE}"
         ),
         slow=True,
@@ -206,7 +209,8 @@ def _against_rivals(run: Run) -> Iterator[Finding]:
             _target_table(regression),
         ],
     )
-    yield replace(_covers(run), exhibits=[_coverage_table(_all_cells(run))])
+    exhibits = [_coverage_table(_all_cells(run)), _length_table(regression)]
+    yield replace(_covers(run), exhibits=exhibits)
 
 
 def _near_oracle(run: Run, factor: float = 1) -> Finding:
@@ -236,11 +240,18 @@ def _all_cells(run: Run) -> Study:
 
 
 def _covers(run: Run, shrink: float = 1.0) -> Finding:
-    defaults = [fits["default"] for fits in _all_cells(run).values()]
-    shares = [each.estimates.cover(each.truth, shrink).mean(axis=1) for each in defaults]
+    shares = {
+        law: fits["default"].estimates.cover(fits["default"].truth, shrink).mean(axis=1)
+        for law, fits in _all_cells(run).items()
+    }
+    # Intervals that always cover must not make up for others that fall short.
+    others = [each for law, each in shares.items() if law not in SHARP_LAWS]
     return lies_within(
         f"The 95% intervals cover at least {LEAST_COVERAGE:.0%} of the time",
-        {"The mean coverage of the three terms": Measure.mean(np.concatenate(shares))},
+        {
+            "The mean coverage of the three terms": Measure.mean(np.hstack([*shares.values()])),
+            "The same without the two sharp laws": Measure.mean(np.hstack(others)),
+        },
         low=LEAST_COVERAGE,
     )
 
@@ -276,6 +287,29 @@ def _coverage_table(cells: Study) -> Table:
         "interval lies outside the target."
     )
     return Table("Coverage of 95% intervals", ["Errors", *names], rows, marked, note)
+
+
+def _length_table(study: Study) -> Table:
+    names = "default", "least-squares"
+
+    def log_length(fits: Fits) -> float:
+        return float(np.log(fits.estimates.upper - fits.estimates.lower).mean())
+
+    rows = [
+        [
+            law,
+            *(f"{np.exp(log_length(fits[name]) - log_length(fits[ORACLE])):.2f}" for name in names),
+        ]
+        for law, fits in study.items()
+    ]
+    note = (
+        "Geometric means. At this size the default's intervals take no gain from modes or sharp "
+        "edges, which an omitted covariate or a bounded scale would mimic. They then cover too "
+        "often."
+    )
+    return Table(
+        f"Length of 95% intervals relative to {ORACLE}", ["Errors", *names], rows, note=note
+    )
 
 
 def _ratio_table(design: str, study: Study, reference: str) -> Table:

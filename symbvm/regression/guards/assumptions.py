@@ -19,7 +19,7 @@ def moment_checks(residuals: Residuals, terms: Sequence[str]) -> list[Check]:
 
     A check that the design does not allow, as of linearity in a dummy, is left out.
     """
-    kept = ~residuals.gross
+    kept = ~residuals.gross if residuals.gross.any() else slice(None)  # a slice copies nothing
     fixed, basis = residuals.design.fixed[kept], residuals.model.basis[:, kept]
     linear = _standardised(np.clip(_standardised(fixed), -_REACH, _REACH))
     leverage = _standardised(np.einsum("ji,ji->i", basis, basis)[:, None])
@@ -101,4 +101,6 @@ def _standardised(columns: np.ndarray) -> np.ndarray:
     """A constant column becomes zero."""
     sds = columns.std(axis=0)
     varies = sds > 1e-12 * np.abs(columns).max(axis=0)
-    return (columns - columns.mean(axis=0)) / np.where(varies, sds, np.inf)
+    centred = columns - columns.mean(axis=0)
+    centred /= np.where(varies, sds, np.inf)
+    return centred

@@ -41,8 +41,7 @@ class TwoEstimates:
         self.draws = posterior.coefficients.reshape(-1, design.fixed.shape[1])
         self.posterior_mean = self.draws.mean(axis=0)
         marginal = design.response - design.fixed @ self.posterior_mean
-        columns = np.column_stack([self.model.basis.T, marginal])
-        left, effects = self._less_effects(columns, *variances)
+        left, effects = self._less_effects(np.c_[self.model.basis.T, marginal], *variances)
         information = self.model.basis @ left[:, :-1] / variances[0]
         whitener = np.linalg.inv(np.linalg.cholesky(information)).T
         self.root = self.model.to_coefficients.T @ whitener
@@ -95,7 +94,7 @@ class TwoEstimates:
 
     @cached_property
     def posterior_sandwich(self) -> np.ndarray:
-        return covariance_of(self._posterior_scores) + self._units[-1].unseen
+        return covariance_of(self._posterior[0]) + self._units[-1].unseen
 
     @cached_property
     def posterior_covariance(self) -> np.ndarray:
@@ -105,31 +104,29 @@ class TwoEstimates:
 
     @cached_property
     def difference_covariance(self) -> np.ndarray:
-        gaps = [b - a for a, b in zip(self._scores, self._posterior_scores, strict=True)]
+        gaps = [b - a for a, b in zip(self._scores, self._posterior[0], strict=True)]
         noise = np.trace(self.posterior_covariance) / len(self.root) / _EFFECTIVE_DRAWS
         return covariance_of(gaps) + noise * np.eye(len(self.root))
 
     @property
     def gain(self) -> float:
         """The normal model's variance over the bound that the fitted density's information sets."""
-        return len(self.root) / np.trace(self._posterior_equations[1])
+        return len(self.root) / np.trace(self._posterior[1])
 
     @cached_property
-    def _posterior_scores(self) -> list[np.ndarray]:
-        residuals, (precise, bound) = self.residuals, self._posterior_equations
-        effects = self.model.stacked(residuals.effects)
-        scores = self._unit_scores(precise, residuals.scores / residuals.information, effects)
-        return [each @ bound for each in scores]
+    def _posterior(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """The units' influences on the posterior mean, and the bound on its covariance.
 
-    @cached_property
-    def _posterior_equations(self) -> tuple[np.ndarray, np.ndarray]:
-        """To first order the posterior mean is least squares on errors ψ/I, whose variance is 1/I.
-
-        ψ is the score of the fitted density, and I its information. Returns V⁻¹X and (X'V⁻¹X)⁻¹.
+        To first order it is least squares on errors ψ/I, whose variance is 1/I. Here ψ is the score
+        of the fitted density, and I its information.
         """
-        variance = 1 / self.residuals.information
+        residuals = self.residuals
+        variance = 1 / residuals.information
         precise = self._less_effects(self._basis, variance, self._covariances)[0] / variance
-        return precise, np.linalg.inv(self._basis.T @ precise)
+        bound = np.linalg.inv(self._basis.T @ precise)
+        effects = self.model.stacked(residuals.effects)
+        scores = self._unit_scores(precise, residuals.scores * variance, effects)
+        return [each @ bound for each in scores], bound
 
     def _less_effects(
         self, columns: np.ndarray, variance: float, covariances: Sequence[np.ndarray]

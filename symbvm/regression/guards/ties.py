@@ -80,6 +80,8 @@ def off_crowded_plane(fixed: np.ndarray, residuals: np.ndarray, scale: float) ->
     basis, left = np.linalg.qr(fixed[chosen])[0], residuals[chosen] / scale
     ridge = 1e-14 * np.eye(basis.shape[1])
     for width in _PLANE_WIDTHS:
-        weighted = basis.T / (1 + (left / width) ** 2)
-        left = left - basis @ np.linalg.solve(weighted @ basis + ridge, weighted @ left)
+        roots = (1 + (left / width) ** 2) ** -0.5
+        weighted = basis.T * roots
+        gram = weighted @ weighted.T  # of one array, which halves the work
+        left = left - basis @ np.linalg.solve(gram + ridge, weighted @ (roots * left))
     return left * scale

@@ -19,9 +19,8 @@ def finding_of(
     label: str, decision: Decision, compared: str, exhibits: Sequence[Exhibit] = ()
 ) -> Finding:
     """A decision as a finding. `compared` is the statement in LaTeX."""
-    holds, method = decision.holds, Method(decision.basis)
-    shown = {"exhibits": exhibits, "compared": compared, "route": decision.route}
-    return Finding(label, holds, method, decision.detail, **shown)
+    finding = Finding(label, decision.holds, Method(decision.basis), decision.detail)
+    return replace(finding, exhibits=exhibits, compared=compared, route=decision.route)
 
 
 def identical(

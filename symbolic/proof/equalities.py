@@ -68,7 +68,7 @@ def _with_value_of(
     if is_free and value is not None and not value.has(sp.Limit, sp.nan):
         part = decide_equality(limit, value, example, seconds)
         if part.holds:
-            sides = (side.xreplace({limit: value}) for side in (left, right))
-            whole = decide_equality(*sides, example, seconds)
+            left, right = (side.xreplace({limit: value}) for side in (left, right))
+            whole = decide_equality(left, right, example, seconds)
             return replace(whole, basis=all_of([whole, part]).basis)
     return Decision(None, "algebra", f"No value of ${sp.latex(limit)}$ could be confirmed.")

@@ -197,7 +197,7 @@ class _Witness:
             for d, text in zip(diverges, (left, right), strict=True)
         )
         detail = f"{at} left side {left} and the right side {right}."
-        if (route := confirmation(*self.both, point, differ)) is None:
+        if (route := confirmation(self.both[0], self.both[1], point, differ)) is None:
             return Decision(None, "numeric", f"{detail} {UNCONFIRMED}")
         if not self.functions:
             halvings = 5 if self.is_dear else 14

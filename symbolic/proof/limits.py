@@ -94,7 +94,7 @@ def decide_limit(formula: sp.Expr, approach: Approach, value: sp.Expr | None) ->
 def _on_the_way(formula: sp.Expr, approach: Approach) -> Domain:
     x, point = approach.variable, approach.point
     start = approach.side * -2 if point.is_infinite else point + approach.side * sp.S.Half
-    ends = (point, start)[:: approach.side]
+    ends = (point, start) if approach.side > 0 else (start, point)
     return Domain.of(formula.free_symbols, {x: ends} if formula.has(*BINDERS) else None)
 
 
@@ -275,7 +275,7 @@ class _Witness:
             if point.is_infinite
             else point + approach.side * sp.S(2) ** -64
         )
-        tail = Domain({x: (point, start)[:: approach.side]})
+        tail = Domain({x: (point, start) if approach.side > 0 else (start, point)})
         margin = side * (special.xreplace({approach.variable: x}) - level)
         if attempt(_SECONDS, proof_of, margin, tail) is None:
             return None

@@ -143,7 +143,7 @@ def _compare(left: Any, right: Any, values: dict) -> bool | None:
 
 def _cancels_in_entries(gap: Any) -> bool:
     matrices = gap.atoms(sp.MatrixSymbol)
-    count = sum(m.rows * m.cols for m in matrices)
+    count = sp.Add(*(m.rows * m.cols for m in matrices))
     is_nested = any(inverse.arg.has(sp.Inverse) for inverse in gap.atoms(sp.Inverse))
     if not count.is_Integer or count > _MOST_ENTRIES * (
         1 if gap.has(sp.Inverse, sp.Determinant) else 4

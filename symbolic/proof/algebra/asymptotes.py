@@ -54,7 +54,7 @@ class Approach:
             formula, _CONTINUOUS + _POLES_AT_ZERO
         ):
             return None
-        parts = [self.substituted(part) for part in formula.args]
+        parts: list[sp.Expr] = [self.substituted(part) for part in formula.args]
         if any(part is None for part in parts):
             return None
         if formula.is_Pow and not formula.exp.is_number:

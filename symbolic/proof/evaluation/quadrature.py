@@ -265,7 +265,7 @@ def _series(term: Function) -> Value:
         before, after = (max(abs(each).mid() for each in row) for row in (far, farther))
         if after > 0.9 * before:
             signs = {sign_of(each) for each in farther}
-            return Infinity(signs.pop()) if signs in ({1}, {-1}) else Infinity(0)
+            return Infinity(1 if signs == {1} else -1 if signs == {-1} else 0)
     if all(abs(each) <= 1e-25 * size for each in terms[-8:] + far):
         return _blurred(sum(terms), 1e-20 * size)
     near, longer = _faded_sum(terms, 50), _faded_sum(terms, 65)

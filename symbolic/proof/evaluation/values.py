@@ -8,7 +8,7 @@ import math
 import operator
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any, TypeAlias
 
 import sympy as sp
@@ -98,6 +98,13 @@ def _gamma(x: Value) -> Value:
     if n is not None and n < 500:
         return fmpq(fmpz.fac_ui(n - 1)) if n > 0 else Infinity(0)
     return as_ball(x).gamma()
+
+
+def _double_factorial(x: Value) -> Value:
+    n = whole(x)
+    return (
+        fmpq(reduce(operator.mul, range(n, 0, -2), 1)) if n is not None and -2 < n < 5000 else NAN
+    )
 
 
 def _binomial(top: Value, bottom: Value) -> Value:
@@ -191,13 +198,13 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     sp.LambertW: lambda x, branch=0: as_ball(x).lambertw(whole(branch)),
     sp.gamma: _gamma,
     sp.factorial: lambda n: _gamma(n + 1),
-    sp.factorial2: lambda n: fmpq(math.prod(range(whole(n), 0, -2))) if -2 < n < 5000 else NAN,
+    sp.factorial2: _double_factorial,
     sp.binomial: _binomial,
     sp.RisingFactorial: _rising,
     sp.FallingFactorial: lambda x, k: _rising(x - k + 1, k),
     sp.beta: lambda a, b: _gamma(a) * _gamma(b) / _gamma(a + b),
     sp.betainc: _incomplete_beta,
-    sp.betainc_regularized: lambda *parts: _incomplete_beta(*parts, regularized=1),
+    sp.betainc_regularized: partial(_incomplete_beta, regularized=1),
     sp.hyper: lambda tops, bottoms, z: as_ball(z).hypgeom(tops, bottoms),
     TupleArg: lambda *parts: list(map(as_ball, parts)),
     sp.polygamma: _polygamma,

@@ -1,6 +1,6 @@
 """A formula on a box with constant ends, and the ways of cutting it up."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
@@ -74,13 +74,13 @@ def image(f: sp.Expr) -> Interval:
 
 
 @lru_cache(maxsize=1024)
-def _samples(coordinates: tuple[Coordinate, ...]) -> list[Point]:
+def _samples(coordinates: tuple[Coordinate, ...]) -> Sequence[Point]:
     points = Domain({x: x.ends for x in coordinates}).points(2 * _SAMPLES, decades=2)
     inner = (p for p in points if not any(p[x] in Domain({x: x.ends}).ends(x, p) for x in p))
     return list(inner)[: _SAMPLES * len(coordinates) or 1]
 
 
-def samples(f: sp.Basic) -> list[Point]:
+def samples(f: sp.Basic) -> Sequence[Point]:
     """Points inside the box. They only steer the search for a proof."""
     return _samples(tuple(variables(f)))
 
@@ -101,7 +101,7 @@ class Cut:
     at: sp.Expr
 
     @cached_property
-    def places(self) -> set[tuple[int | None, int | None]]:
+    def places(self) -> set[tuple[int | None, ...]]:
         gaps = (self.at - self.x.low, self.x.high - self.at)
         return {tuple(sign_of(value_at(g, p)) for g in gaps) for p in samples(self.at)}
 

@@ -200,7 +200,7 @@ def _cells(g: sp.Expr, u: sp.Symbol, is_sum: bool, tolerance: arb) -> arb:
 
     cells = [cell(fmpq(1), fmpq(_FAR))]
     for step in range(_MOST_CELLS):
-        if step % 20 == 0 and sum(each[-1] for each in cells).rad() < tolerance:
+        if step % 20 == 0 and sum((each[-1] for each in cells), arb(0)).rad() < tolerance:
             break
         a, b = cells[0][2:4]
         middle = fmpq(halfway(a, b).floor()) if is_sum else halfway(a, b)

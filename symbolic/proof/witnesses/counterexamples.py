@@ -47,7 +47,7 @@ class Search:
         self.is_dear = margin.has(*BINDERS)
         self.landmarks = landmarks_of(margin, *(sp.Tuple(*ends) for ends in domain.ranges.values()))
         self.passed = self.unclear = 0
-        self._calls: list[tuple[arb, arb, Point]] = []
+        self._calls: list[tuple[tuple[arb, arb], Point]] = []
 
     def fails_at(self, point: Point) -> bool | None:
         with precision(128):
@@ -97,7 +97,7 @@ class Search:
                 if (call := self._call(point)) is not None:
                     if call[1] < 0:
                         return self._simplest(point)
-                    self._calls.append((call[0].mid(), call[1].mid(), point))
+                    self._calls.append(((call[0].mid(), call[1].mid()), point))
         return None
 
     def _call(self, point: Point) -> tuple[arb, arb] | None:
@@ -123,10 +123,10 @@ class Search:
         rng = random.Random(0)
         with precision(128):
             for measure in () if self.is_dear else (0, 1):
-                ranked = sorted(self._calls, key=lambda call: call[measure])
+                ranked = sorted(self._calls, key=lambda call: call[0][measure])
                 ranks = {int(len(ranked) ** (i / starts)) - 1 for i in range(starts)}
-                for call in (ranked[rank] for rank in sorted(ranks) if ranked):
-                    if found := self._descend_from(call[2], call[measure], measure, rng):
+                for sizes, point in (ranked[rank] for rank in sorted(ranks) if ranked):
+                    if found := self._descend_from(point, sizes[measure], measure, rng):
                         return self._simplest(found)
         return None
 

@@ -1,6 +1,6 @@
 """Trials of an equality at values of its symbols: the witness that does not use SymPy's answer."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations, islice, product, takewhile
 
@@ -88,7 +88,7 @@ def trial_points(domain: Domain, formula: sp.Basic, count: int, decades: float) 
             yield point
 
 
-def _small_numbers(domain: Domain, bases: list[Point]) -> Iterator[Point]:
+def _small_numbers(domain: Domain, bases: Sequence[Point]) -> Iterator[Point]:
     wholes = [symbol for symbol in domain.ranges if symbol.is_integer]
     choices = product(
         *[(1, 2, 0, 3, 4, -1, 5)[: 7 if len(wholes) < 4 else 3]] * min(len(wholes), 6)
@@ -117,7 +117,7 @@ def critical_points(domain: Domain, formula: sp.Basic, digits: int = 3) -> Itera
         (x, root)
         for part in parts
         for x in sp.ordered(part.free_symbols)
-        for root in attempt(1, list, roots(part, x)) or ()
+        for root in _some_roots(part, x)
     )
     found = (
         next(
@@ -128,6 +128,10 @@ def critical_points(domain: Domain, formula: sp.Basic, digits: int = 3) -> Itera
         for side in (0, 1, -1)
     )
     yield from islice(filter(None, found), _MOST_CRITICAL)
+
+
+def _some_roots(part: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    return attempt(1, lambda: list(roots(part, x))) or []
 
 
 def _beside(base: Point, x: sp.Symbol, root: sp.Expr, side: int, digits: int) -> Point:

@@ -1,6 +1,7 @@
 """Decide whether two formulas are equal wherever both are defined."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -10,7 +11,7 @@ from sympy.core.function import AppliedUndef
 from symbvm.symbolic.balls import precision
 from symbvm.symbolic.proof.algebra import real_algebra
 from symbvm.symbolic.proof.algebra.factors import cancels
-from symbvm.symbolic.proof.algebra.rewriting import in_basic_functions
+from symbvm.symbolic.proof.algebra.rewriting import in_basic_functions, is_continuous, specialised
 from symbvm.symbolic.proof.evaluation.arithmetic import (
     Infinity,
     agree,
@@ -27,6 +28,7 @@ from symbvm.symbolic.proof.witnesses.counterexamples import where_it_holds
 from symbvm.symbolic.proof.witnesses.trials import (
     Trials,
     differentiated,
+    irrational_borders,
     stand_ins,
     trial_points,
     with_calls_as_symbols,
@@ -137,6 +139,11 @@ class _Witness:
         return self._try(filter(self.domain.contains, suggested)) or self._try(points)
 
     def try_more(self) -> Decision | None:
+        has_jumps = not (self.is_dear or is_continuous(in_basic_functions(self.both)))
+        for border in irrational_borders(self.domain, self.both) if has_jumps else ():
+            special = specialised(self.both, border)
+            if special is not None and (found := _Witness(special, {}).try_first(few=True)):
+                return replace(found, detail=f"Take {shown_point(border)}. {found.detail}")
         count, decades = (25, 2) if self.is_dear else (300, 100)
         with precision(128):
             points = list(self.domain.points(count, landmarks_of(self.both), decades, seed=1))

@@ -63,7 +63,7 @@ def decide_inequality(
             return _refuted(search, found)
     if not search.passed:
         return Decision(None, "algebra", "No point was found at which both sides are real.")
-    if search.unclear > 3 * search.passed:
+    if search.unclear > 3 * search.passed or _may_fail_at_a_jump(margin, domain):
         return UNDECIDED
     searched = Decision(
         True,
@@ -72,6 +72,15 @@ def decide_inequality(
         "The search covered many scales and the edges, and went downhill from the closest calls.",
     )
     return _with_caveat(searched, search)
+
+
+def _may_fail_at_a_jump(margin: sp.Expr, domain: Domain) -> bool:
+    """z3 can see a failure at √2 alone, which no search in fractions can."""
+    is_exact = real_algebra.is_algebraic(margin) and not any(x.is_integer for x in domain.ranges)
+    if is_continuous(margin) or margin.has(*BINDERS, sp.NumberSymbol) or not is_exact:
+        return False
+    solved = attempt(_SECONDS, real_algebra.solve, margin, domain.ranges)
+    return bool(solved and solved[1])
 
 
 def _with_caveat(decision: Decision, search: Search) -> Decision:

@@ -43,6 +43,7 @@ from symbvm.symbolic.proof.witnesses.counterexamples import where_it_holds
 from symbvm.symbolic.proof.witnesses.trials import (
     closed_form,
     differentiated,
+    irrational_borders,
     stand_ins,
     trial_points,
 )
@@ -71,7 +72,7 @@ def decide_limit(formula: sp.Expr, approach: Approach, value: sp.Expr | None) ->
         is_derived = generic is not None and _are_equal(generic, value)
     target = generic if value is None else value
     witness = _Witness(formula, approach, target, is_derived, any_finite=value is None)
-    if refutation := witness.run():
+    if refutation := witness.run() or witness.at_irrational_borders():
         return refutation
     if witness.doubts:
         return Decision(None, "numeric", witness.doubts[0])
@@ -150,6 +151,18 @@ class _Witness:
             self.agreed = 0
         return None
 
+    def at_irrational_borders(self) -> Decision | None:
+        """A refutation at a value of one parameter that has to be put in exactly."""
+        for border in irrational_borders(self.domain, self.whole):
+            special = specialised(self.whole, border)
+            if special is None or special[0].has(sp.nan, sp.zoo, *BINDERS):
+                continue
+            formula, target, point = special
+            approach = replace(self.approach, point=point)
+            if found := _Witness(formula, approach, target, True, self.any_finite).run():
+                return replace(found, detail=f"Take {shown_point(border)}. {found.detail}")
+        return None
+
     def _remote_suspects(self) -> Iterator[Point]:
         """Parameters of any size at which the formula plainly heads elsewhere."""
         with precision(128):
@@ -167,7 +180,7 @@ class _Witness:
     def _fails_at(self, values: Point) -> bool | None:
         trend = self.approach.trend(self.formula, values)
         is_seen = len(trend.values) == 4 and self._is_defined(values)
-        return not self._nears(trend) if is_seen else None
+        return not (self._nears(trend) or trend.sets_out_for(self.target)) if is_seen else None
 
     def _is_defined(self, values: Point) -> bool:
         target = sharp_value(self.target, values, real=False)
@@ -212,7 +225,7 @@ class _Witness:
         elif not nears and (found := self._by_distance(special, approach, values, trend)):
             slip = f" SymPy gives ${sp.latex(limit)}$, which is wrong." if fits else ""
             return found[0], found[1] + slip
-        elif limit is None and len(trend.values) < 4:
+        elif limit is None and (len(trend.values) < 4 or trend.sets_out_for(self.target)):
             self.silent += 1
         else:
             at = f"At {shown_point(values)} the" if values else "The"

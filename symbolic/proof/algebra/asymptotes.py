@@ -140,6 +140,13 @@ class Trend:
             first, second, third = (b.mid() / a.mid() for a, b in pairwise(gaps))
             return bool(first < 1 and second < 1 and third < min(arb(0.95), 1.03 * second.mid()))
 
+    def sets_out_for(self, limit: sp.Expr) -> bool:
+        """Whether the gap falls by ever larger steps, as that of n^(-0.0001) does at first."""
+        with precision(512):
+            target = as_ball(value_at(limit, self.parameters, real=False))
+            falls = [abs(a - target) - abs(b - target) for a, b in pairwise(self.values)]
+            return len(falls) == 3 and bool(0 < falls[0] < falls[1] < falls[2])
+
     def settled(self) -> Value | None:
         """The value, if it has stopped moving."""
         if len(self.values) < 4:

@@ -213,6 +213,9 @@ def _where_equal(leaf: sp.Expr, value: sp.Expr, x: sp.Symbol) -> Iterator[sp.Exp
     elif value == 0 and isinstance(leaf, sp.sin | sp.cos):
         first = sp.pi / 2 if isinstance(leaf, sp.cos) else sp.S.Zero
         targets = [first + k * sp.pi for k in (0, 1, -1, 2, -2)]
+    elif value in (1, -1) and isinstance(leaf, sp.sin | sp.cos):
+        first = sp.acos(value) if isinstance(leaf, sp.cos) else sp.asin(value)
+        targets = [first, first + 2 * sp.pi]
     elif value == 0 and isinstance(leaf, sp.atan | sp.asin | sp.erf):
         targets = [value]
     for target in (target for target in targets if not target.has(sp.zoo, sp.nan)):

@@ -90,8 +90,8 @@ class Search:
     def among(self, points: Iterable[Point]) -> Point | None:
         return next((self._simplest(point) for point in points if self.fails_at(point)), None)
 
-    def sample(self, count: int, seed: int = 0) -> Point | None:
-        count, decades = (count // 40, 2.5) if self.is_dear else (count, _DECADES)
+    def sample(self, count: int, seed: int = 0, decades: float = _DECADES) -> Point | None:
+        count, decades = (count // 40, 2.5) if self.is_dear else (count, decades)
         with precision(128):
             for point in self.domain.points(count, self.landmarks, decades, seed):
                 if (call := self._call(point)) is not None:
@@ -226,8 +226,9 @@ def _edge(
         good, bad = (good, middle) if outcome else (middle, bad)
     if whole:
         return shown(good), True
-    simplest = min(good, bad, key=lambda x: x.q)
-    if simplest.q <= 12 and abs(simplest) <= 10**4 and abs(good - bad) < fmpq(1, 4 * simplest.q):
+    simplest, other = sorted((good, bad), key=lambda x: x.q)
+    is_plain = simplest.q <= 12 and abs(simplest) <= 10**4 and abs(good - bad) < 1
+    if is_plain and fails(simplest + (other - simplest) / 16) == (other == bad):
         return shown(simplest), simplest == good
     digits = next((n for n in (4, 3, 2) if abs(good - bad) * 10 ** (n - 1) < abs(good)), 1)
     return rf"\text{{about }} {shown(arb(good + bad) / 2, digits)}", False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, combinations, islice, product, takewhile
 
 import sympy as sp
-from flint import fmpq
+from flint import arb, fmpq
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
@@ -23,6 +23,7 @@ from symbvm.symbolic.proof.evaluation.arithmetic import (
     fraction,
     is_finite,
     is_moderate,
+    sign_of,
 )
 from symbvm.symbolic.proof.evaluation.regions import Domain, landmarks_of
 from symbvm.symbolic.proof.evaluation.values import (
@@ -34,10 +35,12 @@ from symbvm.symbolic.proof.evaluation.values import (
     value_at,
 )
 from symbvm.symbolic.proof.statements import attempt
+from symbvm.symbolic.proof.witnesses.counterexamples import Search
 
 _SECONDS = 3
 _MOST_CRITICAL = 36
 _MOST_WHOLE = 25
+_MOST_CURVED = 6
 
 
 @dataclass
@@ -80,9 +83,8 @@ def trial_points(domain: Domain, formula: sp.Basic, count: int, decades: float) 
     with precision(128):
         spread = list(domain.points(count, landmarks_of(formula), decades))
     seen = set()
-    for point in chain(
-        spread[:3], _small_numbers(domain, spread), critical_points(domain, formula), spread
-    ):
+    special = _small_numbers(domain, spread), critical_points(domain, formula)
+    for point in chain(spread[:3], *special, _narrow_regimes(domain, formula, spread), spread):
         if (key := tuple(point.values())) not in seen:
             seen.add(key)
             yield point
@@ -98,6 +100,28 @@ def _small_numbers(domain: Domain, bases: Sequence[Point]) -> Iterator[Point]:
         for index, values in enumerate(sorted(choices, key=max) if wholes and bases else ())
     )
     return islice(filter(domain.contains, grid), _MOST_WHOLE)
+
+
+def _narrow_regimes(domain: Domain, formula: sp.Basic, tried: Sequence[Point]) -> Iterator[Point]:
+    """Points at which an exponent or a coefficient has a sign that it has at none of those tried.
+
+    Its zeros may be beyond `critical_points`, as those of a exp(-a) - 0.367 are.
+    """
+    parameters = set(domain.ranges)
+    parts = _critical_parts(formula, parameters) if formula.atoms(sp.Symbol) - parameters else []
+    curved = (p for p in parts if can_evaluate(p) and not _is_linear(p))
+    for part in islice(curved, _MOST_CURVED):
+        with precision(128):
+            signs = {sign_of(value_at(part, point)) for point in tried} & {1, -1}
+        if len(signs) == 1:
+            search = Search(sp.S.Zero, signs.pop() * part, domain)
+            found = search.sample(30, decades=1) or search.descend(2)
+            if found and all(x == 0 or 1e-4 < abs(arb(x)) < 1e4 for x in found.values()):
+                yield found
+
+
+def _is_linear(formula: sp.Expr) -> bool:
+    return all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(formula))
 
 
 def critical_points(domain: Domain, formula: sp.Basic, digits: int = 3) -> Iterator[Point]:
@@ -128,6 +152,31 @@ def critical_points(domain: Domain, formula: sp.Basic, digits: int = 3) -> Itera
         for side in (0, 1, -1)
     )
     yield from islice(filter(None, found), _MOST_CRITICAL)
+    sums = (part for part in parts if part.is_Add and len(part.free_symbols) > 1 and bases)
+    together = (_where_terms_vanish(part, bases[0], digits) for part in islice(sums, 4))
+    yield from filter(domain.contains, together)
+
+
+def _where_terms_vanish(total: sp.Expr, point: Point, digits: int) -> Point:
+    """A sum of squares is 0 only where each of them is."""
+    for term in (term for term in total.args if term.free_symbols):
+        x = max(term.free_symbols, key=sp.default_sort_key)
+        for root in filter(can_evaluate, _some_roots(term, x)[:1]):
+            point = _beside(point, x, root, 0, digits)
+    return point
+
+
+def irrational_borders(domain: Domain, formula: sp.Basic) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+    """Critical values, such as π/2, that no trial in fractions can meet."""
+    parts = _critical_parts(formula, set(domain.ranges))
+    solved = ((x, r) for p in parts for x in sp.ordered(p.free_symbols) for r in _some_roots(p, x))
+    allowed = (
+        {x: root}
+        for x, root in dict.fromkeys(solved)
+        if root.is_number and root.is_real and not (root.is_Rational or x.is_rational)
+        if domain.ranges[x][0] < root < domain.ranges[x][1]
+    )
+    return islice(allowed, 3)
 
 
 def _some_roots(part: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:

@@ -71,6 +71,10 @@ def test_an_empty_range_of_another_symbol_leaves_points_out():
     assert proved_at_most("", a**2, a, {a: (0, 5), b: (a, 1)}).holds is True
 
 
+def test_a_failure_at_one_irrational_point_does_not_pass():
+    assert proved_at_most("", 1, sp.sign(x**2 - 2) ** 2).holds is not True
+
+
 def test_a_proof_names_its_route_and_both_sides():
     found = proved_at_most("", 1 + x, exp(x))
     assert (found.method, found.compared) == (Method.ALGEBRA, r"x + 1 \le e^{x}")
@@ -118,6 +122,7 @@ def test_statements_that_mean_nothing_are_refused(experiment, arguments, cause):
         (Integral(abs(x) ** (1 - a) * exp(-(x**2)), (x, -oo, oo)), gamma(1 - a / 2), "$a < 2$"),
         (Sum(x**k / k, (k, 1, oo)), -log(1 - x), r"$-1 \le x"),
         (Integral(cos(x), x), -sin(x), "derivatives"),
+        (sp.sign(x**2 - 2) ** 2, 1, r"\sqrt{2}"),
         (A * B, B * A, "matrix"),
         (Trace(A * B * C), Trace(B * A * C), "matrix"),
     ],
@@ -149,6 +154,9 @@ def test_identities_that_are_proved(left, right):
         (n**a / (n**a + n), n, 0, "holds for $a < 1$"),
         (n ** (a - 50) / (1 + n ** (a - 50)), n, 0, "holds for $a < 50$"),
         (exp(-n) * (log(1 + a) / 9) ** n, n, 0, r"10^{10}"),
+        (n ** (9 * a * exp(-a / 7) - 23.17), n, 0, "At $a = 7$"),
+        (exp(-n * ((x - 3) ** 2 + y**2)), n, 0, "At $x = 3$, $y = 0$"),
+        (sin(a) ** (2 * k), k, 0, r"\frac{\pi}{2}"),
         ((-1) ** k * k / (k + 1), k, 1, "subsequences"),
         (cos(pi * k / 2) + cos(pi * k / 2) ** 2, k, 0, "subsequences"),
         (Rational(1, 1000) + 1 / log(log(n)), n, 0, r"\frac{1}{1000}"),

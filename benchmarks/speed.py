@@ -3,7 +3,8 @@
 pip install ".[peer]"    # Python 3.12 or later, for PyMC 6
 python benchmarks/speed.py [--seed N] [--peer-file FILE] [--no-default-peer] [WORKLOAD ...]
 
-The peer takes some five CPU minutes. With --peer-file its figures are kept there, and used again.
+The peer takes some five CPU minutes for each prior. With --peer-file its figures are kept there,
+and used again. NUMBA_CPU_NAME and NUMBA_CPU_FEATURES choose the processor to compile for.
 """
 
 import argparse

@@ -38,6 +38,17 @@ def simulated(
     return Workload(formula, table.assign(y=np.round(y, 6)))
 
 
+def with_slopes(rng: np.random.Generator, base: Workload, effects: int) -> Workload:
+    """Adds correlated random slopes to a grouped problem, so that a group has this many effects."""
+    table, names = base.table, [f"x{j}" for j in range(1, effects)]
+    mixing = rng.normal(0, 0.7 / np.sqrt(effects), (effects, len(names)))
+    slopes = rng.standard_normal((table["g"].max() + 1, effects)) @ mixing
+    y = table["y"] + np.vecdot(table[names].to_numpy(), slopes[table["g"]])
+    return Workload(
+        base.formula.replace("(1 |", f"({' + '.join(['1', *names])} |"), table.assign(y=y)
+    )
+
+
 def workloads(seed: int) -> dict[str, Workload]:
     rng = np.random.default_rng(seed)
     children = symbvm.datasets.orthodont()

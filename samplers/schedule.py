@@ -31,8 +31,8 @@ from symbvm.samplers.kernels.series import ErrorSeries, draw_amplitudes
 from symbvm.samplers.kernels.state import Rows, evaluate_rows, learn_information
 from symbvm.samplers.kernels.sweep import CYCLE
 
-# With fewer rows, `move_mixture` gains less than it costs.
-_MIXTURE_MOVE_ROWS = 150
+# With fewer rows, `move_mixture` gains less than it costs: for one kernel width, and for many.
+_MIXTURE_MOVE_ROWS = 150, 1000
 # With kernels of unequal widths the coefficients' Gibbs step costs n p², and their other move n p.
 _MOST_CHEAP_COEFFICIENTS = 40
 
@@ -119,7 +119,8 @@ def _mixture_sweep(parameters: Parameters, mixture: ErrorMixture, rows: Rows) ->
     for effects in normal_effects:
         yield Step(move_effects, effects, IN_PLAIN_SWEEPS)
     yield Step(move_coefficients, coefficients, label_free)
-    if not is_known and not is_boxed and rows.residual.size >= _MIXTURE_MOVE_ROWS:
+    least_rows = _MIXTURE_MOVE_ROWS[0 if mixture.shares_width else 1]
+    if not is_known and not is_boxed and rows.residual.size >= least_rows:
         yield Step(move_mixture, new_trajectory(mixture), Schedule(CYCLE))
     yield Step(draw_labels, mixture)
 

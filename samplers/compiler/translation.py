@@ -13,7 +13,7 @@ from typing import Any
 from llvmlite import binding as llvm
 from llvmlite import ir
 from numba import types
-from numba.core import compiler
+from numba.core import compiler, config
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
@@ -29,18 +29,21 @@ _CONTEXT = cpu_target.target_context
 @global_compiler_lock
 def compile_step(step: Callable[..., Any], name: str, machine: Any) -> bytes:
     """An object file that exports `double name(void *, void *)`."""
-    collecting = gc.isenabled()
+    collecting, disabled = gc.isenabled(), config.DISABLE_JIT
+    config.DISABLE_JIT = False  # set to debug other code; the kernels cannot run as Python
     gc.disable()  # Numba makes millions of objects, and searching them takes a tenth of its time
     try:
         module = _with_c_entry(_translated(step, _annotated_types(step)[:-1]), name)
     finally:
+        config.DISABLE_JIT = disabled
         if collecting:
             gc.enable()
     for each in (*module.functions, *module.global_variables):
         if not each.is_declaration and each.name != name:
             each.linkage = "internal"
-    # The loops that repay vectors are written in lanes.
-    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    # What repays vectors or inlining is written so. More of either costs time and gains none.
+    tuning = llvm.create_pipeline_tuning_options(speed_level=1)
+    tuning.inlining_threshold = 40
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
@@ -68,6 +71,7 @@ class _Unoptimised(JITCodeLibrary):
 def _translated(function: Any, arguments: tuple[Any, ...]) -> Any:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.no_rewrites = True  # of array expressions, which the kernels do not use
     flags.error_model, flags.forceinline = "numpy", function.compiled_as == "inlined"
     # An option left unset would be inherited from the caller.
     flags.nrt = flags.fastmath = False

@@ -24,7 +24,7 @@ class CovarianceBlock(Struct):
     size: int
     scatter: Matrix  # its lower triangle
     proposal: Matrix  # of the precision
-    root: Matrix  # of whichever matrix was last factorised
+    root: Matrix  # of whichever matrix was last factorised, in place
     vector: Vector  # of scratch
 
 
@@ -61,8 +61,8 @@ def draw_truncated_covariance(state: State, block: CovarianceBlock) -> None:
     _find_scatter(block)
     for j in range(size):
         for k in range(size):
-            block.proposal[j, k] = effects.precision[block.first + j, block.first + k]
-    cholesky(block.proposal, block.root, size)
+            block.root[j, k] = effects.precision[block.first + j, block.first + k]
+    cholesky(block.root, block.root, size)
     kept = rejected = 0
     while kept < effects.count:
         for j in range(size):

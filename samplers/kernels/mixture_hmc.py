@@ -54,6 +54,7 @@ class Histogram(Struct):
     bins: int = 0
     counts: Vector
     means: Vector
+    totals: Vector  # in the order of all the bins
 
 
 class Trajectory(Struct):
@@ -72,11 +73,11 @@ class Trajectory(Struct):
 
 def new_trajectory(mixture: ErrorMixture) -> Trajectory:
     width = _BIN_WIDTH * mixture.urn.members**-0.25  # so that binning costs O(1) in log likelihood
-    counts, means = np.zeros((2, int(_REACH / width)))
+    counts, means, totals = np.zeros((3, int(_REACH / width)))
     terms, moments = np.empty((2, _MOST_ATOMS, 3), LANES)
     return Trajectory(
         mixture=mixture,
-        histogram=Histogram(width=width, counts=counts, means=means),
+        histogram=Histogram(width=width, counts=counts, means=means, totals=totals),
         particles=np.zeros(_MOST_ATOMS, _PARTICLE),
         terms=terms,
         moments=moments,
@@ -137,20 +138,21 @@ def _choose_atoms(rng: int, path: Trajectory) -> bool:
 
 @helper
 def _fill_histogram(state: State, mixture: ErrorMixture, histogram: Histogram) -> None:
-    counts, means, residual = histogram.counts, histogram.means, state.scratch
+    counts, totals, residual = histogram.counts, histogram.totals, state.scratch
     copy(residual, state.rows.residual)
     for row in mixture.held[: mixture.held_count]:
         residual[row] = inf  # no active atom accounts for it
     clear(counts)
-    clear(means)
+    clear(totals)
     per_unit, histogram.bins = sqrt(state.information) / histogram.width, 0
     for x in residual:
         if abs(x) * per_unit < counts.size:
             counts[int(abs(x) * per_unit)] += 1
-            means[int(abs(x) * per_unit)] += abs(x)
+            totals[int(abs(x) * per_unit)] += abs(x)
     for b in range(counts.size):
         if counts[b]:
-            counts[histogram.bins], means[histogram.bins] = counts[b], means[b] / counts[b]
+            histogram.means[histogram.bins] = totals[b] / counts[b]
+            counts[histogram.bins] = counts[b]
             histogram.bins += 1
 
 
@@ -237,16 +239,11 @@ def _find_moments(path: Trajectory) -> None:
         for h in range(particles.size):
             atom, inverse_sd = atoms[particles[h].atom], particles[h].inverse_sd
             above, below = inverse_sd * (x - atom.location), inverse_sd * (x + atom.location)
-            terms[h, 1], terms[h, 2] = above, below
-        for h in range(particles.size):
-            above, below = terms[h, 1], terms[h, 2]
             plus = rough_exp2(-LOG2_E / 2 * above * above)
             minus = rough_exp2(-LOG2_E / 2 * below * below)
             terms[h, 0], terms[h, 1] = plus + minus, plus * above - minus * below
             terms[h, 2] = fused(plus * above, above, minus * below * below)
-            density = fused(
-                atoms[particles[h].atom].weight * particles[h].inverse_sd, plus + minus, density
-            )
+            density = fused(atom.weight * inverse_sd, plus + minus, density)
         share = load(histogram.counts[: histogram.bins], b) / density
         for h in range(particles.size):
             moments[h, 0] = fused(share, terms[h, 0], moments[h, 0])

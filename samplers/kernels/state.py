@@ -14,7 +14,10 @@ from symbvm.samplers.kernels.simd.vectors import dot
 
 
 class Rows(Struct):
-    """The errors' log density, up to a constant, and minus its slope, at each residual."""
+    """The errors' log density, up to a constant, and minus its slope, at each residual.
+
+    A step that is given the labels finds the score of each row's own component.
+    """
 
     residual: Vector
     log_density: Vector

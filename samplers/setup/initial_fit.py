@@ -44,10 +44,10 @@ def initial_fits(model: GaussianModel) -> list[InitialFit]:
     The first discounts rows of high leverage, the second believes them, and the third centres the
     errors' outer modes however unevenly the sample has filled them.
     """
-    trust = _trust(model.design.fixed)
-    fits = [_reweighted_fit(model, trust)]
-    others = [_reweighted_fit(model, np.ones_like(trust))] if trust.min() < 1 else []
-    centred = _centred_on_flanks(model, fits[0], trust)
+    row_weights = _leverage_weights(model.design.fixed)
+    fits = [_reweighted_fit(model, row_weights)]
+    others = [_reweighted_fit(model, np.ones_like(row_weights))] if row_weights.min() < 1 else []
+    centred = _least_fourth_powers(model, fits[0], row_weights)
     sizes = np.abs(centred.residual)
     spread = typical_size(sizes - _quantile(sizes, 0.5), len(model.basis) + 1)
     fits[0] = replace(fits[0], mode_scale=max(spread, model.design.resolution))
@@ -60,10 +60,10 @@ def initial_fits(model: GaussianModel) -> list[InitialFit]:
 
 def resistant_fit(model: GaussianModel) -> InitialFit:
     """The first of the `initial_fits`, without its `mode_scale`."""
-    return _reweighted_fit(model, _trust(model.design.fixed))
+    return _reweighted_fit(model, _leverage_weights(model.design.fixed))
 
 
-def _trust(fixed: np.ndarray) -> np.ndarray:
+def _leverage_weights(fixed: np.ndarray) -> np.ndarray:
     """A weight for each row, which falls steeply once a covariate is far from its bulk.
 
     Zeros are left out, as a column of an interaction is mostly zero.
@@ -78,7 +78,7 @@ def _trust(fixed: np.ndarray) -> np.ndarray:
     return distance**-4.0
 
 
-def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> InitialFit:
+def _reweighted_fit(model: GaussianModel, row_weights: np.ndarray) -> InitialFit:
     """Least squares with Cauchy weights, and effects that are barely shrunk."""
     design, width = model.design, len(model.basis)
     sizes = [np.mean(factor.columns**2, axis=0) for factor in design.factors]
@@ -87,7 +87,9 @@ def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> InitialFit:
     least = design.resolution / 2 or 1e-100  # tied responses can drive the scale to zero
     scale = max(typical_size(residual, 1), least)
     for _ in range(20):
-        coordinates, effects = model.solve(trust / (1 + (residual / (4 * scale)) ** 2), ridges)
+        coordinates, effects = model.solve(
+            row_weights / (1 + (residual / (4 * scale)) ** 2), ridges
+        )
         marginal = design.response - coordinates @ model.basis
         residual = marginal - model.effects @ effects
         scale, previous = max(typical_size(residual, width + len(effects)), least), scale
@@ -107,10 +109,12 @@ def _reweighted_fit(model: GaussianModel, trust: np.ndarray) -> InitialFit:
     total = max(scale, typical_size(marginal, width))
     fit = InitialFit(point, residual, scale, total, max(spare - len(effects), spare / 4, 1))
     is_short = design.factors and spare - len(effects) < min(fit.freedom, _AMPLE)
-    return _doubted(model, fit, trust) if is_short else fit
+    return _with_widened_scale(model, fit, row_weights) if is_short else fit
 
 
-def _doubted(model: GaussianModel, fit: InitialFit, trust: np.ndarray) -> InitialFit:
+def _with_widened_scale(
+    model: GaussianModel, fit: InitialFit, row_weights: np.ndarray
+) -> InitialFit:
     """Widen the error scale of a fit whose effects leave it few residuals, or none.
 
     With mostly one row to a group, the effects can fit the errors too. The scale is then widened
@@ -124,7 +128,7 @@ def _doubted(model: GaussianModel, fit: InitialFit, trust: np.ndarray) -> Initia
     fixed, noises = np.split(targets, [len(model.basis)])
     noises -= np.linalg.lstsq(model.basis @ fixed.T, model.basis @ noises.T)[0].T @ fixed
     left = np.sum(noises**2) / _PROBES  # the residuals' degrees of freedom
-    pooled = _reweighted_fit(GaussianModel(replace(model.design, factors=())), trust)
+    pooled = _reweighted_fit(GaussianModel(replace(model.design, factors=())), row_weights)
     total, scale = pooled.error_scale, pooled.error_scale / np.sqrt(2)
     if left > 0.01:
         reach, usual = scipy.special.stdtrit([max(left, 1), fit.freedom], 0.975)
@@ -132,16 +136,18 @@ def _doubted(model: GaussianModel, fit: InitialFit, trust: np.ndarray) -> Initia
     if scale <= fit.error_scale:
         return fit
     precisions = [np.diag(size / (total**2 - scale**2)) for size in sizes]
-    weights = trust / (1 + (pooled.residual / (4 * total)) ** 2)
+    weights = row_weights / (1 + (pooled.residual / (4 * total)) ** 2)
     coordinates, effects = model.solve(weights, [scale**2 * each for each in precisions])
     point = Point(coordinates @ model.to_coefficients, effects, precisions, scale**-2)
     return InitialFit(point, model.residual(point.coefficients, effects), scale, total, fit.freedom)
 
 
-def _centred_on_flanks(model: GaussianModel, fit: InitialFit, trust: np.ndarray) -> InitialFit:
+def _least_fourth_powers(
+    model: GaussianModel, fit: InitialFit, row_weights: np.ndarray
+) -> InitialFit:
     """Newton's steps toward the least fourth powers of the residuals, outliers apart."""
     scale, residual = fit.error_scale, fit.residual
-    inliers = trust * (np.abs(residual) < 2 * scale)
+    inliers = row_weights * (np.abs(residual) < 2 * scale)
     coordinates = np.zeros(len(model.basis))
     for _ in range(3):
         weights = inliers * (residual / scale) ** 2

@@ -32,8 +32,8 @@ def new_mixture(
     elif errors == "normal":
         weights, locations, sds, labels = np.ones(1), np.zeros(1), np.array([scale]), np.zeros(rows)
     else:
-        classes, weights = _bands(residual, scale)
-        locations = np.bincount(classes, np.abs(residual)) / weights
+        classes, counts = _bands(residual, scale)
+        weights, locations = counts / rows, np.bincount(classes, np.abs(residual)) / counts
         sds, labels = np.full(len(weights), scale), 2 * classes + (residual < 0)
         if prior.box:
             locations = np.minimum(locations, prior.box.location_bound)

@@ -76,7 +76,7 @@ class PreparedModel:
             return points
         grams = [each.grams for each in self.layouts]
         log_masses = [start.log_mass(*pilot, grams) for pilot in pilots]
-        return start.contenders(points, log_masses, len(self.design.response))
+        return start.plausible_modes(points, log_masses, len(self.design.response))
 
     def _pilot(
         self, rng: np.random.Generator, point: Point, is_weighed: bool

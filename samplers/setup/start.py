@@ -25,10 +25,10 @@ def log_mass(point: Point, log_likelihood: float, level_grams: list[np.ndarray])
     return log_likelihood
 
 
-def contenders(points: list[Point], log_masses: list[float], rows: int) -> list[Point]:
+def plausible_modes(points: list[Point], log_masses: list[float], rows: int) -> list[Point]:
     """The modes that may hold some of the posterior, the heaviest first.
 
-    The margin allows for the noise of a short pilot. Chains start at every contender, so that
+    The margin allows for the noise of a short pilot. Chains start at each of them, so that
     R-hat shows it if they differ.
     """
     least = max(log_masses) - 5 - np.sqrt(rows) / 2

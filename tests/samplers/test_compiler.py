@@ -155,6 +155,7 @@ def test_fresh_and_cached_code_give_the_same_draws_and_only_fresh_code_needs_num
             if not file.name.startswith("draw_atoms"):
                 shutil.copy(file, tmp_path / "symbvm")
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # as users set it to measure their coverage
     for compiled in (True, False):
         found = subprocess.check_output([sys.executable, "-c", script], text=True)
         assert found.split() == [expected, str(compiled)]

@@ -33,7 +33,7 @@ PLANTED = {
 @pytest.fixture(autouse=True)
 def every_step(monkeypatch):
     """The sweep of a large sample, though these are small."""
-    monkeypatch.setattr(schedule, "_MIXTURE_MOVE_ROWS", 0)
+    monkeypatch.setattr(schedule, "_MIXTURE_MOVE_ROWS", (0, 0))
 
 
 def calibration(rng, case, sampler_prior):

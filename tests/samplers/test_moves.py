@@ -96,7 +96,7 @@ def agrees_with_gibbs(rng, move, case, **wrong_prior):
 MOVES = {
     "one leapfrog step": (move_coefficients, "location-scale, nested", {"coefficient_sd": 0.7}),
     "many leapfrog steps": (move_coefficients, "location-scale, wide", {"coefficient_sd": 0.85}),
-    "bounded effects give way": (draw_coefficients, "all compact", {"effect_bound": 0.85}),
+    "bounded effects give way": (draw_coefficients, "all compact", {"coefficient_sd": 0.5}),
     "effects": (move_effects, "location-scale, nested", {"effect_variance": InverseGamma(2, 1.2)}),
     "mixture": (move_mixture, "location", {"concentration": 1.3}),
     "mixture of widths": (move_mixture, "location-scale, learned", {"atom_sd": 1.1}),
@@ -109,13 +109,13 @@ MOVES = {
     "learned rescaling": (
         rescale_effects,
         "location-scale, two blocks",
-        {"effect_variance": HalfT(3, 0.6)},
+        {"effect_variance": HalfT(3, 0.5)},
     ),
     "shear": (shear_effects, "location-scale, nested", {"effect_variance": InverseGamma(2, 1.2)}),
     "learned shear": (
         shear_effects,
         "location-scale, two blocks",
-        {"effect_variance": HalfT(3, 0.6)},
+        {"effect_variance": HalfT(3, 0.5)},
     ),
 }
 

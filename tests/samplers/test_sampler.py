@@ -115,6 +115,13 @@ def test_separated_modes_do_not_trap_the_effects(rng):
     testing.assert_coverage(finds_the_sd, 0.95, tolerance=0.05, size=100, seed=rng)
 
 
+def test_bounded_effects_stay_within_their_bound_as_they_give_way(design):
+    prior = replace(BASE, effect_bound=0.3)
+    posterior = samplers.sample(design, prior=prior, chains=1, draws=300, snapshots=300, seed=1)
+    sizes = [np.abs(values).max() for each in posterior.snapshots[0] for values in each.effects]
+    assert 0.29 < max(sizes) <= 0.3
+
+
 def test_the_series_starts_inside_a_tight_support(rng):
     response = np.r_[rng.uniform(0.3, 0.45, 99), -0.5]  # far from centred on its mean
     prior = Prior(series=RandomSeries(bound=16, width=1))

@@ -1,4 +1,4 @@
-"""How `symbvm.fit` scales with rows, coefficients, effects and cores, each case in a process of its own.
+"""How `symbvm.fit` scales with rows, coefficients, effects and cores. A case has its own process.
 
 python benchmarks/scaling.py
 """

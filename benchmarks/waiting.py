@@ -4,11 +4,13 @@ python benchmarks/waiting.py [--release COMMIT] [--repeats N] [fit] [verify]
 
 Every command is a fresh process. A cold one has no compiled sampler, though Python's bytecode is
 cached, as it is after an install. The release comes from git, and runs on this environment's
-libraries. Its own dependencies must be installed, and lme4 is left out if Rscript lacks it.
+libraries; pip puts any others that it needs in a temporary folder. lme4 is left out if Rscript
+lacks it.
 """
 
 import argparse
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -16,7 +18,9 @@ import sys
 import tarfile
 import tempfile
 import time
+import tomllib
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -69,6 +73,13 @@ def extracted(commit: str, folder: Path) -> Path:
     archive = subprocess.check_output(["git", "archive", commit], cwd=CHECKOUT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
+    needs = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
+    # An environment that uv made has no pip of its own.
+    pip = [sys.executable, "-m", "pip"] if find_spec("pip") else ["pip", "--python", sys.executable]
+    install = [*pip, "install", "--quiet", "--disable-pip-version-check"]
+    plan = json.loads(subprocess.check_output([*install, "--dry-run", "--report", "-", *needs]))
+    if missing := ["{name}=={version}".format(**each["metadata"]) for each in plan["install"]]:
+        subprocess.run([*install, "--no-deps", "--target", str(folder), *missing], check=True)
     return folder
 
 

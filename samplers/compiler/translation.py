@@ -17,7 +17,9 @@ from numba.core import compiler, config
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.typed_passes import InlineOverloads, IRLegalization
 from numba.core.typing.templates import AbstractTemplate
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import lower_builtin, typeof_impl
 
 from symbvm.samplers.compiler.numba_types import numba_type
@@ -67,6 +69,17 @@ class _Unoptimised(JITCodeLibrary):
         self._finalized = True
 
 
+class _Pipeline(compiler.CompilerBase):
+    """Numba's own, less the passes for closures and for freeing memory, which kernels lack."""
+
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        unused = InlineClosureLikes, InlineOverloads, IRLegalization
+        manager.passes = [each for each in manager.passes if each[0] not in unused]
+        manager.finalize()
+        return [manager]
+
+
 @cache
 def _translated(function: Any, arguments: tuple[Any, ...]) -> Any:
     flags = compiler.Flags()
@@ -77,7 +90,15 @@ def _translated(function: Any, arguments: tuple[Any, ...]) -> Any:
     flags.nrt = flags.fastmath = False
     library = _Unoptimised(_CONTEXT.codegen(), function.__name__)
     return compiler.compile_extra(
-        cpu_target.typing_context, _CONTEXT, function, arguments, None, flags, {}, library
+        cpu_target.typing_context,
+        _CONTEXT,
+        function,
+        arguments,
+        None,
+        flags,
+        {},
+        library,
+        _Pipeline,
     )
 
 

@@ -196,12 +196,11 @@ def _by_decay(places: np.ndarray, slopes: np.ndarray, rounding: float) -> Fate:
     if index < 0.002 or (index < 0.3 and index <= 0.7 * before):
         return _heading(last)
     is_fast = sizes[-1] < 0.1 * sizes[-2] and sizes[-2] < 0.5 * sizes[-3] and index > 0.9
-    is_closing_on_one = (
-        0.9 < index < 1.3 and abs(index - 1) < abs(before - 1) and sizes[-1] < 0.7 * sizes[-2]
-    )
-    if is_fast or is_closing_on_one or (0.48 < index < 1.2 and abs(index - before) < 0.04):
-        return Fate.LEVELS
-    return undecided
+    # A slope that is about to change sign also has a large index, but one that does not settle.
+    is_closing = 0 < (index - 1) / (before - 1) < 0.75 and 0.9 < index < 1.3
+    is_settled = abs(index - before) < 0.04 and (0.48 < index < 0.55 or 0.9 < index < 1.1)
+    levels = is_fast or is_settled or (is_closing and sizes[-1] < 0.7 * sizes[-2])
+    return Fate.LEVELS if levels else undecided
 
 
 def _through_scatter(logs: np.ndarray, y: np.ndarray) -> Fate:

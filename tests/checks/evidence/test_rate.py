@@ -114,6 +114,11 @@ def test_logarithms_and_small_powers_are_told_from_constants(values, bounded, va
     assert has_rate("", Ladder(WIDE, values / np.sqrt(WIDE)), -0.5).holds is (bounded != vanishes)
 
 
+def test_the_top_of_a_hump_is_no_limit():
+    values = (1 + 2 * LOG / np.sqrt(WIDE)) * LOG**3 / WIDE ** (1 / 12)
+    assert tends_to_zero("", Ladder(WIDE, values)).holds is not False
+
+
 def test_rounding_errors_that_grow_along_a_ladder_refute_nothing():
     assert stays_bounded("", Ladder(N, [1, 1.0002, 1.0006, 1.002, 1.008])).holds is not False
 

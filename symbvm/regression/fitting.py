@@ -28,6 +28,7 @@ from symbvm.samplers.sampler import GREATEST_CHAINS, Sampler, greatest_draws
 _FIRST_DRAWS = 2000  # over all chains
 _LONG_WAY = 2.5  # times the draws so far
 _STEADY_LENGTH = 0.005  # the Monte Carlo error of an interval's length, as a share of it
+_MOST_STEADYING = 32_000  # draws over all chains, beyond which that is given up
 _SNAPSHOTS, _MOST_SNAPSHOTS = 200, 1000  # over all chains: in the first round, and in all
 _SNAPSHOT_NUMBERS = 5_000_000
 
@@ -122,7 +123,8 @@ def _run(
             result = report(posterior)
             vars(result)["diagnostics"] = diagnostics  # fills the cached property
             if result.uses_draws:
-                factor = max(factor, (_length_noise(result) / _STEADY_LENGTH) ** 2)
+                unsteady = (_length_noise(result) / _STEADY_LENGTH) ** 2
+                factor = max(factor, min(unsteady, _MOST_STEADYING / (kept * chains)))
             else:
                 factor = shortfall(diagnostics.iloc[len(model.terms) :], 0)
         if result and (factor <= 1 or kept >= limit):

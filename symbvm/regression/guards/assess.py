@@ -60,7 +60,9 @@ def guard(
     screening: Screening,
 ) -> Assessment:
     """Test the assumptions, and go as far from least squares as the results allow."""
-    checks, ties = assumptions.moment_checks(two.residuals, named.terms), screening.ties
+    # In weighted rows, the intercept's column is the root of the weights.
+    names = ["the weights" if term == "Intercept" else term for term in named.terms]
+    checks, ties = assumptions.moment_checks(two.residuals, names), screening.ties
     if _is_least_squares(errors, prior):
         decision, checks = _for_normal_errors(named, two, checks)
     elif ties and not (screening.has_default_errors and errors == "location-scale"):

@@ -94,7 +94,10 @@ class TwoEstimates:
 
     @cached_property
     def posterior_sandwich(self) -> np.ndarray:
-        return covariance_of(self._posterior[0]) + self._units[-1].unseen
+        """A density fitted to few rows flatters them, so its trace is held to the bound's."""
+        scores, bound = self._posterior
+        found = covariance_of(scores) + self._units[-1].unseen
+        return found * max(np.trace(bound) / np.trace(found), 1)
 
     @cached_property
     def posterior_covariance(self) -> np.ndarray:

@@ -147,7 +147,7 @@ class FromDraws(Inference):
     @property
     def root(self) -> np.ndarray:
         centred = self.draws - self.draws.mean(axis=0)
-        return np.linalg.qr(centred, mode="r").T / np.sqrt(len(centred) - 1 or np.nan)
+        return np.transpose(np.linalg.qr(centred, mode="r")) / np.sqrt(len(centred) - 1 or np.nan)
 
     def report(self, contrasts: np.ndarray, level: float = LEVEL) -> tuple[Estimates, np.ndarray]:
         parts = batches(len(contrasts), len(self.draws))
@@ -176,7 +176,7 @@ def check_level(level: float) -> None:
 
 def quantile(freedom: float | np.ndarray, level: float) -> np.ndarray:
     """The half-length, in sds, of Student's interval."""
-    return scipy.special.stdtrit(freedom, (1 + level) / 2)
+    return np.asarray(scipy.special.stdtrit(freedom, (1 + level) / 2))
 
 
 def student(

@@ -77,7 +77,8 @@ def guard(
     notices = [*([ties] if ties else []), *_row_notices(named, two.residuals, found, errors)]
     if len(masked := _masked_rows(two.residuals, decision, found)):
         notices.append(_masking_notice(named.rows[masked]))
-        found = replace(found, outlying_rows=pd.unique(np.r_[found.outlying_rows, masked]))
+        unlisted = masked[~np.isin(masked, found.outlying_rows)]
+        found = replace(found, outlying_rows=np.r_[found.outlying_rows, unlisted])
     for assumption, code in _CODES.items():
         own = [check for check in checks if check.name.startswith(assumption) and not check.passed]
         if own:

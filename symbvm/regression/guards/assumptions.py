@@ -74,7 +74,8 @@ def agreement_check(difference: np.ndarray, covariance: np.ndarray, units: int) 
 def variance_check(ratios: np.ndarray, freedoms: np.ndarray, terms: Sequence[str]) -> Check:
     """Whether each term's sandwich variance exceeds the normal model's by more than chance."""
     p_values = scipy.special.chdtrc(freedoms, freedoms * ratios)
-    fault = f"The estimate for {terms[p_values.argmin()]} varies more than the normal model allows"
+    worst = terms[int(p_values.argmin())]
+    fault = f"The estimate for {worst} varies more than the normal model allows"
     return _check("variance", min(p_values.min() * len(terms), 1), fault, 0.1)
 
 

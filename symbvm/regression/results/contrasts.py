@@ -52,7 +52,7 @@ def term_hypotheses(formula: str, model: NamedDesign) -> dict[str, np.ndarray]:
     coded, columns = sum_coded(formula, model)
     coded = coded / np.maximum(np.linalg.norm(coded, axis=0), 1e-300)
     size = coded.shape[1]
-    triangle = np.linalg.qr(np.hstack([coded, model.design.fixed]), mode="r")[:size]
+    triangle = np.asarray(np.linalg.qr(np.hstack([coded, model.design.fixed]), mode="r"))[:size]
     left, values, right = np.linalg.svd(triangle[:, :size])
     rank = len(model.terms)
     recoded = right[:rank].T / values[:rank] @ left[:, :rank].T @ triangle[:, size:]

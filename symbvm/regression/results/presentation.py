@@ -120,7 +120,8 @@ def as_table(title: str, corner: str, frame: pd.DataFrame, note: str = "") -> Ta
         [label_of(label), *(_cell(name, value, row.get("sd")) for name, value in row.items())]
         for label, row in zip(frame.index, frame.to_dict("records"), strict=True)
     ]
-    return Table(title, [corner, *(_HEADINGS.get(name, name) for name in frame)], rows, note=note)
+    headings = [_HEADINGS.get(name, name) for name in frame.columns]
+    return Table(title, [corner, *headings], rows, note=note)
 
 
 def label_of(label: object) -> str:

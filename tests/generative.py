@@ -14,7 +14,9 @@ X = np.column_stack([np.ones(ROWS), _fixed.normal(1, 1, ROWS)])
 GROUPS = np.repeat(np.arange(6), [1, 2, 3, 4, 6, 8])
 SUBGROUPS = 2 * GROUPS + (np.arange(ROWS) % 2) * (GROUPS > 0) - (GROUPS > 0)
 SLOPES = np.column_stack([X, _fixed.normal(size=ROWS)])
-WIDE = np.column_stack([X, _fixed.normal(size=(ROWS, 15))])  # enough for a path of many leapfrog steps
+WIDE = np.column_stack(
+    [X, _fixed.normal(size=(ROWS, 15))]
+)  # enough for a path of many leapfrog steps
 LEVELS = (np.arange(ROWS)[:, None] // 1.5 == np.arange(16)) * _fixed.uniform(0.5, 2, (ROWS, 1))
 
 INTERCEPTS = (samplers.Factor(GROUPS, X[:, :1]),)

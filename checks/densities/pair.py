@@ -30,7 +30,6 @@ from symbvm.symbolic import (
 from symbvm.symbolic.balls import Ball, bits_for
 from symbvm.symbolic.information import share_a_centre
 
-_SLOWEST_POWER = 0.1  # of θ, at which the remainder over θ² is seen to vanish
 _BITS = bits_for(2 * DIGITS)
 
 
@@ -133,7 +132,7 @@ def quadratic(pair: Pair, factor: Fraction = Fraction(1)) -> Finding:
         return Finding(label, True, Method.NUMERIC, detail)
     sizes = np.array(list(pair.ladder), float)
     ladder = Ladder(sizes, np.abs(np.array(shares, float)), None, "θ", "|remainder| / (Vθ²/2)")
-    found, slope = tends_to_zero(label, ladder, _SLOWEST_POWER), ladder.slope()
+    found, slope = tends_to_zero(label, ladder), ladder.slope()
     order = f"It is of order θ^{2 + slope.estimate:.2f}. " if slope else ""
     return replace(found, detail=f"{order}As a share of Vθ²/2: {found.detail}")
 

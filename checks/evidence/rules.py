@@ -129,7 +129,7 @@ def jensen_applies(name: str, integrand: sp.Expr, p: sp.Symbol, q: sp.Symbol) ->
 
     The integrand is homogeneous of degree 1, so its Hessian is singular.
     """
-    hessian = sp.hessian(integrand, (p, q)).applyfunc(sp.simplify)
+    hessian = sp.hessian(integrand, (p, q)).applyfunc(sp.expand)
     rule = "So the integrand is convex, and Jensen's inequality applies to it."
     trace = sp.factor(hessian.trace().subs({p: p**2, q: q**2}, simultaneous=True))  # free of roots
     subject = f"The Hessian of the integrand of {name}"
@@ -143,7 +143,7 @@ def integral_converges(label: str, integrand: sp.Expr, t: sp.Symbol, end: Any) -
     SymPy's primitive counts only once its derivative is seen to be the integrand.
     """
     primitive = sp.integrate(integrand, t, conds="none")
-    if not identical(label, sp.powsimp(primitive.diff(t)), integrand).holds:
+    if not by_rule(identical(label, sp.powsimp(primitive.diff(t)), integrand), "").holds:
         return Finding(label, None, Method.ALGEBRA, "No primitive was found.")
     found = limit_is_finite(label, primitive, t, end)
     subject = rf"Take the primitive ${sp.latex(primitive)}$, as ${sp.latex(t)} \to {sp.latex(end)}$"

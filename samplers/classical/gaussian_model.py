@@ -10,6 +10,7 @@ from symbvm.samplers.classical.effect_solvers import choose_solver
 from symbvm.samplers.design import Design
 
 _NUMBERS = 1_000_000
+_DENSE_OPERATIONS = 2_000_000  # so few take less time than SciPy needs to set up sparse matrices
 
 
 class GaussianModel:
@@ -30,6 +31,8 @@ class GaussianModel:
         self.to_coefficients = np.ascontiguousarray(np.linalg.inv(triangle).T)
         self.offsets = np.cumsum([0, *(factor.count * factor.width for factor in design.factors)])
         self.effects = self._effects_matrix()
+        is_small = rows * self.offsets[-1] ** 2 <= _DENSE_OPERATIONS
+        self._dense_effects = self.effects.toarray() if is_small and design.factors else None
         self.solver = choose_solver(design.factors)
 
     def _effects_matrix(self) -> sparse.csr_array:
@@ -76,6 +79,13 @@ class GaussianModel:
         """
         if not precisions:
             return np.zeros((len(targets), 0))
+        if self._dense_effects is not None:
+            scaled = self._dense_effects.T * weights
+            system = scaled @ self._dense_effects
+            places = self.by_factor(np.arange(len(system)))
+            for own, precision in zip(places, precisions, strict=True):
+                system[own[:, :, None], own[:, None]] += precision
+            return np.linalg.solve(system, scaled @ np.transpose(targets)).T
         weighted = (self.effects * weights[:, None]).T.tocsr()
         solver = self.solver(weighted @ self.effects + self.block_diagonal(precisions))
         return solver.solve(np.column_stack([weighted @ target for target in targets])).T

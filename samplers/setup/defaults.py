@@ -1,6 +1,6 @@
 """Fill in what a prior leaves to the data, and refuse the combinations that make no sense.
 
-Every default is a multiple of a scale of the rough fit, so no result depends on the units.
+Every default is a multiple of a scale of the initial fit, so no result depends on the units.
 """
 
 from dataclasses import replace
@@ -44,9 +44,9 @@ def check_model(design: Design, errors: Errors, prior: Prior) -> None:
         raise InputError(f"At most {GREATEST_TRUNCATED_BLOCK} truncated effects can be correlated.")
 
 
-def with_error_defaults(prior: Prior, errors: Errors, rough: InitialFit) -> Prior:
+def with_error_defaults(prior: Prior, errors: Errors, initial: InitialFit) -> Prior:
     # A scale from few residuals may be far too small, and would then narrow the intervals.
-    scale = rough.error_scale * float(scipy.special.stdtrit(rough.freedom, 0.975)) / 1.96
+    scale = initial.error_scale * float(scipy.special.stdtrit(initial.freedom, 0.975)) / 1.96
     # A mixture's kernels get no mass near zero width, where tied responses would trap them.
     variance: VariancePrior = InverseGamma(2, 0.5 * scale**2)
     atom_sd = 1.5 * scale
@@ -55,11 +55,13 @@ def with_error_defaults(prior: Prior, errors: Errors, rough: InitialFit) -> Prio
         # locations can stay near zero. Narrow kernels would overfit a handful of residuals.
         atom_sd = 0.7 * scale
         # The modes' scale is the lesser only where they are far apart, beside their width.
-        width = scale if rough.freedom < 30 else np.clip(3 * rough.mode_scale, scale / 100, scale)
-        variance = InverseGamma(1, (0.15 + 4 / rough.freedom) * float(width) ** 2)
+        width = (
+            scale if initial.freedom < 30 else np.clip(3 * initial.mode_scale, scale / 100, scale)
+        )
+        variance = InverseGamma(1, (0.15 + 4 / initial.freedom) * float(width) ** 2)
     elif errors == "normal":
         variance = HalfT(3, 2.5 * scale)
-    support = max(2.5 * np.abs(rough.residual).max(), 8 * scale)
+    support = max(2.5 * np.abs(initial.residual).max(), 8 * scale)
     return replace(
         prior,
         atom_sd=prior.atom_sd or atom_sd,
@@ -68,7 +70,7 @@ def with_error_defaults(prior: Prior, errors: Errors, rough: InitialFit) -> Prio
     )
 
 
-def effect_scales(factor: Factor, rough: InitialFit) -> np.ndarray:
+def effect_scales(factor: Factor, initial: InitialFit) -> np.ndarray:
     """For each column, the sd at which its effect alone would explain all the spread."""
     scales = []
     for run in factor.runs:
@@ -76,7 +78,7 @@ def effect_scales(factor: Factor, rough: InitialFit) -> np.ndarray:
         gram = columns.T @ columns / len(columns)
         sizes = np.sqrt(np.diag(gram))
         inflation = np.diag(np.linalg.pinv(gram / np.outer(sizes, sizes), hermitian=True))
-        scales.extend(rough.total_scale * np.sqrt(inflation) / sizes)
+        scales.extend(initial.total_scale * np.sqrt(inflation) / sizes)
     return np.array(scales)
 
 

@@ -67,6 +67,16 @@ def test_each_layout_gets_its_solver_and_the_right_solution(kind, most_tied, way
         assert solver.log_determinant == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("rows", [60, 600])
+def test_small_and_large_models_give_the_effects_conditional_mean(rows, rng):
+    model = GaussianModel(layout("nested", rng, rows))
+    precisions = [np.eye(1), np.array([[2, 0.5], [0.5, 1]]), 3 * np.eye(1)]
+    weights, targets = rng.uniform(1, 2, rows), rng.normal(size=(2, rows))
+    effects = model.absorb(targets, weights, precisions)
+    pull_of_data = (weights * (targets - effects @ model.effects.T)) @ model.effects
+    assert_allclose(pull_of_data, effects @ model.block_diagonal(precisions), atol=1e-9)
+
+
 def test_a_fit_too_crossed_for_reml_is_shown_without_it(rng, seed, monkeypatch):
     monkeypatch.setattr(effect_solvers, "GREATEST_TIED", 100)
     g, h = rng.integers(400, size=(2, 2000))

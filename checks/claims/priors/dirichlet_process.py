@@ -217,7 +217,7 @@ def _only_folded_base_matters(run: Run, mirror_weight: int = 1) -> Iterator[Find
     def one_more_power(masses: tuple[sp.Expr, ...], powers: tuple[sp.Expr, ...]) -> sp.Expr:
         more = [[power + int(m == k) for m, power in enumerate(powers)] for k in (0, 1)]
         raised = sum(sp.expand_func(dirichlet_moment(masses, each)) for each in more)
-        return sp.gammasimp(sp.expand(raised / dirichlet_moment(masses, powers)))
+        return raised / dirichlet_moment(masses, powers)
 
     yield identical(
         r"One more power of $P(A) + P(-A)$ multiplies a moment by a factor that is the same for "
@@ -329,12 +329,10 @@ def _classes_give_urn(run: Run, by_size: bool = True) -> Iterator[Finding]:
 
 def _weights_sum_to_one(run: Run, broken_off: bool) -> Iterator[Finding]:
     alpha, k = sp.Symbol("alpha", positive=True), sp.Symbol("k", integer=True, positive=True)
-    taken, left = (sp.gammasimp(dirichlet_moment((1, alpha), each)) for each in ((1, 0), (0, 1)))
+    taken, left = (sp.expand_func(dirichlet_moment((1, alpha), each)) for each in ((1, 0), (0, 1)))
     # The mean weights are a geometric series in `left`, or else all equal to `taken`.
     total = taken * ((1 - left**k) / (1 - left) if broken_off else k)
-    yield proved_at_most(
-        "The mean sum of the first $k$ weights is at most 1", sp.simplify(total), 1
-    )
+    yield proved_at_most("The mean sum of the first $k$ weights is at most 1", total, 1)
 
 
 CLAIMS = tuple(claims())

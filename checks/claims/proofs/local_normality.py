@@ -275,7 +275,7 @@ def _variance_has_power(
         variances.append(np.max(n * lattice.mean((table - lattice.mean(table)) ** 2).T / h**4))
     ladder = Ladder(sizes, variances, value_name="largest variance / h⁴")
     label = f"The variance of the summed remainder is $O(h^4 n^{{{power:g}}})$"
-    return is_big_o(label, ladder, power, tolerance=0.02)
+    return is_big_o(label, ladder, power)
 
 
 def variance_is_small(run: Run, power: float = -1) -> Iterator[Finding]:

@@ -183,7 +183,7 @@ def _hardest(run: Run, modulus: Modulus) -> Pairs:
 def _is_of_order(run: Run, label: str, modulus: Modulus, power: float) -> Finding:
     errors = run.once(_hardest, modulus)
     ladder = Ladder(STEPS, [modulus(errors, step) for step in STEPS], None, "δ", "largest change")
-    found = is_big_o(rf"{label} $O(\delta^{{{power:g}}})$", ladder, power, tolerance=0.05)
+    found = is_big_o(rf"{label} $O(\delta^{{{power:g}}})$", ladder, power)
     return found.captioned(f"The errors follow {errors}, in clusters of two.")
 
 

@@ -184,6 +184,7 @@ def sample_follows(
         Series("sample", ordered[shown], observed[shown]),
         Series("stated law", ordered[shown], expected[shown], "reference"),
     ]
+    caption = f"The curves are those of {n:,} draws and of the law in this statement. {label}."
     return _finding(
         label,
         rejected=distance > limit,
@@ -192,7 +193,7 @@ def sample_follows(
         f"and chance allows {limit:.3g}."
         + _smallest_error(distance + limit)
         * bool(distance <= limit),
-        exhibits=[Plot("Distribution function", "value", "probability", curves)],
+        exhibits=[Plot("Distribution function", "value", "probability", curves, caption=caption)],
     )
 
 

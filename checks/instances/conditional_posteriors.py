@@ -19,8 +19,8 @@ from symbvm.checks.instances.cluster_likelihood import ClusterLikelihood
 from symbvm.symbolic.cluster_slopes import EffectRule
 
 # A log-likelihood is interpolated by a polynomial. On the scale of the posterior, the terms that
-# this degree leaves out are of order 1/n².
-DEGREE = 4
+# a quartic leaves out are of order 1/n². With few rows they can raise a false mode at the edge.
+_DEGREE, _SMALL_SAMPLE_DEGREE, _SMALL_SAMPLE = 4, 12, 500
 _REACH = 5.5  # of the grid, in sds of the chain's draws
 
 
@@ -46,7 +46,8 @@ def average_conditionals(
 ) -> GriddedPosterior:
     """Over the snapshots of one chain. The coefficients' prior must be flat where they lie."""
     draws = posterior.coefficients[0]
-    grid, step, nodes, interpolant = _standard_grid(draws.shape[1])
+    degree = _SMALL_SAMPLE_DEGREE if len(design.response) < _SMALL_SAMPLE else _DEGREE
+    grid, step, nodes, interpolant = _standard_grid(draws.shape[1], degree)
     # The root is triangular, so that the last coefficient depends on the last coordinate alone.
     root = np.linalg.cholesky(np.atleast_2d(np.cov(draws[:, ::-1].T)))[::-1, ::-1].T
     centre = draws.mean(axis=0)
@@ -80,13 +81,13 @@ def _effect_laws(
 
 
 @cache
-def _standard_grid(width: int) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+def _standard_grid(width: int, degree: int) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     """A lattice in a ball, its step, some nodes, and the map from values there to the lattice."""
     step = width / 8
     grid = np.array(list(product(np.arange(-_REACH, _REACH + step, step), repeat=width)))
     grid = grid[np.linalg.norm(grid, axis=1) <= _REACH]
-    powers = [each for each in product(range(DEGREE + 1), repeat=width) if sum(each) <= DEGREE]
-    basis = np.prod(grid[:, None] ** np.array(powers), axis=2)
+    powers = [each for each in product(range(degree + 1), repeat=width) if sum(each) <= degree]
+    basis = np.prod((grid[:, None] / _REACH) ** np.array(powers), axis=2)
     # Approximate Fekete points (Sommariva and Vianello 2009), weighted toward the mass.
     weighted = np.linalg.qr(basis * np.exp(-np.sum(grid**2, axis=1) / 8)[:, None]).Q
     chosen = scipy.linalg.qr(weighted.T, mode="r", pivoting=True)[1][: len(powers)]

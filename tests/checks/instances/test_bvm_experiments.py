@@ -65,7 +65,7 @@ def test_the_averaged_conditionals_are_the_law_of_the_chain(clusters, effects, r
     design = truth.cell("", 120).simulate(rng)
     prior = replace(BOXED_PRIOR, effects=effects)
     posterior = samplers.sample(
-        design, prior=prior, chains=1, draws=draws, snapshots=150, seed=seed
+        design, prior=prior, chains=1, draws=draws, snapshots=500, seed=seed
     )
     density = average_conditionals(rng, design, posterior, clusters, effects == "dirichlet")
     limit = truth.limit(design)

@@ -25,12 +25,6 @@ if TYPE_CHECKING:
     from symbvm.checks.engine.results import Results
 
 UNEXPECTED, BAD_INPUT, RESOURCE_FAILED, BUG, PIPE_CLOSED = 1, 2, 3, 4, 141
-_SETTLED = {
-    "whole": "a whole printed statement",
-    "step": "a step",
-    "instance": "instances",
-    "corrected": "a corrected form",
-}
 
 app = App(
     name="symbvm",
@@ -114,10 +108,8 @@ def claims(*ids: str) -> None:
 
 
 def _breakdown(results: "Results") -> Iterator[str]:
-    if passes := [
-        f"{len(ids)} {_SETTLED[scope]}" for scope, ids in results.passes_by_scope.items() if ids
-    ]:
-        yield f"Passes, by what they settle: {', '.join(passes)}."
+    if passes := [f"{len(ids)} {scope}" for scope, ids in results.passes_by_scope.items() if ids]:
+        yield f"The passes, by scope: {', '.join(passes)}."
     if errors := [
         f"{len(ids)} {kind}{' error' * (kind == 'substantive')}{'s' * (len(ids) > 1)}"
         for kind, ids in results.errors.items()

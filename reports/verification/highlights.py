@@ -87,27 +87,27 @@ TABLES = Section(
     [
         Highlight(
             "P-table-1",
-            "The paper’s Table 1: the coverages match, and some lengths do not",
+            "The paper’s Table 1",
             "^Coverage|^Mean length",
             "The table compares the 95% intervals of least squares (F), of the posterior with "
-            "normal errors (B1) and of the mixture’s posterior (B2). Under the uniform and "
-            "three-mode errors, our B2 gains more than the table shows. The paper does not give "
-            "its prior, so this is no refutation.",
+            "normal errors (B1) and of the mixture’s posterior (B2). The coverages match, and "
+            "some lengths do not: under the uniform and three-mode errors, our B2 gains more than "
+            "the table shows. The paper does not give its prior, so this is no refutation.",
             with_hypotheses=True,
         ),
         Highlight(
             "P-table-2-corrected",
-            "Tables 2 and 4.1: they match only if the covariates are ±1",
+            "The paper’s Table 2 and the thesis’s Table 4.1",
             "^Mean squared|^Ratio",
             "The texts say that the covariates are 0 or 1, but the printed errors are too small "
-            "for that design (erratum-X17). Ours are for covariates of ±1. The last column of each "
-            "table is the mixture’s, and the others are for estimators that take the errors as "
-            "normal.",
+            "for that design (erratum-X17). They match ours only with covariates of ±1, as here. "
+            "The mixture is B2 in Table 2 and B3 in Table 4.1, and the other estimators take the "
+            "errors as normal.",
             with_hypotheses=True,
         ),
         Highlight(
             "T-table-4.2",
-            "The thesis’s Table 4.2: the normal models match, and the mixtures do not",
+            "The thesis’s Table 4.2",
             "^Posterior",
             "Five models are fitted to the orthodontic data. M1, M2 and M4 have normal errors, and "
             "are reproduced (T-table-4.2-normal). M3 and M5 have mixture errors, and are not. The "

@@ -139,11 +139,14 @@ def test_copies_of_rows_add_no_precision_if_they_are_clustered(rng, seed):
     table = pd.DataFrame(
         {"x": rng.normal(size=150), "y": rng.lognormal(size=150), "row": range(150)}
     )
-    once, fivefold = (
-        symbvm.fit("y ~ x", each, cluster="row", draws=50, seed=seed, jobs=1).summary()
-        for each in (table, pd.concat([table] * 5))
+    copies = pd.concat([table] * 5)
+    # The reference is least squares' sandwich, since a blend's sd also counts its own move.
+    once, fivefold, default = (
+        symbvm.fit("y ~ x", each, cluster="row", errors=errors, draws=50, seed=seed).summary()
+        for each, errors in [(table, "normal"), (copies, "normal"), (copies, "location-scale")]
     )
-    assert_allclose(fivefold[["sd", "df"]], once[["sd", "df"]], rtol=0.15)
+    assert_allclose(fivefold[["sd", "df"]], once[["sd", "df"]], rtol=1e-5)
+    assert_allclose(default[["sd", "df"]], once[["sd", "df"]], rtol=0.15)
 
 
 def test_weights_have_no_unit_and_a_row_of_weight_zero_is_left_out(trial, seed):

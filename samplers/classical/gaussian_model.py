@@ -31,7 +31,7 @@ class GaussianModel:
         self.to_coefficients = np.ascontiguousarray(np.linalg.inv(triangle).T)
         self.offsets = np.cumsum([0, *(factor.count * factor.width for factor in design.factors)])
         self.effects = self._effects_matrix()
-        is_small = rows * self.offsets[-1] ** 2 <= _DENSE_OPERATIONS
+        is_small = rows * int(self.offsets[-1]) ** 2 <= _DENSE_OPERATIONS
         self._dense_effects = self.effects.toarray() if is_small and design.factors else None
         self.solver = choose_solver(design.factors)
 

@@ -77,6 +77,13 @@ def test_small_and_large_models_give_the_effects_conditional_mean(rows, rng):
     assert_allclose(pull_of_data, effects @ model.block_diagonal(precisions), atol=1e-9)
 
 
+def test_millions_of_effects_are_not_taken_for_few():
+    """Rows times effects squared passes 2⁶³ here."""
+    rows = 2_200_000
+    model = GaussianModel(Design(np.zeros(rows), np.ones((rows, 1)), [intercepts(np.arange(rows))]))
+    assert model.effects.shape == (rows, rows)
+
+
 def test_a_fit_too_crossed_for_reml_is_shown_without_it(rng, seed, monkeypatch):
     monkeypatch.setattr(effect_solvers, "GREATEST_TIED", 100)
     g, h = rng.integers(400, size=(2, 2000))
